@@ -1,0 +1,32 @@
+# The architecture: each folder, and the folders that it may use (docs/architecture.md).
+opscope_library(base HOT LINKS TBB::tbb FastFloat::fast_float PkgConfig::re2)
+target_link_libraries(opscope_base PUBLIC fmt::fmt absl::flat_hash_map absl::flat_hash_set)
+opscope_library(io HOT USES base LINKS simdjson::simdjson LibArchive::LibArchive PkgConfig::isal PkgConfig::zstd)
+opscope_library(model USES base)
+opscope_library(report USES base)
+
+opscope_library(readers/common USES io model)
+opscope_library(readers/chrome HOT USES readers/common LINKS simdjson::simdjson)
+opscope_library(readers/pytorch USES readers/chrome)
+opscope_library(load USES
+  readers/pytorch
+)
+
+opscope_library(analysis/common USES model report)
+opscope_library(analysis/kernels USES analysis/common)
+opscope_library(analysis/ops USES analysis/common)
+opscope_library(analysis/steps USES analysis/common)
+opscope_library(analysis/summary USES analysis/kernels analysis/ops analysis/steps)
+opscope_library(analysis/views USES
+  analysis/kernels
+  analysis/ops
+  analysis/steps
+  analysis/summary
+)
+
+opscope_library(render USES report LINKS PkgConfig::xlsxwriter)
+opscope_library(cli USES analysis/views load render LINKS CLI11::CLI11)
+target_compile_definitions(opscope_cli PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
+
+add_executable(opscope main.cpp)
+target_link_libraries(opscope PRIVATE opscope_cli)

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/common/scope.h"
+#include "model/run.h"
+#include "report/report.h"
+
+namespace opscope {
+
+enum class OptionType : uint8_t { kFlag, kInteger, kNumber, kText, kChoice };
+
+struct Option {
+  std::string_view name;  // Without the dashes.
+  OptionType type = OptionType::kText;
+  std::string_view help;
+  std::vector<std::string_view> choices;
+  std::string_view fallback;  // The value when it is not given; empty for none.
+};
+
+// A question put to a view. Options are as the user typed them; run_view() checks them and adds their fallbacks.
+struct Request {
+  std::vector<const Run*> runs;
+  Selection selection;
+  std::map<std::string, std::string, std::less<>> options;
+
+  const Run& run() const { return *runs.front(); }
+  std::string_view text(std::string_view option) const;  // Empty when absent.
+  bool flag(std::string_view option) const;
+  std::optional<int64_t> integer(std::string_view option) const;
+  std::optional<double> number(std::string_view option) const;
+};
+
+// One entry of the list of views yields a subcommand, its help, a route, SQL tables, sheets and a page.
+struct View {
+  std::string_view name;
+  std::string_view title;
+  std::string_view description;  // One line.
+  std::vector<std::string_view> inputs = {"PATH"};
+  size_t required_inputs = 1;
+  std::vector<Option> options;
+  std::vector<Facet> needs;
+  Report (*analyse)(const Request&) = nullptr;
+};
+
+}  // namespace opscope

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace opscope {
+
+// A failure that the user can mend: wrong usage or a file that cannot be used. The message is shown as it is.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class FileError : public Error {
+ public:
+  FileError(const std::string& file, const std::string& cause) : Error(file + ": " + cause) {}
+};
+
+}  // namespace opscope

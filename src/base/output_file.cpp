@@ -1,0 +1,66 @@
+#include "base/output_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+
+#include "base/error.h"
+
+namespace opscope {
+
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)), working_path_(path_) {
+  static std::atomic<int> serial = 0;
+  std::error_code ignored;
+  const std::filesystem::file_status status = std::filesystem::status(path_, ignored);
+  const bool exists = std::filesystem::exists(status);
+  int flags = O_WRONLY | O_CLOEXEC;
+  if (!exists || std::filesystem::is_regular_file(status)) {
+    final_path_ = exists ? std::filesystem::canonical(path_, ignored).string() : path_;
+    const std::string name = fmt::format(".opscope-{}-{}.part", getpid(), serial++);
+    working_path_ = std::filesystem::path(final_path_).replace_filename(name);
+    flags |= O_CREAT | O_EXCL;
+  }
+  descriptor_ = ::open(working_path_.c_str(), flags, 0666);
+  if (descriptor_ < 0) fail();
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+  if (!final_path_.empty()) ::unlink(working_path_.c_str());
+}
+
+void OutputFile::fail() const { throw FileError(path_, fmt::format("cannot write: {}", std::strerror(errno))); }
+
+void OutputFile::write(std::string_view bytes) {
+  if (!write_all(descriptor_, bytes)) fail();
+}
+
+void OutputFile::commit() {
+  const int closed = ::close(descriptor_);
+  descriptor_ = -1;
+  if (closed != 0) fail();
+  if (!final_path_.empty() && ::rename(working_path_.c_str(), final_path_.c_str()) != 0) fail();
+  final_path_.clear();
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+}  // namespace opscope

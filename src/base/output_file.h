@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace opscope {
+
+// A file that appears whole or not at all: it is written under a temporary name and renamed by commit().
+class OutputFile {
+ public:
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes);
+  // For libraries that want to open the file themselves.
+  const std::string& working_path() const { return working_path_; }
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::string path_;
+  std::string final_path_;  // Empty for a device or a pipe, which is written in place.
+  std::string working_path_;
+  int descriptor_ = -1;
+};
+
+void write_file(const std::string& path, std::string_view bytes);
+
+// Writes all of `bytes`; on failure returns false and leaves errno set.
+bool write_all(int descriptor, std::string_view bytes);
+
+}  // namespace opscope

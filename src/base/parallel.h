@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace opscope {
+
+// Runs `work` on at most `threads` threads; 0 means one for each core.
+void with_threads(int threads, const std::function<void()>& work);
+
+size_t thread_count();
+
+// Calls `work` for each index below `count`. An exception is passed on to the caller.
+void parallel_for(size_t count, const std::function<void(size_t index)>& work);
+
+// Moves items through three stages, at most `slots` at a time. Each item owns a slot number until it is consumed.
+// `produce` and `consume` run one at a time and in order; `produce` returns false when there is no further item.
+struct Pipeline {
+  size_t slots = 1;
+  std::function<bool(size_t slot)> produce;
+  std::function<void(size_t slot)> transform;
+  std::function<void(size_t slot)> consume;
+};
+void run_pipeline(const Pipeline& pipeline);
+
+}  // namespace opscope

@@ -1,0 +1,37 @@
+#include "base/string_pool.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstring>
+#include <memory_resource>
+
+namespace opscope {
+
+struct StringPool::Storage {
+  std::pmr::monotonic_buffer_resource arena;
+  absl::flat_hash_map<std::string_view, StringId> ids;
+};
+
+StringPool::StringPool() : storage_(std::make_unique<Storage>()), views_{""} {
+  storage_->ids.emplace("", StringId::kEmpty);
+}
+StringPool::StringPool(StringPool&&) noexcept = default;
+StringPool& StringPool::operator=(StringPool&&) noexcept = default;
+StringPool::~StringPool() = default;
+
+std::optional<StringId> StringPool::find(std::string_view text) const {
+  const auto found = storage_->ids.find(text);
+  return found == storage_->ids.end() ? std::nullopt : std::optional(found->second);
+}
+
+StringId StringPool::intern(std::string_view text) {
+  if (const std::optional<StringId> known = find(text)) return *known;
+  auto* copy = static_cast<char*>(storage_->arena.allocate(text.size(), 1));
+  std::memcpy(copy, text.data(), text.size());
+  const auto id = static_cast<StringId>(views_.size());
+  storage_->ids.emplace(views_.emplace_back(copy, text.size()), id);
+  bytes_ += text.size();
+  return id;
+}
+
+}  // namespace opscope

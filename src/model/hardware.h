@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace opscope {
+
+struct Device {
+  int64_t id = 0;
+  std::string name;
+  std::string architecture;  // A compute capability such as "9.0", or a vendor's own word.
+  std::optional<int64_t> memory_bytes;
+  std::optional<int64_t> cores;  // Streaming multiprocessors, compute units or the like.
+};
+
+struct Hardware {
+  std::string platform;         // "CUDA", "ROCm", "MTIA"; empty without an accelerator or where unknown.
+  std::vector<Device> devices;  // All that were visible, used or not.
+};
+
+}  // namespace opscope

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/timeline.h"
+
+namespace opscope {
+
+// One block of memory. A time is kUnknown where that end of its life lies outside the capture.
+struct Allocation {
+  int64_t address = kUnknown;
+  int64_t bytes = 0;
+  Nanos allocated_at = kUnknown;
+  Nanos freed_at = kUnknown;
+  SpanId allocated_by = kNoSpan;  // The innermost host span around the call.
+  SpanId freed_by = kNoSpan;
+};
+
+// The allocator's totals after a change.
+struct MemoryLevel {
+  Nanos time = 0;
+  int64_t allocated = 0;
+  int64_t reserved = kUnknown;
+};
+
+// One kind of memory on one device, or on the host.
+struct MemorySpace {
+  StringId name{};  // "host", "device", or a vendor's own word.
+  std::optional<int64_t> device;
+  std::vector<Allocation> allocations;  // In order of their first event.
+  std::vector<MemoryLevel> levels;      // By time.
+  bool levels_are_relative = false;     // The source gives no totals, so levels count from the start of the capture.
+};
+
+}  // namespace opscope

@@ -1,0 +1,62 @@
+#include "model/profile.h"
+
+#include <algorithm>
+
+namespace opscope {
+
+bool Profile::has(Facet facet) const {
+  const auto any_span = [&](auto test) { return std::ranges::any_of(timeline.spans.kind, test); };
+  const auto any_details = [&](StringId Details::*field) {
+    return std::ranges::any_of(timeline.details, [&](const Details& set) { return set.*field != StringId::kEmpty; });
+  };
+  switch (facet) {
+    case Facet::kTimeline:
+      return timeline.spans.size() > 0 || !timeline.counters.empty();
+    case Facet::kOperators:
+      return any_span([](SpanKind kind) { return kind == SpanKind::kOperator; });
+    case Facet::kDeviceWork:
+      return any_span(is_device_work);
+    case Facet::kShapes:
+      return any_details(&Details::input_shapes);
+    case Facet::kModules:
+      return any_details(&Details::module) || any_span([](SpanKind kind) { return kind == SpanKind::kModule; });
+    case Facet::kCollectives:
+      return !collectives.empty();
+    case Facet::kMemory:
+      return !memory.empty();
+  }
+  return false;
+}
+
+size_t Profile::footprint() const {
+  constexpr size_t kBytesPerSpan = 48, kBytesPerString = 48;
+  size_t bytes = timeline.spans.size() * kBytesPerSpan + timeline.details.size() * sizeof(Details) + strings.bytes() +
+                 strings.size() * kBytesPerString;
+  for (const Counter& counter : timeline.counters) bytes += counter.time.size() * (sizeof(Nanos) + sizeof(double));
+  for (const MemorySpace& space : memory) {
+    bytes += space.allocations.size() * sizeof(Allocation) + space.levels.size() * sizeof(MemoryLevel);
+  }
+  return bytes;
+}
+
+std::string_view facet_name(Facet facet) {
+  switch (facet) {
+    case Facet::kTimeline:
+      return "timeline";
+    case Facet::kOperators:
+      return "operators";
+    case Facet::kDeviceWork:
+      return "device work";
+    case Facet::kShapes:
+      return "input shapes";
+    case Facet::kModules:
+      return "modules";
+    case Facet::kCollectives:
+      return "collectives";
+    case Facet::kMemory:
+      return "memory records";
+  }
+  return "";
+}
+
+}  // namespace opscope

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/warning.h"
+#include "model/collective.h"
+#include "model/hardware.h"
+#include "model/memory.h"
+#include "model/timeline.h"
+
+namespace opscope {
+
+// The kinds of data that a view can ask for.
+enum class Facet : uint8_t { kTimeline, kOperators, kDeviceWork, kShapes, kModules, kCollectives, kMemory };
+
+// Who recorded a profile.
+struct Identity {
+  std::optional<int64_t> rank;  // Where it was recorded.
+  std::string worker;           // Tells workers apart where it was not.
+};
+
+// One capture of one rank. It does not change once it is loaded.
+struct Profile {
+  std::string format;     // "pytorch"
+  std::string framework;  // "PyTorch"
+  std::string file;
+  Identity identity;
+  int64_t rank = 0;     // The recorded one, or the number that the run gave this worker.
+  int64_t capture = 0;  // Counts the captures of one rank from 0.
+  std::optional<int64_t> world_size;
+  // What else the source says of its environment, as label and text.
+  std::vector<std::pair<std::string, std::string>> properties;
+  // How to record each facet with this source's profiler.
+  std::vector<std::pair<Facet, std::string_view>> recording_hints;
+  WarningLog warnings;
+
+  StringPool strings;
+  Timeline timeline;
+  std::vector<Collective> collectives;  // By start.
+  std::vector<MemorySpace> memory;
+  Hardware hardware;
+
+  bool has(Facet facet) const;
+  std::string_view name_of(SpanId id) const { return strings[timeline.spans.name[id]]; }
+  // Roughly the memory that it takes.
+  size_t footprint() const;
+};
+
+// "device work", "input shapes": fits "the profile has no ...".
+std::string_view facet_name(Facet facet);
+
+}  // namespace opscope

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/profile.h"
+
+namespace opscope {
+
+// A profile of a run, whether or not it is in memory.
+struct RunEntry {
+  int64_t rank = 0;
+  int64_t capture = 0;
+  std::string file;
+  std::function<std::shared_ptr<const Profile>()> load;  // Safe to call from any thread. Throws Error.
+};
+
+// What the user pointed at: a file, a folder or an archive. Profiles load on demand and only the most recent stay in
+// memory, so hold one no longer than needed.
+struct Run {
+  std::string path;
+  std::vector<RunEntry> entries;  // By rank, then capture; never empty.
+  std::vector<Warning> warnings;  // About the run as a whole; each profile has its own too.
+};
+
+}  // namespace opscope

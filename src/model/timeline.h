@@ -1,0 +1,155 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/intervals.h"
+#include "base/string_pool.h"
+
+namespace opscope {
+
+// Indices into the tables of one Timeline.
+using SpanId = uint32_t;
+using TrackId = uint32_t;
+using DetailsId = uint32_t;
+inline constexpr SpanId kNoSpan = UINT32_MAX;
+inline constexpr DetailsId kNoDetails = 0;
+
+enum class TrackKind : uint8_t {
+  kThread,         // Operators, annotations and runtime calls of a host thread, nested.
+  kFrames,         // Python frames and modules of a host thread. Annotations cross them, so they nest apart.
+  kStream,         // Device work. It may overlap, and never nests.
+  kStreamMarkers,  // Annotations and synchronisation shown on a stream. Not work.
+  kAsync,          // Ranges that belong to no thread. They may overlap, and never nest.
+  kProfiler,       // The profiler's own marks, whose times do not count towards the extent.
+};
+
+enum class SpanKind : uint8_t {
+  kOperator,
+  kAnnotation,  // A range named by the user or the framework.
+  kStep,
+  kRuntime,  // A call into the device's runtime or driver.
+  kFrame,
+  kModule,
+  kCompute,  // This and the next two are device work.
+  kCommunication,
+  kMemory,  // A copy or a fill.
+  kSync,    // A wait or an event on the device.
+  kInstant,
+  kOther,
+};
+
+constexpr bool is_device_work(SpanKind kind) { return kind >= SpanKind::kCompute && kind <= SpanKind::kMemory; }
+std::string_view kind_name(SpanKind kind);
+std::string_view kind_name(TrackKind kind);
+
+// The ids from `first` up to, but without, `last`, for use in a range-for.
+struct SpanRange {
+  struct Iterator {
+    SpanId id;
+    SpanId operator*() const { return id; }
+    void operator++() { ++id; }
+    bool operator!=(Iterator other) const { return id != other.id; }
+  };
+  SpanId first = 0;
+  SpanId last = 0;
+
+  Iterator begin() const { return {first}; }
+  Iterator end() const { return {last}; }
+  size_t size() const { return last - first; }
+};
+
+struct Track {
+  TrackKind kind = TrackKind::kThread;
+  StringId process{};  // The source's own ids. A thread's frames and a stream's markers share them with it.
+  StringId thread{};
+  StringId process_name{};
+  StringId name{};
+  std::optional<int64_t> device;  // Set for streams and their markers.
+  SpanRange spans;
+  uint32_t rows = 0;  // One more than the greatest depth.
+};
+
+// What was recorded about a call besides its time. These repeat heavily, so each distinct set is kept once.
+struct Details {
+  StringId category{};   // The source's own word for the kind of span.
+  StringId arguments{};  // A JSON object, or empty.
+  StringId input_shapes{};  // As "[[32,3],[],[64]]": an entry for each input.
+  StringId input_types{};   // As "float,Scalar,float".
+  StringId module{};        // Where the source names the module on the operator itself.
+  std::optional<int64_t> bytes;  // Moved by a copy or a fill.
+};
+
+// Columns indexed by SpanId, ordered by track, then start, then longest first. So a parent precedes its children.
+struct Spans {
+  std::vector<Nanos> start;
+  std::vector<Nanos> duration;
+  std::vector<Nanos> self_time;  // The duration that no child covers.
+  std::vector<StringId> name;
+  std::vector<SpanKind> kind;
+  std::vector<TrackId> track;
+  std::vector<SpanId> parent;
+  std::vector<uint16_t> depth;  // The row to draw it in. Spans of one track and depth never overlap.
+  std::vector<SpanId> cause;    // For device work, the host span that launched it; for a backward operator, its forward.
+  std::vector<DetailsId> details;
+
+  size_t size() const { return start.size(); }
+  SpanRange all() const { return {0, static_cast<SpanId>(size())}; }
+  Nanos end(SpanId id) const { return start[id] + duration[id]; }
+  Interval interval(SpanId id) const { return {start[id], end(id)}; }
+};
+
+// An arrow between spans that is neither a launch nor a tie of backward to forward.
+struct Flow {
+  SpanId from = kNoSpan;
+  SpanId to = kNoSpan;
+};
+
+struct Step {
+  std::optional<int64_t> number;  // Null for the one step that stands for a run without any.
+  Interval window;
+};
+
+enum class Stage : uint8_t { kDataLoader, kForward, kBackward, kOptimizer, kOther };
+inline constexpr size_t kStageCount = 5;
+
+// Host time that is known to belong to a stage. Marks may overlap; analysis/common/stages.h settles that.
+struct StageMark {
+  Interval window;
+  Stage stage = Stage::kOther;
+  bool bridges_gaps = false;  // The stage runs from a step's first such mark to its last.
+};
+
+struct Counter {
+  StringId process{};
+  StringId name{};
+  std::vector<Nanos> time;  // Ascending.
+  std::vector<double> value;
+};
+
+struct Timeline {
+  std::vector<Track> tracks;
+  Spans spans;
+  std::vector<Details> details = {Details()};
+  std::vector<Flow> flows;
+  std::vector<Step> steps;             // By start.
+  std::vector<StageMark> stage_marks;  // By start.
+  std::vector<Counter> counters;
+  Interval extent;                    // First start to last end, without instants and the profiler's own marks.
+  std::optional<Nanos> clock_origin;  // Add it to a time to get Unix time.
+
+  const Details& details_of(SpanId id) const { return details[spans.details[id]]; }
+  const Track& track_of(SpanId id) const { return tracks[spans.track[id]]; }
+  // The spans of each track of that kind.
+  std::vector<SpanRange> spans_on(TrackKind kind) const;
+  // The track of another kind that has the same process and thread.
+  std::optional<TrackId> twin_of(TrackId track, TrackKind kind) const;
+  // The innermost span of a track that covers `time`, ends included; or kNoSpan.
+  SpanId span_at(TrackId track, Nanos time) const;
+  // `id` or its nearest ancestor of that kind; or kNoSpan. `id` may be kNoSpan.
+  SpanId enclosing(SpanId id, SpanKind kind) const;
+};
+
+}  // namespace opscope
