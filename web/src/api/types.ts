@@ -1,0 +1,232 @@
+// The server's answers, as docs/http-api.md describes them.
+
+export type Cell = null | boolean | number | string | Cell[];
+
+export interface Column {
+  name: string;
+  label: string;
+  unit: string;
+  additive: boolean;
+  detail: boolean;
+  span_name: boolean;
+}
+
+export interface Rows {
+  columns: Column[];
+  rows: Cell[][];
+  short: Record<string, (string | null)[]>;
+}
+
+export interface TablePage extends Rows {
+  offset: number;
+  total_rows: number;
+  matching_rows: number;
+  maxima: (number | null)[];
+}
+
+export interface Run {
+  id: string;
+  name: string;
+  path: string;
+  uploaded: boolean;
+  bytes: number | null;
+  state: "closed" | "loading" | "ready" | "failed";
+  error: string | null;
+  progress: { done: number; total: number } | null;
+}
+
+export interface Availability {
+  available: boolean;
+  reason: string | null;
+  hint: string | null;
+}
+
+export interface RunContents extends Run {
+  profiles: { index: number; rank: number; capture: number; file: string }[];
+  framework: string;
+  steps: number[];
+  duration_ns: number | null;
+  views: Record<string, Availability>;
+  timeline: Availability;
+  device_work: Availability;
+}
+
+export interface ViewOption {
+  name: string;
+  type: "flag" | "integer" | "number" | "text" | "choice";
+  help: string;
+  choices: string[] | null;
+  default: string | null;
+}
+
+export interface View {
+  name: string;
+  title: string;
+  description: string;
+  inputs: string[];
+  required_inputs: number;
+  options: ViewOption[];
+}
+
+export interface Chart {
+  kind: "share" | "bars" | "stacked_bars" | "lines" | "scatter";
+  title: string;
+  table: string;
+  x: string;
+  y: string[];
+  series: string | null;
+  label: string | null;
+  view: string | null;
+  log_x: boolean;
+  log_y: boolean;
+}
+
+export interface ChartRows extends Rows {
+  total_rows: number;
+  thinned: boolean;
+}
+
+export interface Finding {
+  rule: string;
+  title: string;
+  advice: string;
+  rank: number | null;
+  saving_ns: number | null;
+  evidence: Record<string, Cell>;
+}
+
+export interface Warning {
+  code: string;
+  file: string | null;
+  count: number;
+  message: string;
+}
+
+export interface TableHead {
+  name: string;
+  title: string;
+  note: string | null;
+  columns: Column[];
+  total_rows: number;
+}
+
+export interface Report {
+  title: string;
+  facts: { label: string; text: string }[];
+  findings: Finding[];
+  warnings: Warning[];
+  charts: Chart[];
+  tables: TableHead[];
+}
+
+export interface Track {
+  id: string;
+  kind: string;
+  process: string;
+  name: string;
+  device: number | null;
+  rows: number;
+  spans: number;
+}
+
+export interface Counter {
+  id: string;
+  process: string;
+  name: string;
+  min: number;
+  max: number;
+}
+
+export interface TimelineProfile {
+  index: number;
+  rank: number;
+  capture: number;
+  start: number;
+  end: number;
+  aligned: "clock" | "start";
+  steps: { number: number; start: number; end: number }[];
+  tracks: Track[];
+  counters: Counter[];
+}
+
+export interface Span {
+  id: string;
+  track: string;
+  depth: number;
+  start: number;
+  duration: number;
+  name: string;
+  short_name: string;
+  kind: string;
+}
+
+export interface SpanLink {
+  kind: "launch" | "backward" | "flow";
+  from: Span;
+  to: Span;
+}
+
+export interface SpanDetails extends Span {
+  rank: number;
+  self_time: number;
+  category: string | null;
+  module: string | null;
+  step: number | null;
+  input_shapes: string | null;
+  input_types: string | null;
+  bytes: number | null;
+  arguments: Record<string, unknown> | null;
+  device_time: number | null;
+  ancestors: Span[];
+  links: SpanLink[];
+  total_links: number;
+  rows: { view: string; table: string; title: string; column: string }[];
+}
+
+export interface TrackWindow {
+  id: string;
+  span: string[];
+  start: number[];
+  duration: number[];
+  depth: number[];
+  count: number[];
+  name: number[];
+  kind: number[];
+}
+
+export interface CounterWindow {
+  id: string;
+  time: number[];
+  min: number[];
+  max: number[];
+  last: number[];
+}
+
+export interface TimelineWindow {
+  names: string[];
+  kinds: string[];
+  tracks: TrackWindow[];
+  counters: CounterWindow[];
+}
+
+export interface SearchResult {
+  total: number;
+  index: number | null;
+  span: Span | null;
+}
+
+export interface FlameNode {
+  id: number | string;
+  depth: number;
+  name: string;
+  short_name: string;
+  kind: string;
+  total_ns: number;
+  self_ns: number;
+  calls: number;
+}
+
+export interface SqlSchema {
+  tables: { name: string; description: string; columns: { name: string; unit: string }[] }[];
+  examples: { title: string; query: string }[];
+}

@@ -1,0 +1,29 @@
+import { Swatch } from "../ui/controls";
+import type { Series } from "./series";
+
+interface LegendProps {
+  series: Series[];
+  hidden?: string[];
+  onToggle?: (name: string) => void;
+}
+
+export function Legend({ series, hidden = [], onToggle }: LegendProps) {
+  if (series.length < 2) return null;
+  const Item = onToggle ? "button" : "span";
+  return (
+    <div className="legend">
+      {series.map(({ name, color }, index) => (
+        <Item
+          key={index}
+          className="row"
+          title={name}
+          aria-pressed={onToggle && !hidden.includes(name)}
+          onClick={() => onToggle?.(name)}
+        >
+          <Swatch color={color} />
+          <span className="clipped">{name}</span>
+        </Item>
+      ))}
+    </div>
+  );
+}

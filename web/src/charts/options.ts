@@ -1,0 +1,234 @@
+// ECharts options for the charts with axes.
+import type { EChartsCoreOption } from "echarts/core";
+import type { Chart, Column, Rows } from "../api/types";
+import { formatNumber, grouped, scaleFor } from "../format/units";
+import type { Interval } from "../state/place";
+import type { Ink } from "../state/theme";
+import { fieldOf, largestSize, type Category, type Series } from "./series";
+
+export interface Zoom {
+  x: Interval;
+  y: Interval | null;
+}
+
+export interface Plot {
+  option: EChartsCoreOption;
+  /** What the x and first y axis divide values by, so that their ticks are round in ms or MiB. */
+  divisors: [number, number];
+}
+
+export interface TipLine {
+  color?: string;
+  label: string;
+  value: string;
+}
+
+/** Turns a title and lines into what the tooltip shows. */
+export type TipMaker = (title: string, lines: TipLine[]) => unknown;
+
+interface Hit {
+  seriesIndex: number;
+  dataIndex: number;
+}
+
+function valueAxis(unit: string, size: number, log: boolean, range: Interval | null | undefined, ink: Ink) {
+  const { divisor, suffix } = log ? { divisor: 1, suffix: "" } : scaleFor(size, unit);
+  const extreme = unit === "number" && size > 0 && (size < 1e-3 || size >= 1e9);
+  function formatter(value: number) {
+    if (log || extreme || unit === "address") return formatNumber(value, unit).replace(/\.0+(?!\d)/, "");
+    return value === 0 ? "0" : unit === "id" ? String(value) : grouped(value) + suffix;
+  }
+  const axis = {
+    type: log ? "log" : "value",
+    logBase: unit === "bytes" ? 4 : 10,
+    min: range ? range.start / divisor : undefined,
+    max: range ? range.end / divisor : undefined,
+    minInterval: ["id", "count"].includes(unit) ? 1 : undefined,
+    splitNumber: 4,
+    axisLine: { show: false },
+    axisTick: { show: false },
+    axisLabel: {
+      color: ink.muted,
+      fontSize: 11,
+      hideOverlap: true,
+      formatter,
+      ...(range && { showMinLabel: false, showMaxLabel: false }),
+    },
+    splitLine: { lineStyle: { color: ink.grid } },
+    nameTextStyle: { color: ink.faint, fontSize: 11 },
+  };
+  return { axis, divisor };
+}
+
+function frame(ink: Ink, tooltip: object, margins: object = {}) {
+  return {
+    animation: false,
+    textStyle: { fontFamily: ink.font },
+    grid: { left: 4, right: 16, top: 12, bottom: 24, containLabel: true, ...margins },
+    tooltip: {
+      confine: true,
+      transitionDuration: 0,
+      className: "chart-tip",
+      backgroundColor: ink.surface,
+      borderColor: ink.line,
+      textStyle: { color: ink.text, fontSize: 12 },
+      ...tooltip,
+    },
+  };
+}
+
+export function stackedPlot(
+  chart: Chart,
+  data: Rows,
+  series: Series[],
+  categories: Category[],
+  ink: Ink,
+  tip: TipMaker,
+): Plot {
+  const x = fieldOf(data, chart.x);
+  const unit = series[0]?.column.unit ?? "number";
+  const totals = categories.map(({ values }) => values.reduce<number>((sum, value) => sum + (value ?? 0), 0));
+  const { axis, divisor } = valueAxis(unit, largestSize(totals), chart.log_y, null, ink);
+  const groups = categories.map(({ group }) => group);
+  const isGrouped = groups.some(Boolean);
+  const inMiddleOfGroup = (at: number) => at === (groups.indexOf(groups[at]!) + groups.lastIndexOf(groups[at]!)) >> 1;
+  const labels = { color: ink.muted, fontSize: 11, hideOverlap: true, width: 130, overflow: "truncate" };
+  const line = { lineStyle: { color: ink.line } };
+  function formatter([hit]: Hit[]) {
+    const { label, group, values } = categories[hit!.dataIndex]!;
+    const lines = series.flatMap(({ name, color }, at) =>
+      values[at] ? [{ color, label: name, value: formatNumber(values[at], unit) }] : [],
+    );
+    const total = { label: "Total", value: formatNumber(totals[hit!.dataIndex]!, unit) };
+    return tip([group, label].filter(Boolean).join(" · "), lines.length === 1 ? lines : [...lines.reverse(), total]);
+  }
+  const xAxis = {
+    type: "category",
+    data: categories.map(({ row }) => x?.text(row) ?? ""),
+    name: isGrouped || x?.column.unit === "text" ? "" : x?.column.label,
+    nameLocation: "middle",
+    nameGap: 26,
+    nameTextStyle: axis.nameTextStyle,
+    axisLabel: { ...labels, interval: categories.length <= 8 ? 0 : "auto" },
+    axisLine: line,
+    axisTick: { show: false },
+  };
+  const groupAxis = {
+    type: "category",
+    position: "bottom",
+    offset: 18,
+    data: groups,
+    axisLabel: { ...labels, interval: inMiddleOfGroup },
+    axisLine: { show: false },
+    axisTick: { show: false },
+    axisPointer: { type: "none" },
+    splitLine: { show: true, interval: (at: number) => groups[at] !== groups[at - 1], ...line },
+  };
+  const option = {
+    ...frame(ink, { trigger: "axis", axisPointer: { type: "shadow" }, formatter }, { bottom: xAxis.name ? 22 : 6 }),
+    xAxis: isGrouped ? [xAxis, groupAxis] : xAxis,
+    yAxis: axis,
+    series: series.map(({ color }, at) => ({
+      type: "bar",
+      stack: "all",
+      color,
+      barMaxWidth: 56,
+      barCategoryGap: categories.length > 100 ? "0%" : "28%",
+      emphasis: { disabled: true },
+      data: categories.map(({ values }) => (values[at] == null ? null : values[at] / divisor)),
+    })),
+  };
+  return { option, divisors: [1, divisor] };
+}
+
+/** The points that can be drawn: both values known, and positive on a logarithmic axis. Lines go by x. */
+export function drawable(chart: Chart, series: Series): Series {
+  const fits = (value: unknown, log: boolean) => typeof value === "number" && (!log || value > 0);
+  const points = series.points.filter(({ x, y }) => fits(x, chart.log_x) && fits(y, chart.log_y));
+  return { ...series, points: chart.kind === "lines" ? points.sort((a, b) => Number(a.x) - Number(b.x)) : points };
+}
+
+export function xyPlot(chart: Chart, data: Rows, series: Series[], zoom: Zoom | null, ink: Ink, tip: TipMaker): Plot {
+  const lines = chart.kind === "lines";
+  const [x, label] = [fieldOf(data, chart.x), fieldOf(data, chart.label)];
+  const xs = series.flatMap(({ points }) => points.map((point) => point.x));
+  const across = valueAxis(
+    x?.column.unit ?? "number",
+    zoom ? largestSize([zoom.x.start, zoom.x.end]) : largestSize(xs),
+    chart.log_x,
+    zoom?.x,
+    ink,
+  );
+  const units = [...new Set(series.map(({ column }) => column.unit))];
+  const ups = units.map((unit, at) => {
+    const own = series.filter(({ column }) => column.unit === unit);
+    const size = largestSize(own.flatMap(({ points }) => points.map(({ y }) => y)));
+    const { axis, divisor } = valueAxis(unit, size, chart.log_y, at === 0 ? zoom?.y : null, ink);
+    const name = [...new Set(own.map(({ column }) => column.label))].join(", ");
+    const nameTextStyle = { ...axis.nameTextStyle, align: at === 0 ? "left" : "right" };
+    return {
+      divisor,
+      axis: { ...axis, name, nameTextStyle, show: at < 2, splitLine: { ...axis.splitLine, show: at === 0 } },
+    };
+  });
+  function formatter(given: Hit | Hit[]) {
+    const hits = [given].flat().map(({ seriesIndex, dataIndex }) => ({
+      ...series[seriesIndex]!,
+      point: series[seriesIndex]!.points[dataIndex]!,
+    }));
+    const { row } = hits[0]!.point;
+    const figure = (column: Column, value: number | null) => formatNumber(value ?? 0, column.unit);
+    const values = hits.slice(0, 12).map(({ name, color, column, point }) => ({
+      color,
+      label: lines ? name : column.label,
+      value: figure(column, point.y),
+    }));
+    const title = label && label.cell(row) !== null ? label.name(row) : lines || series.length < 2 ? "" : hits[0]!.name;
+    return tip(title, [{ label: x?.column.label ?? "", value: x?.text(row) ?? "" }, ...values]);
+  }
+  const fitted = lines &&
+    !zoom &&
+    !chart.log_x && {
+      min: "dataMin",
+      max: "dataMax",
+      axisLabel: { ...across.axis.axisLabel, showMinLabel: xs.includes(0), showMaxLabel: false },
+    };
+  const option = {
+    ...frame(ink, { trigger: lines ? "axis" : "item", formatter }, { top: 30 }),
+    xAxis: {
+      ...across.axis,
+      splitNumber: 6,
+      scale: true,
+      name: x?.column.label,
+      nameLocation: "middle",
+      nameGap: 26,
+      ...fitted,
+    },
+    yAxis: ups.map(({ axis }) => axis),
+    series: series.map(({ color, column, points }) => {
+      const yAxisIndex = units.indexOf(column.unit);
+      const values = points.map((point) => [
+        Number(point.x) / across.divisor,
+        Number(point.y) / ups[yAxisIndex]!.divisor,
+      ]);
+      const look = lines
+        ? {
+            type: "line",
+            showSymbol: points.length <= 40,
+            symbol: "circle",
+            symbolSize: 5,
+            lineStyle: { width: 1.5 },
+            areaStyle: series.length <= 2 && !chart.log_y ? { opacity: 0.08 } : undefined,
+            emphasis: { disabled: true },
+          }
+        : {
+            type: "scatter",
+            symbolSize: xs.length > 3000 ? 4 : xs.length > 300 ? 6 : 9,
+            itemStyle: { opacity: 0.72 },
+            progressive: 0,
+          };
+      return { ...look, color, yAxisIndex, data: values };
+    }),
+  };
+  return { option, divisors: [across.divisor, ups[0]?.divisor ?? 1] };
+}

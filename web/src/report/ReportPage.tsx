@@ -1,0 +1,75 @@
+import { ArrowLeftRight } from "lucide-react";
+import type { Source } from "../api/client";
+import { useAnswer } from "../api/queries";
+import type { Report, RunContents, View } from "../api/types";
+import { ChartCard } from "../charts/ChartCard";
+import type { PageProps } from "../shell/pages";
+import { usePlace } from "../state/navigation";
+import { FIRST_PAGE, hashOf, HOME, listOf } from "../state/place";
+import { Notice, Pending } from "../ui/notices";
+import { Facts, Findings, Warnings } from "./parts";
+import "./report.css";
+import { viewSource, wideCharts } from "./request";
+import { Tables } from "./Tables";
+import { ViewControls } from "./ViewControls";
+
+function ReportBody({ run, view, source }: { run: RunContents; view: View; source: Source }) {
+  const report = useAnswer<Report>(source);
+  const views = useAnswer<{ views: View[] }>({ path: "views" }).data?.views;
+  if (!report.data) return <Pending query={report} />;
+  const { facts, findings, warnings, charts, tables } = report.data;
+  const wide = wideCharts(charts.map(({ kind }) => kind));
+  return (
+    <>
+      <Facts facts={facts} />
+      <Warnings warnings={warnings} />
+      <Findings findings={findings} />
+      {charts.length > 0 && (
+        <div className="charts">
+          {charts.map((chart, index) => {
+            const evidence = views?.find(
+              ({ name }) => name === chart.view && name !== view.name && run.views[name]?.available,
+            );
+            return (
+              <ChartCard
+                key={index}
+                chart={chart}
+                index={index}
+                source={source}
+                evidence={evidence}
+                wide={wide[index]!}
+              />
+            );
+          })}
+        </div>
+      )}
+      <Tables tables={tables} source={source} />
+    </>
+  );
+}
+
+/** The page that every view gets. */
+export function ReportPage({ run, view }: PageProps) {
+  const { params } = usePlace();
+  if (!view) return null;
+  return (
+    <article className="report">
+      <header>
+        <div>
+          <h1>{view.name === FIRST_PAGE ? "Overview" : view.title}</h1>
+          <p className="muted">{view.description}</p>
+        </div>
+        <ViewControls view={view} />
+      </header>
+      {1 + listOf(params.with).length < view.required_inputs ? (
+        <Notice icon={ArrowLeftRight} title="Choose the other run">
+          <p>
+            This view compares runs. Pick one above, or <a href={hashOf(HOME)}>open another</a> first.
+          </p>
+        </Notice>
+      ) : (
+        <ReportBody run={run} view={view} source={viewSource(run.id, view, params)} />
+      )}
+    </article>
+  );
+}

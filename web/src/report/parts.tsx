@@ -1,0 +1,94 @@
+import { Lightbulb, TriangleAlert } from "lucide-react";
+import type { Finding, Report, Warning } from "../api/types";
+import { counted, exactText, formatCell, formatDuration, grouped, splitUnit } from "../format/units";
+
+export function Facts({ facts }: { facts: Report["facts"] }) {
+  if (facts.length === 0) return null;
+  return (
+    <dl className="card facts">
+      {facts.map(({ label, text }, index) => (
+        <div key={index}>
+          <dt>{label}</dt>
+          <dd className={text.length > 48 ? "long" : ""}>{text}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+function FindingItem({ finding }: { finding: Finding }) {
+  return (
+    <li>
+      <Lightbulb />
+      <div>
+        <h3>
+          {finding.title} {finding.rank !== null && <span className="chip">Rank {finding.rank}</span>}
+        </h3>
+        <p className="muted">{finding.advice}</p>
+        <p className="evidence">
+          {Object.entries(finding.evidence).map(([name, value]) => {
+            const { label, unit } = splitUnit(name);
+            return (
+              <span key={name} className="clipped" title={exactText(value)}>
+                <span className="muted">{label}</span> {formatCell(value, unit)}
+              </span>
+            );
+          })}
+        </p>
+      </div>
+      {finding.saving_ns !== null && (
+        <p className="saving" title="For each step; for the whole run if it has no steps">
+          <strong className="figure">{formatDuration(finding.saving_ns)}</strong>
+          estimated saving
+        </p>
+      )}
+    </li>
+  );
+}
+
+const FINDINGS_SHOWN = 4;
+
+export function Findings({ findings }: { findings: Finding[] }) {
+  if (findings.length === 0) return null;
+  const list = (some: Finding[]) => (
+    <ul>
+      {some.map((finding, index) => (
+        <FindingItem key={index} finding={finding} />
+      ))}
+    </ul>
+  );
+  return (
+    <section className="card findings" aria-label="Findings">
+      {list(findings.slice(0, FINDINGS_SHOWN))}
+      {findings.length > FINDINGS_SHOWN && (
+        <details>
+          <summary>{counted(findings.length - FINDINGS_SHOWN, "more finding")}</summary>
+          {list(findings.slice(FINDINGS_SHOWN))}
+        </details>
+      )}
+    </section>
+  );
+}
+
+export function Warnings({ warnings }: { warnings: Warning[] }) {
+  if (warnings.length === 0) return null;
+  return (
+    <details className="warnings">
+      <summary className="row">
+        <TriangleAlert />
+        <strong className="figure">{counted(warnings.length, "warning")}</strong>
+        <span className="clipped">{warnings[0]!.message}</span>
+      </summary>
+      <ul>
+        {warnings.map(({ code, file, count, message }, index) => (
+          <li key={index}>
+            {message}
+            <div className="muted">
+              {[code, file, count > 1 && `${grouped(count)} times`].filter(Boolean).join(" · ")}
+            </div>
+          </li>
+        ))}
+      </ul>
+    </details>
+  );
+}

@@ -1,0 +1,41 @@
+import { useMemo, useSyncExternalStore } from "react";
+import { hashOf, parsePlace, withParams, type Params, type Place } from "./place";
+
+function subscribe(listener: () => void) {
+  window.addEventListener("hashchange", listener);
+  return () => window.removeEventListener("hashchange", listener);
+}
+
+export function usePlace(): Place {
+  const hash = useSyncExternalStore(subscribe, () => window.location.hash);
+  return useMemo(() => parsePlace(hash), [hash]);
+}
+
+export function currentPlace(): Place {
+  return parsePlace(window.location.hash);
+}
+
+export function go(place: Place, { replace = false } = {}) {
+  const hash = hashOf(place);
+  if (hash === window.location.hash) return;
+  window.history[replace ? "replaceState" : "pushState"](null, "", hash);
+  window.dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
+/** Changes the current page's parameters. Only a change marked `undoable` is a stop for the Back button. */
+export function setParams(params: Params, { undoable = false } = {}) {
+  go(withParams(currentPlace(), params), { replace: !undoable });
+}
+
+/** Changes what every page obeys. The timeline's own position and the flame graph's focus no longer apply. */
+export function setSelection(params: Params) {
+  const stale = {
+    window: undefined,
+    span: undefined,
+    hit: undefined,
+    area: undefined,
+    "area-tracks": undefined,
+    focus: undefined,
+  };
+  setParams({ ...stale, ...params }, { undoable: true });
+}

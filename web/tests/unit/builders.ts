@@ -1,0 +1,8 @@
+export const column = (name, unit, label = name) => ({
+  name,
+  unit,
+  label,
+  additive: false,
+  detail: false,
+  span_name: false,
+});
