@@ -13,7 +13,13 @@ class Error : public std::runtime_error {
 
 class FileError : public Error {
  public:
-  FileError(const std::string& file, const std::string& cause) : Error(file + ": " + cause) {}
+  FileError(const std::string& file, const std::string& cause)
+      : Error(file + ": " + cause), cause_at_(file.size() + 2) {}
+
+  const char* cause() const { return what() + cause_at_; }
+
+ private:
+  size_t cause_at_;
 };
 
 }  // namespace opscope

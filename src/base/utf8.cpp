@@ -68,4 +68,9 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+Utf8Locale::Utf8Locale() {
+  static auto* const utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  previous_ = uselocale(utf8);
+}
+
 }  // namespace opscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <clocale>
 #include <string>
 #include <string_view>
 
@@ -30,5 +31,17 @@ std::string valid_utf8(std::string_view text);
 
 // `text` as it is safe to show in a terminal: valid, with escapes such as \n and \x1b for control characters.
 std::string printable(std::string_view text);
+
+// While one lives, C libraries on this thread take text as UTF-8, whatever the user's locale.
+class Utf8Locale {
+ public:
+  Utf8Locale();
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+  ~Utf8Locale() { uselocale(previous_); }
+
+ private:
+  locale_t previous_;
+};
 
 }  // namespace opscope

@@ -74,11 +74,11 @@ struct Track {
 
 // What was recorded about a call besides its time. These repeat heavily, so each distinct set is kept once.
 struct Details {
-  StringId category{};   // The source's own word for the kind of span.
-  StringId arguments{};  // A JSON object, or empty.
-  StringId input_shapes{};  // As "[[32,3],[],[64]]": an entry for each input.
-  StringId input_types{};   // As "float,Scalar,float".
-  StringId module{};        // Where the source names the module on the operator itself.
+  StringId category{};           // The source's own word for the kind of span.
+  StringId arguments{};          // A JSON object, or empty.
+  StringId input_shapes{};       // As "[[32,3],[],[64]]": an entry for each input.
+  StringId input_types{};        // As "float,Scalar,float".
+  StringId module{};             // Where the source names the module on the operator itself.
   std::optional<int64_t> bytes;  // Moved by a copy or a fill.
 };
 
@@ -92,7 +92,7 @@ struct Spans {
   std::vector<TrackId> track;
   std::vector<SpanId> parent;
   std::vector<uint16_t> depth;  // The row to draw it in. Spans of one track and depth never overlap.
-  std::vector<SpanId> cause;    // For device work, the host span that launched it; for a backward operator, its forward.
+  std::vector<SpanId> cause;  // For device work, the host span that launched it; for a backward operator, its forward.
   std::vector<DetailsId> details;
 
   size_t size() const { return start.size(); }

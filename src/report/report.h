@@ -57,6 +57,7 @@ struct Report {
   std::vector<Table> tables;
   std::vector<Finding> findings;
   std::vector<Warning> warnings;
+  bool gate_tripped = false;  // A condition such as --fail-if was met.
 
   // Throws Error, listing the tables, when there is no such table.
   const Table& table(std::string_view name) const;

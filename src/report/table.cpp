@@ -47,7 +47,7 @@ void Table::sort(const std::vector<SortKey>& keys) {
 
 Table Table::folded(size_t limit) const {
   if (rows.size() <= limit) return *this;
-  Table result{name, title, columns, {rows.begin(), rows.begin() + limit}, note, text_rows};
+  Table result{name, title, columns, {rows.begin(), rows.begin() + limit}, note, text_rows, true};
   Row rest(columns.size());
   for (size_t column = 0; column < columns.size(); ++column) {
     if (!columns[column].has(kAdditive)) continue;

@@ -35,12 +35,13 @@ inline SortKey ascending(std::string_view column) { return {column, false}; }
 inline SortKey descending(std::string_view column) { return {column, true}; }
 
 struct Table {
-  std::string name;  // Unique among all views, because it also names the SQL table and the sheet.
+  std::string name;  // Also names the SQL table and the sheet, so two views use one name only for one table.
   std::string title;
   std::vector<Column> columns;
   std::vector<Row> rows;
   std::string note;       // A sentence under the table: how to read it, or why it is empty.
   size_t text_rows = 20;  // Rows in text output unless --top says otherwise; with 0 it is shown only on request.
+  bool ends_with_fold = false;
 
   void add_row(Row row);
   // Throws Error when there is no such column.

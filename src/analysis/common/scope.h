@@ -25,6 +25,7 @@ class Scope {
   const Timeline& timeline() const { return profile_->timeline; }
   const Spans& spans() const { return profile_->timeline.spans; }
 
+  const std::vector<Step>& all_steps() const { return all_steps_; }
   // The selected steps, by start. Empty where none were recorded.
   const std::vector<Step>& steps() const { return steps_; }
   // The same; or, where none were recorded, one step without a number that covers everything in scope.
@@ -44,10 +45,13 @@ class Scope {
 
  private:
   const Profile* profile_;
+  std::vector<Step> all_steps_;
   std::vector<Step> steps_;
-  bool has_steps_ = false;
   std::optional<IntervalSet> windows_;
 };
+
+// Reads "3", "0,2" or "4-7" as given to --rank and --step. Throws Error, naming `option`.
+std::vector<int64_t> parse_number_list(std::string_view text, std::string_view option);
 
 // The index of the last of `steps` that has begun by `time`, if it has not ended.
 std::optional<size_t> step_at(const std::vector<Step>& steps, Nanos time);

@@ -20,11 +20,14 @@ struct Option {
   std::string_view fallback;  // The value when it is not given; empty for none.
 };
 
+class Visits;
+
 // A question put to a view. Options are as the user typed them; run_view() checks them and adds their fallbacks.
 struct Request {
   std::vector<const Run*> runs;
   Selection selection;
   std::map<std::string, std::string, std::less<>> options;
+  Visits* visits = nullptr;  // Set by run_view().
 
   const Run& run() const { return *runs.front(); }
   std::string_view text(std::string_view option) const;  // Empty when absent.
@@ -44,5 +47,11 @@ struct View {
   std::vector<Facet> needs;
   Report (*analyse)(const Request&) = nullptr;
 };
+
+// Throws Error unless `value` suits the option.
+void check_option(const Option& option, std::string_view value);
+
+// Checks the options, analyses, and adds the inputs' warnings and how to record whatever the view missed.
+Report run_view(const View& view, Request request);
 
 }  // namespace opscope

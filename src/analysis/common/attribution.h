@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/profile.h"
+
+namespace opscope {
+
+// The name of the row for device work whose launch is not in the profile.
+inline constexpr std::string_view kUnlinked = "(unlinked)";
+
+// The host span that device work is credited to: the nearest operator around its launch, else the launch itself.
+// kNoSpan where it has no launch.
+SpanId owner_of(const Timeline& timeline, SpanId work);
+
+// The module that each span of a host thread ran in. A backward operator is in the module of its forward.
+struct ModuleMap {
+  std::vector<std::string> paths = {""};  // As "Net_0/Linear_1". The first stands for no module.
+  std::vector<uint32_t> of_span;          // Indices into `paths`, by SpanId.
+};
+ModuleMap map_modules(const Profile& profile);
+
+}  // namespace opscope

@@ -1,0 +1,58 @@
+#include "analysis/common/view.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/common/visit.h"
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+namespace opscope {
+
+std::string_view Request::text(std::string_view option) const {
+  const auto found = options.find(option);
+  return found == options.end() ? std::string_view() : found->second;
+}
+
+bool Request::flag(std::string_view option) const { return text(option) == "true"; }
+std::optional<int64_t> Request::integer(std::string_view option) const { return parse_integer(text(option)); }
+std::optional<double> Request::number(std::string_view option) const { return parse_double(text(option)); }
+
+void check_option(const Option& option, std::string_view value) {
+  std::string wanted;
+  if (option.type == OptionType::kFlag && value != "true" && value != "false") wanted = "true or false";
+  if (option.type == OptionType::kInteger && !parse_integer(value)) wanted = "a whole number";
+  if (option.type == OptionType::kNumber && !std::isfinite(parse_double(value).value_or(NAN))) wanted = "a number";
+  if (option.type == OptionType::kChoice && std::ranges::find(option.choices, value) == option.choices.end()) {
+    wanted = "one of " + join({option.choices.begin(), option.choices.end()}, ", ");
+  }
+  if (!wanted.empty()) throw Error(fmt::format("--{} takes {}, not '{}'", option.name, wanted, value));
+}
+
+Report run_view(const View& view, Request request) {
+  if (request.runs.size() < view.required_inputs || request.runs.size() > view.inputs.size()) {
+    throw Error(fmt::format("{} takes {}", view.name, join({view.inputs.begin(), view.inputs.end()}, " ")));
+  }
+  for (const auto& given : request.options) {
+    const auto option = std::ranges::find(view.options, std::string_view(given.first), &Option::name);
+    if (option == view.options.end()) throw Error(fmt::format("{} has no option --{}", view.name, given.first));
+    check_option(*option, given.second);
+  }
+  for (const Option& option : view.options) {
+    if (!option.fallback.empty()) request.options.emplace(option.name, option.fallback);
+  }
+  Visits visits;
+  request.visits = &visits;
+  for (const Facet facet : view.needs) visits.need(facet);
+  Report report = view.analyse(request);
+  if (report.title.empty()) report.title = fmt::format("{} of {}", view.title, request.run().path);
+  const std::vector<Warning> about_inputs = visits.warnings();
+  report.warnings.insert(report.warnings.begin(), about_inputs.begin(), about_inputs.end());
+  std::ranges::stable_sort(report.findings, std::greater<>(), &Finding::saving);
+  return report;
+}
+
+}  // namespace opscope

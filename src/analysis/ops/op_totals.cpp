@@ -1,0 +1,143 @@
+#include "analysis/ops/op_totals.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <utility>
+
+#include "analysis/common/attribution.h"
+
+namespace opscope {
+namespace {
+
+bool is_operator_like(SpanKind kind) {
+  return kind == SpanKind::kOperator || kind == SpanKind::kAnnotation || kind == SpanKind::kOther;
+}
+
+class OpCounter {
+ public:
+  OpCounter(const Scope& scope, OpGrouping grouping)
+      : scope_(scope), timeline_(scope.timeline()), spans_(scope.spans()), grouping_(grouping) {
+    if (grouping == OpGrouping::kModule) modules_ = map_modules(scope.profile());
+  }
+
+  OpTotals count() && {
+    credit_device_work();
+    for (const SpanRange thread : timeline_.spans_on(TrackKind::kThread)) {
+      SpanId backward = kNoSpan;  // The latest outermost backward operator.
+      for (const SpanId id : thread) {
+        if (!scope_.contains(id)) continue;
+        if (is_operator_like(spans_.kind[id]) || (spans_.kind[id] == SpanKind::kRuntime && owns_work(id)))
+          count_call(id);
+        if (spans_.cause[id] == kNoSpan) continue;
+        Group& group = group_of(id);
+        if (group.sum->forward.empty()) group.sum->forward = scope_.profile().name_of(spans_.cause[id]);
+        if (!is_inside(id, backward)) credit_forward(backward = id);
+      }
+    }
+    return std::move(totals_);
+  }
+
+ private:
+  struct Group {
+    OpSum* sum = nullptr;
+    SpanId outermost = kNoSpan;  // The latest call that is inside no other of this group.
+    SpanId credited = kNoSpan;   // The latest backward operator added to it.
+  };
+
+  bool is_inside(SpanId id, SpanId outer) const {
+    if (outer == kNoSpan || spans_.start[id] > spans_.end(outer)) return false;
+    while (id != kNoSpan && id > outer) id = spans_.parent[id];
+    return id == outer;
+  }
+
+  bool owns_work(SpanId launch) const { return !launches_work_.empty() && launches_work_[launch]; }
+  Nanos device_time_under(SpanId id) const { return device_time_.empty() ? 0 : device_time_[id]; }
+
+  Group& group_of(SpanId id) {
+    const StringId shapes = grouping_ == OpGrouping::kShape ? timeline_.details_of(id).input_shapes : StringId::kEmpty;
+    const uint32_t module = grouping_ == OpGrouping::kModule ? modules_.of_span[id] : 0;
+    Group& group = groups_[uint64_t{index_of(spans_.name[id])} << 32 | index_of(shapes) | module];
+    if (group.sum == nullptr) {
+      const std::string qualifier(module != 0 ? modules_.paths[module] : scope_.profile().strings[shapes]);
+      group.sum = &totals_.rows[{std::string(scope_.profile().name_of(id)), qualifier}];
+      group.sum->kind = spans_.kind[id];
+    }
+    return group;
+  }
+
+  void credit_device_work() {
+    const std::vector<SpanId> work = scope_.device_work();
+    totals_.has_device_work = !work.empty();
+    if (work.empty()) return;
+    device_time_.resize(spans_.size());
+    launches_work_.resize(spans_.size());
+    for (const SpanId id : work) {
+      const Nanos duration = spans_.duration[id];
+      const SpanId owner = owner_of(timeline_, id);
+      if (owner == kNoSpan) {
+        totals_.rows[{std::string(kUnlinked)}].add({.calls = 1, .device = duration, .self_device = duration});
+        continue;
+      }
+      group_of(owner).sum->self_device += duration;
+      launches_work_[owner] = true;
+      for (SpanId around = spans_.cause[id]; around != kNoSpan; around = spans_.parent[around]) {
+        device_time_[around] += duration;
+      }
+    }
+  }
+
+  void count_call(SpanId id) {
+    Group& group = group_of(id);
+    group.sum->calls += 1;
+    group.sum->self_host += spans_.self_time[id];
+    if (is_inside(id, group.outermost)) return;
+    group.outermost = id;
+    group.sum->host += spans_.duration[id];
+    group.sum->device += device_time_under(id);
+  }
+
+  void credit_forward(SpanId backward) {
+    totals_.has_backward = true;
+    for (SpanId id = spans_.cause[backward]; id != kNoSpan; id = spans_.parent[id]) {
+      if (!is_operator_like(spans_.kind[id]) || !scope_.contains(id)) continue;
+      Group& group = group_of(id);
+      if (std::exchange(group.credited, backward) == backward) continue;
+      group.sum->backward_host += spans_.duration[backward];
+      group.sum->backward_device += device_time_under(backward);
+    }
+  }
+
+  const Scope& scope_;
+  const Timeline& timeline_;
+  const Spans& spans_;
+  OpGrouping grouping_;
+  ModuleMap modules_;
+  std::vector<Nanos> device_time_;  // By span, inclusive.
+  std::vector<bool> launches_work_;
+  absl::flat_hash_map<uint64_t, Group> groups_;
+  OpTotals totals_;
+};
+
+}  // namespace
+
+void OpSum::add(const OpSum& other) {
+  if (!kind) kind = other.kind;
+  if (forward.empty()) forward = other.forward;
+  calls += other.calls;
+  host += other.host;
+  self_host += other.self_host;
+  device += other.device;
+  self_device += other.self_device;
+  backward_host += other.backward_host;
+  backward_device += other.backward_device;
+}
+
+void OpTotals::merge(const OpTotals& other) {
+  for (const auto& [key, sum] : other.rows) rows[key].add(sum);
+  has_device_work |= other.has_device_work;
+  has_backward |= other.has_backward;
+}
+
+OpTotals op_totals(const Scope& scope, OpGrouping grouping) { return OpCounter(scope, grouping).count(); }
+
+}  // namespace opscope

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "analysis/common/scope.h"
+
+namespace opscope {
+
+enum class OpGrouping : uint8_t { kName, kShape, kModule };
+
+struct OpKey {
+  std::string name;
+  std::string qualifier;  // The input shapes or the module, as the grouping says.
+
+  auto operator<=>(const OpKey&) const = default;
+};
+
+// Inclusive times count a call inside another call of the same row once. Self times add up over the rows.
+struct OpSum {
+  std::optional<SpanKind> kind;  // Null for unlinked device work.
+  std::string forward;           // For a backward operator, the name of its forward.
+  int64_t calls = 0;
+  Nanos host = 0;
+  Nanos self_host = 0;
+  Nanos device = 0;
+  Nanos self_device = 0;
+  // Of the backward operators that are tied to these calls or to calls inside them.
+  Nanos backward_host = 0;
+  Nanos backward_device = 0;
+
+  void add(const OpSum& other);
+};
+
+// Operators and annotations, and the launches that have no operator around them, over any number of profiles.
+struct OpTotals {
+  std::map<OpKey, OpSum> rows;
+  bool has_device_work = false;
+  bool has_backward = false;
+
+  void merge(const OpTotals& other);
+};
+
+OpTotals op_totals(const Scope& scope, OpGrouping grouping);
+
+}  // namespace opscope

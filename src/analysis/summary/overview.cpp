@@ -1,0 +1,119 @@
+#include "analysis/summary/overview.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace opscope {
+namespace {
+
+std::vector<std::string> devices_in_use(const Profile& profile) {
+  std::set<int64_t> used;
+  for (const Track& track : profile.timeline.tracks) {
+    if (track.device) used.insert(*track.device);
+  }
+  std::vector<std::string> names;
+  for (const int64_t id : used) {
+    const auto device = std::ranges::find(profile.hardware.devices, id, &Device::id);
+    const bool named = device != profile.hardware.devices.end() && !device->name.empty();
+    names.emplace_back(named ? device->name : trim(profile.hardware.platform + " device"));
+  }
+  return names;
+}
+
+Fact source_fact(const std::vector<Overview>& overviews) {
+  std::set<std::string> sources;
+  int64_t spans = 0;
+  for (const Overview& one : overviews) {
+    sources.insert(one.platform.empty() ? one.framework : one.framework + " on " + one.platform);
+    spans += static_cast<int64_t>(one.spans);
+  }
+  std::string text = join({sources.begin(), sources.end()}, "; ");
+  if (overviews.size() > 1) text += ", " + counted(std::ssize(overviews), "profile");
+  return {"Source", spans > 0 ? text + ", " + counted(spans, "span") : text};
+}
+
+Fact devices_fact(const std::vector<Overview>& overviews) {
+  std::map<std::string, int64_t> counts;
+  for (const Overview& one : overviews) {
+    for (const std::string& name : one.devices) counts[name] += one.capture == 0 ? 1 : 0;
+  }
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [name, count] : counts) parts.push_back(count > 1 ? fmt::format("{} × {}", count, name) : name);
+  return {"Devices", parts.empty() ? "none recorded; host only" : join(parts, ", ")};
+}
+
+Fact ranks_fact(const std::vector<Overview>& overviews) {
+  std::set<int64_t> ranks;
+  int64_t world = 0;
+  for (const Overview& one : overviews) {
+    ranks.insert(one.rank);
+    world = std::max(world, one.world_size.value_or(0));
+  }
+  const std::string of_world = world > std::ssize(ranks) ? fmt::format(" of {}", world) : "";
+  if (ranks.size() == 1) return {"Rank", fmt::format("{}{}", *ranks.begin(), of_world)};
+  return {"Ranks", fmt::format("{}{} ({} to {}); times below are summed over them", ranks.size(), of_world,
+                               *ranks.begin(), *ranks.rbegin())};
+}
+
+}  // namespace
+
+Overview overview_of(const Scope& scope) {
+  const Profile& profile = scope.profile();
+  Overview overview{profile.rank,         profile.capture,           profile.file,       profile.format,
+                    profile.framework,    profile.hardware.platform, profile.world_size, devices_in_use(profile),
+                    scope.spans().size(), std::ssize(scope.steps())};
+  Nanos total = 0;
+  for (const Step& step : scope.steps()) total += step.window.length();
+  if (overview.steps > 0) overview.step_time = rounded_mean(total, overview.steps);
+  if (profile.has(Facet::kTimeline)) overview.device = device_time(scope.timeline(), scope.device_work());
+  return overview;
+}
+
+Table overview_table(const std::vector<Overview>& overviews) {
+  const bool captures = std::ranges::any_of(overviews, [](const Overview& one) { return one.capture > 0; });
+  const bool devices =
+      std::ranges::any_of(overviews, [](const Overview& one) { return one.device && one.device->events > 0; });
+  const unsigned shown = kAdditive | (devices ? 0U : kDetail);
+  Table table{.name = "overview",
+              .title = "Ranks",
+              .columns = {{"rank", Unit::kId, "Rank"},
+                          {"capture", Unit::kId, "Capture", captures ? 0U : kDetail},
+                          {"format", Unit::kText, "Format", kDetail},
+                          {"steps", Unit::kCount, "Steps"},
+                          {"step_time_ns", Unit::kNanos, "Step time"},
+                          {"device_events", Unit::kCount, "Device events", kAdditive | kDetail},
+                          {"device_time_ns", Unit::kNanos, "Device time", kAdditive | kDetail},
+                          {"span_ns", Unit::kNanos, "Span", shown | kOptional},
+                          {"busy_ns", Unit::kNanos, "Busy", kAdditive | kDetail},
+                          {"compute_ns", Unit::kNanos, "Compute", shown},
+                          {"comm_ns", Unit::kNanos, "Communication", kAdditive | kDetail},
+                          {"exposed_comm_ns", Unit::kNanos, "Exposed comm", shown},
+                          {"exposed_memory_ns", Unit::kNanos, "Exposed copies", shown},
+                          {"idle_ns", Unit::kNanos, "Idle", shown},
+                          {"devices", Unit::kText, "Devices", kDetail},
+                          {"file", Unit::kText, "File", kDetail}},
+              .text_rows = overviews.size() > 1 ? 8U : 0U};
+  for (const Overview& one : overviews) {
+    Row row = {one.rank, one.capture, one.format, one.steps, one.step_time};
+    const DeviceTime time = one.device.value_or(DeviceTime());
+    for (const int64_t figure : {time.events, time.total, time.span, time.span - time.idle, time.compute, time.comm,
+                                 time.exposed_comm, time.exposed_memory, time.idle}) {
+      row.push_back(one.device ? Value(figure) : Value());
+    }
+    row.insert(row.end(), {text_or_null(join(one.devices, ", ")), one.file});
+    table.add_row(std::move(row));
+  }
+  return table;
+}
+
+std::vector<Fact> overview_facts(const std::vector<Overview>& overviews) {
+  return {source_fact(overviews), devices_fact(overviews), ranks_fact(overviews)};
+}
+
+}  // namespace opscope

@@ -1,0 +1,105 @@
+#include "analysis/summary/summary.h"
+
+#include <algorithm>
+#include <array>
+
+#include "analysis/common/visit.h"
+#include "analysis/kernels/kernels.h"
+#include "analysis/ops/ops.h"
+#include "analysis/steps/steps.h"
+#include "analysis/summary/overview.h"
+#include "base/parallel.h"
+
+namespace opscope {
+namespace {
+
+constexpr size_t kTopRows = 5;
+
+struct SummaryDigest {
+  std::vector<Overview> overviews;
+  StepTotals steps;
+  KernelTotals kernels;
+  OpTotals ops;
+
+  void merge(const SummaryDigest& other) {
+    overviews.insert(overviews.end(), other.overviews.begin(), other.overviews.end());
+    steps.merge(other.steps);
+    kernels.merge(other.kernels);
+    ops.merge(other.ops);
+  }
+};
+
+SummaryDigest summarise(const Scope& scope) {
+  SummaryDigest digest;
+  const std::array<std::function<void()>, 4> parts = {
+      [&] { digest.ops = op_totals(scope, OpGrouping::kName); },
+      [&] { digest.overviews = {overview_of(scope)}; },
+      [&] { digest.steps = step_totals(scope); },
+      [&] { digest.kernels = KernelTotals(scope); },
+  };
+  parallel_for(parts.size(), [&](size_t part) { parts[part](); });
+  return digest;
+}
+
+Table device_breakdown_table(const DeviceTime& time) {
+  Table table{.name = "device_breakdown",
+              .title = "Where device time went",
+              .columns = {{"name", Unit::kText, "Part"},
+                          {"time_ns", Unit::kNanos, "Time", kAdditive},
+                          {"share", Unit::kPercent, "Share", kAdditive}},
+              .text_rows = 0};
+  const auto add = [&](std::string_view name, Nanos part) { table.add_row({name, part, percent_of(part, time.span)}); };
+  add("Compute", time.compute);
+  add("Exposed communication", time.exposed_comm);
+  add("Exposed copies", time.exposed_memory);
+  add("Idle", time.idle);
+  return table;
+}
+
+Table top_rows(Table table, std::string title) {
+  table.title = std::move(title);
+  table.text_rows = table.rows.empty() ? 0 : kTopRows;
+  return table;
+}
+
+Report analyse_summary(const Request& request) {
+  SummaryDigest all;
+  reduce_profiles(request, request.run(), summarise, [&](const SummaryDigest& digest) { all.merge(digest); });
+  DeviceTime device;
+  for (const Overview& one : all.overviews) device += one.device.value_or(DeviceTime());
+  const bool has_stages =
+      std::ranges::any_of(all.steps.rows, [](const StepRow& row) { return row.stages.back() < row.time; });
+
+  Report report{.facts = overview_facts(all.overviews),
+                .tables = {overview_table(all.overviews), device_breakdown_table(device), stage_shares_table(all.steps),
+                           top_rows(all.kernels.table(), "Top kernels"),
+                           top_rows(ops_table(all.ops, OpGrouping::kName), "Top operators"), steps_table(all.steps)},
+                .warnings = all.steps.warnings};
+  report.tables.back().text_rows = 0;
+  report.facts.push_back(steps_fact(all.steps));
+  if (device.events > 0) {
+    report.charts.push_back({.kind = ChartKind::kShare,
+                             .title = "Where device time went",
+                             .table = "device_breakdown",
+                             .x = "name",
+                             .y = {"time_ns"},
+                             .view = "kernels"});
+  } else if (has_stages) {
+    report.charts.push_back(stage_shares_chart());
+  }
+  if (has_stages) report.charts.push_back(steps_chart(all.steps));
+  if (device.events > 0) report.charts.push_back(top_kernels_chart());
+  if (!all.ops.rows.empty()) report.charts.push_back(top_ops_chart(all.ops));
+  return report;
+}
+
+}  // namespace
+
+View summary_view() {
+  return {.name = "summary",
+          .title = "Summary",
+          .description = "What the run holds and where its time went, on one screen",
+          .analyse = analyse_summary};
+}
+
+}  // namespace opscope

@@ -1,0 +1,27 @@
+#include "analysis/views/views.h"
+
+#include <algorithm>
+
+#include "analysis/kernels/kernels.h"
+#include "analysis/ops/ops.h"
+#include "analysis/steps/steps.h"
+#include "analysis/summary/summary.h"
+
+namespace opscope {
+
+const std::vector<View>& all_views() {
+  static const std::vector<View> kViews = {
+      summary_view(),
+      kernels_view(),
+      ops_view(),
+      steps_view(),
+  };
+  return kViews;
+}
+
+const View* find_view(std::string_view name) {
+  const auto found = std::ranges::find(all_views(), name, &View::name);
+  return found == all_views().end() ? nullptr : &*found;
+}
+
+}  // namespace opscope

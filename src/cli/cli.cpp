@@ -1,0 +1,119 @@
+#include "cli/cli.h"
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "cli/command.h"
+
+namespace opscope {
+namespace {
+
+constexpr int64_t kMostThreads = 1024;
+
+std::string overall_help(const std::vector<Command>& commands) {
+  std::string help =
+      "opscope tells why a model is slow, out of memory or numerically wrong.\n\n"
+      "Usage: opscope PATH               the summary of a profile, a folder, an archive, or - for standard input\n"
+      "       opscope COMMAND --help     a command's arguments and options\n"
+      "       opscope --version\n\n"
+      "Commands:\n";
+  for (const Command& command : commands) help += fmt::format("  {:<13}{}\n", command.name, command.description);
+  return help;
+}
+
+std::string value_name(const Option& option) {
+  if (option.type == OptionType::kChoice) return join({option.choices.begin(), option.choices.end()}, "|");
+  return option.type == OptionType::kText ? "TEXT" : "N";
+}
+
+void declare(const Option& option, CLI::App& app, Invocation& invocation) {
+  const std::string name(option.name), flags = (name == "output" ? "-o,--" : "--") + name;
+  std::string help(option.help);
+  if (option.type == OptionType::kFlag) {
+    app.add_flag_callback(
+        flags, [&invocation, name] { invocation.options[name] = "true"; }, help);
+    return;
+  }
+  if (!option.fallback.empty()) {
+    invocation.options[name] = option.fallback;
+    help += fmt::format(" (default: {})", option.fallback);
+  }
+  const auto take = [&invocation, &option, name](const std::string& value) {
+    check_option(option, value);
+    invocation.options[name] = value;
+  };
+  app.add_option_function<std::string>(flags, take, help)->type_name(value_name(option));
+}
+
+int run_command(const Command& command, std::vector<std::string> arguments, const Console& console) {
+  CLI::App app{std::string(command.description), fmt::format("opscope {}", command.name)};
+  Invocation invocation{.console = console};
+  for (const Option& option : command.options) declare(option, app, invocation);
+  // The operands are checked below, in words of our own, so CLI11 takes any number and shows none.
+  app.add_option("operands", invocation.operands)->group("");
+  const std::string usage = fmt::format("opscope {} {} [OPTIONS]", command.name, command.operands);
+  try {
+    std::ranges::reverse(arguments);
+    app.parse(arguments);
+  } catch (const CLI::CallForHelp&) {
+    const std::string help = app.help();
+    console.out(
+        fmt::format("{}\n\nUsage: {}\n\n{}\n", command.description, usage, trim(help.substr(help.find("Options:")))));
+    return kExitDone;
+  } catch (const CLI::ParseError& error) {
+    throw Error(fmt::format("{}; see opscope {} --help", error.what(), command.name));
+  }
+  if (invocation.operands.size() < command.fewest_operands || invocation.operands.size() > command.most_operands) {
+    throw Error("usage: " + usage);
+  }
+  const std::optional<int64_t> threads = parse_integer(invocation.text("threads"));
+  if (threads && (*threads < 1 || *threads > kMostThreads)) throw Error("--threads takes a number from 1 to 1024");
+  int status = kExitFailed;
+  with_threads(static_cast<int>(threads.value_or(0)), [&] { status = command.run(invocation); });
+  return status;
+}
+
+int dispatch(std::vector<std::string> arguments, const Console& console) {
+  const std::vector<Command> commands = all_commands();
+  if (arguments.empty()) {
+    console.err(overall_help(commands));
+    return kExitFailed;
+  }
+  if (arguments.front() == "help" && arguments.size() == 2) arguments = {arguments.back(), "--help"};
+  const std::string& first = arguments.front();
+  if (first == "--help" || first == "-h" || first == "help" || first == "--version") {
+    console.out(first == "--version" ? "opscope " OPSCOPE_VERSION "\n" : overall_help(commands));
+    return kExitDone;
+  }
+  const auto named = std::ranges::find(commands, std::string_view(first), &Command::name);
+  if (named == commands.end()) return run_command(commands.front(), std::move(arguments), console);
+  return run_command(*named, {arguments.begin() + 1, arguments.end()}, console);
+}
+
+}  // namespace
+
+int run_cli(std::vector<std::string> arguments, const Console& console) {
+  std::string message;
+  try {
+    return dispatch(std::move(arguments), console);
+  } catch (const Error& error) {
+    message = error.what();
+  } catch (const std::bad_alloc&) {
+    message = "out of memory";
+  } catch (const std::exception& error) {
+    message = fmt::format("internal error: {}", error.what());
+  }
+  console.err(fmt::format("opscope: {}\n", printable(message)));
+  return kExitFailed;
+}
+
+}  // namespace opscope

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/common/view.h"
+#include "cli/console.h"
+
+namespace opscope {
+
+inline constexpr int kExitDone = 0;
+inline constexpr int kExitGateTripped = 1;
+inline constexpr int kExitFailed = 2;
+
+// A command line after parsing. Options are checked, and have their fallbacks; a flag that is given is "true".
+struct Invocation {
+  std::vector<std::string> operands;
+  std::map<std::string, std::string, std::less<>> options;
+  const Console& console;
+
+  std::string text(std::string_view option) const {
+    const auto found = options.find(option);
+    return found == options.end() ? "" : found->second;
+  }
+};
+
+struct Command {
+  std::string_view name;
+  std::string_view description;
+  std::string operands;  // As help shows them: "PATH...".
+  size_t fewest_operands = 1;
+  size_t most_operands = SIZE_MAX;
+  std::vector<Option> options;
+  std::function<int(const Invocation&)> run;  // Returns the exit status, or throws Error.
+};
+
+// A command for each view, then the others.
+std::vector<Command> all_commands();
+
+}  // namespace opscope

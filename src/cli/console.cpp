@@ -1,0 +1,43 @@
+#include "cli/console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/numbers.h"
+#include "base/output_file.h"
+#include "io/descriptor.h"
+
+namespace opscope {
+namespace {
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+size_t terminal_width() {
+  const std::optional<int64_t> configured = parse_integer(environment("COLUMNS"));
+  if (configured > 0) return std::min<int64_t>(*configured, 10'000);
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : Console().width;
+}
+
+}  // namespace
+
+Console system_console() {
+  const bool capable = environment("TERM") != "dumb", out_is_terminal = isatty(STDOUT_FILENO) != 0;
+  return {.out =
+              [](std::string_view text) {
+                if (!write_all(STDOUT_FILENO, text)) throw_system_error("standard output", "cannot write");
+              },
+          .err = [](std::string_view text) { write_all(STDERR_FILENO, text); },
+          .out_is_terminal = out_is_terminal,
+          .err_is_terminal = capable && isatty(STDERR_FILENO) != 0,
+          .colour = capable && out_is_terminal && environment("NO_COLOR").empty(),
+          .width = terminal_width()};
+}
+
+}  // namespace opscope

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+namespace opscope {
+
+// Where a command's output goes. Tests supply their own.
+struct Console {
+  std::function<void(std::string_view)> out;  // Throws Error if it cannot write.
+  std::function<void(std::string_view)> err;
+  bool out_is_terminal = false;
+  bool err_is_terminal = false;
+  bool colour = false;
+  size_t width = 120;
+};
+
+// Standard output and error, heeding NO_COLOR, TERM and COLUMNS.
+Console system_console();
+
+}  // namespace opscope

@@ -1,0 +1,99 @@
+#include "cli/shared_options.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/output_file.h"
+#include "base/pattern.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "render/human.h"
+
+namespace opscope {
+namespace {
+
+std::vector<std::string_view> format_names() {
+  std::vector<std::string_view> names;
+  for (const OutputFormat& format : output_formats()) names.push_back(format.name);
+  return names;
+}
+
+const OutputFormat& chosen_format(const std::string& name, const std::string& path) {
+  if (!name.empty()) return *find_output_format(name);
+  const std::string extension = lower(std::filesystem::path(path).extension().string());
+  const OutputFormat* format = find_output_format(extension.empty() ? "text" : extension.substr(1));
+  if (format != nullptr) return *format;
+  const std::vector<std::string_view> names = format_names();
+  throw FileError(path, "its extension names no format; give --format " + join({names.begin(), names.end()}, "|"));
+}
+
+}  // namespace
+
+std::vector<Option> input_options() {
+  return {
+      {"rank", OptionType::kText, "Only these ranks: 3, 0,2 or 4-7"},
+      {"step", OptionType::kText, "Only these steps, by their recorded numbers"},
+      {"step-marker", OptionType::kText, "Make a step of each host span whose name matches this regular expression"},
+      {"threads", OptionType::kInteger, "Use this many threads, not one for each core"}};
+}
+
+Selection selection_of(const Invocation& invocation) {
+  Selection selection{.step_marker = invocation.text("step-marker")};
+  if (invocation.options.contains("rank")) selection.ranks = parse_number_list(invocation.text("rank"), "--rank");
+  if (invocation.options.contains("step")) selection.steps = parse_number_list(invocation.text("step"), "--step");
+  const Pattern checked(selection.step_marker, "--step-marker");
+  return selection;
+}
+
+std::vector<Option> output_options() {
+  return {{"format", OptionType::kChoice, "Output format; text unless -o says otherwise", format_names()},
+          {"output", OptionType::kText, "Write to this file; its extension picks the format"},
+          {"table", OptionType::kText, "Only this table"},
+          {"top", OptionType::kInteger, "Rows of each table in text output; the rest fold into one"}};
+}
+
+ReportOutput::ReportOutput(const Invocation& invocation) : invocation_(invocation) {
+  const std::string path = invocation.text("output");
+  format_ = &chosen_format(invocation.text("format"), path);
+  refuse_to_overwrite(path, invocation.operands);
+  if (path.empty() || path == "-") {
+    if (format_->is_binary && invocation.console.out_is_terminal) {
+      throw Error(fmt::format("{0} is not for a terminal; give -o FILE.{0}", format_->name));
+    }
+    options_ = {invocation.console.width, invocation.console.colour};
+  }
+  if (const std::optional<int64_t> top = parse_integer(invocation.text("top"))) {
+    if (*top < 1) throw Error("--top takes a number from 1 up");
+    options_.top = *top;
+  }
+}
+
+void ReportOutput::write(const Report& report) const {
+  const std::string table = invocation_.text("table"), path = invocation_.text("output");
+  const std::string bytes =
+      table.empty() ? format_->render(report, options_) : format_->render(report.only(table), options_);
+  const bool to_file = !path.empty() && path != "-";
+  to_file ? write_file(path, bytes) : invocation_.console.out(bytes);
+  if (to_file || !format_->holds_warnings) print_warnings(report.warnings, invocation_.console);
+}
+
+void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(output, input, ignored))
+      throw FileError(output, "it is the input, so it is not overwritten");
+  }
+}
+
+void print_warnings(const std::vector<Warning>& warnings, const Console& console) {
+  for (const Warning& warning : warnings) {
+    console.err(
+        printable(fmt::format("opscope: warning: {}: {} [{}]", warning.file, warning_text(warning), warning.code)) +
+        '\n');
+  }
+}
+
+}  // namespace opscope

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "cli/command.h"
+#include "render/render.h"
+
+namespace opscope {
+
+// --rank, --step, --step-marker and --threads.
+std::vector<Option> input_options();
+Selection selection_of(const Invocation& invocation);
+
+// --format, --output, --table and --top.
+std::vector<Option> output_options();
+
+// Where and how a report is to go. It is worked out first, so that wrong usage fails before a long load.
+class ReportOutput {
+ public:
+  explicit ReportOutput(const Invocation& invocation);
+
+  void write(const Report& report) const;
+
+ private:
+  const Invocation& invocation_;
+  const OutputFormat* format_ = nullptr;
+  RenderOptions options_;
+};
+
+// Throws Error if writing `output` would replace one of `inputs`.
+void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs);
+
+void print_warnings(const std::vector<Warning>& warnings, const Console& console);
+
+}  // namespace opscope

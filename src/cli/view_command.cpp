@@ -1,0 +1,52 @@
+#include "cli/view_command.h"
+
+#include "base/text.h"
+#include "cli/progress_bar.h"
+#include "cli/shared_options.h"
+#include "load/open_run.h"
+
+namespace opscope {
+namespace {
+
+Report answer(const View& view, const Invocation& invocation) {
+  Request request{.selection = selection_of(invocation)};
+  for (const Option& option : view.options) {
+    const auto given = invocation.options.find(option.name);
+    if (given != invocation.options.end()) request.options.insert(*given);
+  }
+  ProgressBar bar(invocation.console);
+  const LoadOptions options{.read = {.progress = &bar.progress()}};
+  std::vector<Run> runs;
+  if (view.inputs.size() == 1) {
+    runs.push_back(open_run(invocation.operands, options));
+  } else {
+    for (const std::string& path : invocation.operands) runs.push_back(open_run({path}, options));
+  }
+  for (const Run& run : runs) request.runs.push_back(&run);
+  return run_view(view, std::move(request));
+}
+
+}  // namespace
+
+Command view_command(const View& view) {
+  // A view of one run takes any number of paths, as a shell's wildcard gives.
+  const bool one_run = view.inputs.size() == 1;
+  Command command{.name = view.name,
+                  .description = view.description,
+                  .operands = join({view.inputs.begin(), view.inputs.end()}, " "),
+                  .fewest_operands = view.required_inputs,
+                  .most_operands = one_run ? SIZE_MAX : view.inputs.size(),
+                  .options = view.options};
+  for (const std::vector<Option>& shared : {output_options(), input_options()}) {
+    command.options.insert(command.options.end(), shared.begin(), shared.end());
+  }
+  command.run = [&view](const Invocation& invocation) {
+    const ReportOutput output(invocation);
+    const Report report = answer(view, invocation);
+    output.write(report);
+    return report.gate_tripped ? kExitGateTripped : kExitDone;
+  };
+  return command;
+}
+
+}  // namespace opscope

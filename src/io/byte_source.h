@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace opscope {
+
+// A stream of bytes.
+class ByteSource {
+ public:
+  virtual ~ByteSource() = default;
+  // Returns 0 only at the end.
+  virtual size_t read(char* buffer, size_t size) = 0;
+  // Once the stream has ended: why it ended early or cannot be trusted. Empty if it is sound.
+  virtual std::string_view damage() const { return {}; }
+
+  // Returns less than `size` only at the end.
+  size_t fill(char* buffer, size_t size);
+  std::string take(size_t size);
+};
+
+// Lets the first bytes of a stream be looked at before they are read.
+class PeekedSource : public ByteSource {
+ public:
+  PeekedSource(std::unique_ptr<ByteSource> inner, size_t size) : inner_(std::move(inner)), head_(inner_->take(size)) {}
+
+  std::string_view head() const { return head_; }
+  void skip(size_t size) { used_ += size; }
+  size_t read(char* buffer, size_t size) override;
+  std::string_view damage() const override { return inner_->damage(); }
+
+ private:
+  std::unique_ptr<ByteSource> inner_;
+  std::string head_;
+  size_t used_ = 0;
+};
+
+}  // namespace opscope

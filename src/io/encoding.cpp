@@ -1,0 +1,64 @@
+#include "io/encoding.h"
+
+#include <cstdint>
+
+#include "base/utf8.h"
+
+namespace opscope {
+namespace {
+
+class Utf16Source : public ByteSource {
+ public:
+  Utf16Source(std::unique_ptr<ByteSource> inner, bool big_endian) : inner_(std::move(inner)), big_endian_(big_endian) {}
+
+  size_t read(char* buffer, size_t size) override {
+    if (used_ == text_.size()) convert_more();
+    const size_t count = text_.copy(buffer, size, used_);
+    used_ += count;
+    return count;
+  }
+  std::string_view damage() const override { return inner_->damage(); }
+
+ private:
+  void convert_more() {
+    const std::string bytes = inner_->take(1 << 16);
+    text_.clear();
+    used_ = 0;
+    for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
+      const auto first = static_cast<uint8_t>(bytes[at]), second = static_cast<uint8_t>(bytes[at + 1]);
+      char32_t unit = big_endian_ ? first << 8 | second : second << 8 | first;
+      if (high_ != 0 && is_low_surrogate(unit)) {
+        unit = from_surrogates(high_, unit);
+      } else if (high_ != 0) {
+        append_utf8(text_, kReplacementCharacter);
+      }
+      high_ = is_high_surrogate(unit) ? unit : 0;
+      if (high_ == 0) append_utf8(text_, unit);
+    }
+  }
+
+  std::unique_ptr<ByteSource> inner_;
+  bool big_endian_;
+  char32_t high_ = 0;
+  std::string text_;
+  size_t used_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<ByteSource> as_utf8(std::unique_ptr<ByteSource> source) {
+  auto peeked = std::make_unique<PeekedSource>(std::move(source), 4);
+  const std::string_view head = peeked->head();
+  if (head.starts_with("\xEF\xBB\xBF")) {
+    peeked->skip(3);
+  } else if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
+    peeked->skip(2);
+    return std::make_unique<Utf16Source>(std::move(peeked), head[0] == '\xFE');
+  } else if (head.size() == 4 && (head[0] == 0) == (head[2] == 0) && (head[1] == 0) == (head[3] == 0) &&
+             (head[0] == 0) != (head[1] == 0)) {
+    return std::make_unique<Utf16Source>(std::move(peeked), head[0] == 0);
+  }
+  return peeked;
+}
+
+}  // namespace opscope

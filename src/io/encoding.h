@@ -1,0 +1,10 @@
+#pragma once
+
+#include "io/byte_source.h"
+
+namespace opscope {
+
+// Drops a byte-order mark and turns UTF-16, which Windows shells and editors write, into UTF-8.
+std::unique_ptr<ByteSource> as_utf8(std::unique_ptr<ByteSource> source);
+
+}  // namespace opscope

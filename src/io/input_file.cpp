@@ -1,0 +1,82 @@
+#include "io/input_file.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "base/error.h"
+#include "base/output_file.h"
+#include "io/decompress.h"
+#include "io/encoding.h"
+
+namespace opscope {
+namespace {
+
+class StoredSource : public ByteSource {
+ public:
+  StoredSource(std::string name, std::shared_ptr<Descriptor> store, int64_t from, int64_t to, Progress* progress)
+      : name_(std::move(name)), store_(std::move(store)), at_(from), end_(to), progress_(progress) {}
+
+  size_t read(char* buffer, size_t size) override {
+    if (progress_ != nullptr && progress_->cancelled) throw FileError(name_, "loading was cancelled");
+    if (at_ >= end_ || size == 0) return 0;
+    ssize_t count = 0;
+    do {
+      count = pread(store_->number(), buffer, std::min<size_t>(size, end_ - at_), at_);
+    } while (count < 0 && errno == EINTR);
+    if (count < 0) throw_system_error(name_, "cannot read");
+    if (count == 0) throw FileError(name_, "the file shrank while it was being read");
+    at_ += count;
+    if (progress_ != nullptr) progress_->done += count;
+    return count;
+  }
+
+ private:
+  std::string name_;
+  std::shared_ptr<Descriptor> store_;
+  int64_t at_;
+  int64_t end_;
+  Progress* progress_;
+};
+
+}  // namespace
+
+std::string_view InputFile::base_name() const {
+  std::string_view base = std::string_view(name_).substr(name_.rfind('/') + 1);
+  for (const std::string_view suffix : {".gz", ".zst", ".zstd"}) {
+    if (base.ends_with(suffix)) base.remove_suffix(suffix.size());
+  }
+  return base;
+}
+
+std::string_view InputFile::folder() const {
+  const size_t slash = name_.rfind('/');
+  return std::string_view(name_).substr(0, slash == std::string::npos ? 0 : slash);
+}
+
+std::unique_ptr<ByteSource> InputFile::open_stored(Progress* progress, int64_t from) const {
+  return std::make_unique<StoredSource>(name_, store_ ? store_ : Descriptor::open(name_), offset_ + from,
+                                        offset_ + size_, progress);
+}
+
+std::unique_ptr<ByteSource> InputFile::open_bytes(Progress* progress) const {
+  return decompressed(open_stored(progress), name_);
+}
+
+std::unique_ptr<ByteSource> InputFile::open_text(Progress* progress) const { return as_utf8(open_bytes(progress)); }
+
+void Spool::write(std::string_view bytes) {
+  if (!write_all(store_->number(), bytes)) {
+    throw_system_error("temporary folder", "cannot write (TMPDIR names another folder)");
+  }
+  size_ += static_cast<int64_t>(bytes.size());
+}
+
+InputFile Spool::finish(std::string name) {
+  const int64_t offset = std::exchange(finished_, size_);
+  return {std::move(name), store_, offset, size_ - offset};
+}
+
+}  // namespace opscope

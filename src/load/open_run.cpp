@@ -1,0 +1,164 @@
+#include "load/open_run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "load/discovery.h"
+#include "load/profile_cache.h"
+
+namespace opscope {
+namespace {
+
+constexpr Problem kSeveralCaptures{"run.several_captures",
+                                   "A rank has several captures. Each has its own rows, and totals cover them all."};
+constexpr Problem kMixedRanks{"run.rank_not_recorded",
+                              "Some files record no rank. They were given the lowest ranks that are free."};
+
+struct Seat {
+  Identity identity;
+  int64_t rank = 0;
+  int64_t capture = 0;
+};
+
+// What a run's entries share, to load their profiles later.
+class Library {
+ public:
+  Library(std::vector<Source> found, const LoadOptions& options)
+      : sources(std::move(found)),
+        seats(sources.size()),
+        options_(options),
+        cache_(sources.size(), options.cache_bytes) {}
+
+  // Learns who recorded each profile of a source, reading it only if nothing quicker tells.
+  void identify(size_t index) {
+    const Source& source = sources[index];
+    const std::optional<Identity> known =
+        source.format->identify ? source.format->identify(source.files) : std::nullopt;
+    if (known) return seats[index].push_back({*known});
+    const ProfileCache::Profiles profiles = load(index);
+    for (const Profile& profile : *profiles) seats[index].push_back({profile.identity});
+  }
+
+  // Tells the profiles that identify() left in memory their ranks.
+  void seat_loaded() {
+    for (size_t index = 0; index < sources.size(); ++index) {
+      if (const ProfileCache::Profiles profiles = cache_.peek(index)) seat(index, *profiles);
+    }
+  }
+
+  ProfileCache::Profiles load(size_t index) {
+    return cache_.get(index, [&] {
+      const Source& source = sources[index];
+      std::vector<Profile> profiles = source.format->read(source.files, options_.read);
+      if (!seats[index].empty()) seat(index, profiles);
+      return profiles;
+    });
+  }
+
+  std::vector<Source> sources;
+  std::vector<std::vector<Seat>> seats;  // For each source, one for each of its profiles.
+
+ private:
+  void seat(size_t index, std::vector<Profile>& profiles) const {
+    if (profiles.size() != seats[index].size()) throw FileError(sources[index].name, "it changed after it was opened");
+    for (size_t position = 0; position < profiles.size(); ++position) {
+      profiles[position].rank = seats[index][position].rank;
+      profiles[position].capture = seats[index][position].capture;
+    }
+  }
+
+  LoadOptions options_;
+  ProfileCache cache_;
+};
+
+// Workers without a recorded rank take the free ranks in order of their names. Captures count in order of file names.
+void assign_ranks(std::vector<std::vector<Seat>>& seats, WarningLog& warnings) {
+  std::set<int64_t> recorded;
+  std::map<std::string, int64_t, decltype(&natural_less)> numbered(natural_less);
+  for (const std::vector<Seat>& group : seats) {
+    for (const Seat& seat : group) {
+      seat.identity.rank ? void(recorded.insert(*seat.identity.rank)) : void(numbered[seat.identity.worker]);
+    }
+  }
+  if (!recorded.empty()) warnings.report(kMixedRanks, {}, std::ssize(numbered));
+  int64_t next = 0;
+  for (auto& worker : numbered) {
+    while (recorded.contains(next)) ++next;
+    worker.second = next++;
+  }
+  std::map<int64_t, int64_t> captures;
+  for (std::vector<Seat>& group : seats) {
+    for (Seat& seat : group) {
+      seat.rank = seat.identity.rank ? *seat.identity.rank : numbered[seat.identity.worker];
+      seat.capture = captures[seat.rank]++;
+      if (seat.capture == 1) warnings.report(kSeveralCaptures);
+    }
+  }
+}
+
+void identify_all(Library& library, WarningLog& warnings) {
+  std::vector<std::optional<FileError>> failures(library.sources.size());
+  // A few at a time, because identifying may take a whole profile into memory.
+  const size_t lanes = std::min<size_t>(thread_count(), 4);
+  parallel_for(lanes, [&](size_t lane) {
+    for (size_t index = lane; index < failures.size(); index += lanes) {
+      try {
+        library.identify(index);
+      } catch (const FileError& error) {
+        failures[index].emplace(error);
+      }
+    }
+  });
+  if (std::ranges::all_of(failures, &std::optional<FileError>::has_value)) throw FileError(*failures.front());
+  for (size_t index = 0; index < failures.size(); ++index) {
+    if (!failures[index]) continue;
+    warnings.set_file(library.sources[index].name);
+    warnings.report({"run.unreadable_file", fmt::format("Left out: {}.", failures[index]->cause())});
+  }
+}
+
+}  // namespace
+
+Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) {
+  Progress* const progress = options.read.progress;
+  WarningLog warnings;
+  std::vector<Source> sources;
+  for (const std::string& path : paths) {
+    for (Source& source : discover(path, progress, warnings)) {
+      for (const InputFile& file : source.files) {
+        if (progress != nullptr) progress->total += file.size();
+      }
+      sources.push_back(std::move(source));
+    }
+  }
+  Run run{.path = paths.size() > 1 ? fmt::format("{} and {} more", paths.front(), paths.size() - 1) : paths.front()};
+  if (run.path == "-") run.path = "standard input";
+
+  const auto library = std::make_shared<Library>(std::move(sources), options);
+  identify_all(*library, warnings);
+  warnings.set_file(run.path);
+  assign_ranks(library->seats, warnings);
+  library->seat_loaded();
+
+  for (size_t index = 0; index < library->sources.size(); ++index) {
+    for (size_t position = 0; position < library->seats[index].size(); ++position) {
+      const Seat& seat = library->seats[index][position];
+      const auto load = [library, index, position] {
+        const ProfileCache::Profiles profiles = library->load(index);
+        return std::shared_ptr<const Profile>(profiles, &(*profiles)[position]);
+      };
+      run.entries.push_back({seat.rank, seat.capture, library->sources[index].name, load});
+    }
+  }
+  std::ranges::stable_sort(run.entries, {}, &RunEntry::rank);
+  run.warnings = warnings.all();
+  return run;
+}
+
+}  // namespace opscope

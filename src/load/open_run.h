@@ -1,0 +1,16 @@
+#pragma once
+
+#include "model/run.h"
+#include "readers/common/format.h"
+
+namespace opscope {
+
+struct LoadOptions {
+  ReadOptions read;                       // Its progress must outlive the run.
+  size_t cache_bytes = size_t{64} << 20;  // Profiles stay in memory up to this much; the latest always does.
+};
+
+// The one run that the paths make together. Throws Error when a path holds nothing readable.
+Run open_run(const std::vector<std::string>& paths, const LoadOptions& options = {});
+
+}  // namespace opscope

@@ -1,0 +1,30 @@
+#include "load/profile_cache.h"
+
+namespace opscope {
+
+ProfileCache::Profiles ProfileCache::peek(size_t source) {
+  const std::lock_guard lock(slots_[source].reading);
+  return slots_[source].profiles.lock();
+}
+
+ProfileCache::Profiles ProfileCache::get(size_t source, const std::function<std::vector<Profile>()>& read) {
+  Slot& slot = slots_[source];
+  const std::lock_guard lock(slot.reading);
+  Profiles profiles = slot.profiles.lock();
+  if (!profiles) slot.profiles = profiles = std::make_shared<std::vector<Profile>>(read());
+  keep(profiles);
+  return profiles;
+}
+
+void ProfileCache::keep(const Profiles& profiles) {
+  size_t footprint = 0;
+  for (const Profile& profile : *profiles) footprint += profile.footprint();
+  const std::lock_guard lock(keeping_);
+  recent_.remove_if([&](const auto& kept) { return kept.first == profiles; });
+  recent_.emplace_front(profiles, footprint);
+  auto next = std::next(recent_.begin());
+  while (next != recent_.end() && (footprint += next->second) <= budget_bytes_) ++next;
+  recent_.erase(next, recent_.end());
+}
+
+}  // namespace opscope

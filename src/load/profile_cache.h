@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "model/profile.h"
+
+namespace opscope {
+
+// Keeps the most recently used profiles of a run within a budget, and the very latest whatever its size.
+class ProfileCache {
+ public:
+  using Profiles = std::shared_ptr<std::vector<Profile>>;
+
+  ProfileCache(size_t sources, size_t budget_bytes) : slots_(sources), budget_bytes_(budget_bytes) {}
+
+  // Threads that want the same source at once share one call of `read`.
+  Profiles get(size_t source, const std::function<std::vector<Profile>()>& read);
+  // Null unless the source is in memory.
+  Profiles peek(size_t source);
+
+ private:
+  struct Slot {
+    std::mutex reading;
+    std::weak_ptr<std::vector<Profile>> profiles;
+  };
+  void keep(const Profiles& profiles);
+
+  std::vector<Slot> slots_;
+  size_t budget_bytes_;
+  std::mutex keeping_;
+  std::list<std::pair<Profiles, size_t>> recent_;  // With their footprints, latest first.
+};
+
+}  // namespace opscope

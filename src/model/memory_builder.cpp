@@ -1,0 +1,51 @@
+#include "model/memory_builder.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
+#include "base/adaptive_sort.h"
+
+namespace opscope {
+namespace {
+
+void fold_events(const std::vector<MemoryEvent>& events, const TimelineBuilder& builder, const Timeline& timeline,
+                 MemorySpace& space) {
+  space.levels_are_relative =
+      std::ranges::any_of(events, [](const MemoryEvent& event) { return event.total_allocated == kUnknown; });
+  absl::flat_hash_map<int64_t, std::vector<size_t>> alive;
+  int64_t running = 0;
+  for (const MemoryEvent& event : events) {
+    running += event.bytes;
+    space.levels.push_back(
+        {event.time, space.levels_are_relative ? running : event.total_allocated, event.total_reserved});
+    if (event.bytes == 0) continue;
+    const SpanId owner = event.thread ? timeline.span_at(builder.final_track(*event.thread), event.time) : kNoSpan;
+    const int64_t size = std::abs(event.bytes);
+    std::vector<size_t>& matches = alive[event.address != kUnknown ? event.address : size];
+    if (event.bytes > 0) {
+      matches.push_back(space.allocations.size());
+      space.allocations.push_back({event.address, size, event.time, kUnknown, owner, kNoSpan});
+    } else if (matches.empty()) {
+      space.allocations.push_back({event.address, size, kUnknown, event.time, kNoSpan, owner});
+    } else {
+      space.allocations[matches.back()].freed_at = event.time;
+      space.allocations[matches.back()].freed_by = owner;
+      matches.pop_back();
+    }
+  }
+}
+
+}  // namespace
+
+void MemoryBuilder::finish(const TimelineBuilder& builder, Profile& profile) {
+  for (auto& [key, events] : events_) {
+    adaptive_sort(events.begin(), events.end(),
+                  [](const MemoryEvent& a, const MemoryEvent& b) { return a.time < b.time; });
+    profile.memory.push_back({.name = key.second, .device = key.first});
+    fold_events(events, builder, profile.timeline, profile.memory.back());
+  }
+  events_.clear();
+}
+
+}  // namespace opscope

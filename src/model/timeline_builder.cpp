@@ -1,0 +1,167 @@
+#include "model/timeline_builder.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "base/adaptive_sort.h"
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "model/nesting.h"
+
+namespace opscope {
+namespace {
+
+template <typename Cell, typename Index>
+void gather(std::vector<Cell>& column, const std::vector<Index>& order) {
+  std::vector<Cell> ordered;
+  ordered.reserve(order.size());
+  for (const Index from : order) ordered.push_back(column[from]);
+  column = std::move(ordered);
+}
+
+template <typename Index>
+std::vector<Index> inverse(const std::vector<Index>& order) {
+  std::vector<Index> positions(order.size());
+  for (Index position = 0; position < order.size(); ++position) positions[order[position]] = position;
+  return positions;
+}
+
+int section_of(const Track& track) { return track.kind == TrackKind::kProfiler ? 2 : track.device ? 1 : 0; }
+
+}  // namespace
+
+TrackId TimelineBuilder::track(TrackKind kind, StringId process, StringId thread, std::optional<int64_t> device) {
+  const auto found = track_ids_.try_emplace({kind, process, thread}, timeline_.tracks.size());
+  if (found.second) timeline_.tracks.push_back({.kind = kind, .process = process, .thread = thread, .device = device});
+  return found.first->second;
+}
+
+DetailsId TimelineBuilder::add_details(const Details& details) {
+  timeline_.details.push_back(details);
+  return timeline_.details.size() - 1;
+}
+
+SpanId TimelineBuilder::add_span(const NewSpan& span) {
+  Spans& spans = timeline_.spans;
+  if (spans.size() == kNoSpan) throw FileError(profile_.file, "it has over four billion spans");
+  spans.start.push_back(span.start);
+  spans.duration.push_back(span.duration);
+  spans.name.push_back(span.name);
+  spans.kind.push_back(span.kind);
+  spans.track.push_back(span.track);
+  spans.details.push_back(span.details);
+  ++timeline_.tracks[span.track].spans.last;
+  return spans.size() - 1;
+}
+
+void TimelineBuilder::add_step(int64_t number, Interval window) {
+  Interval& known = steps_.try_emplace(number, window).first->second;
+  known = hull(known, window);
+}
+
+void TimelineBuilder::add_counter_sample(StringId process, StringId name, Nanos time, double value) {
+  const auto found = counter_ids_.try_emplace({process, name}, timeline_.counters.size());
+  if (found.second) timeline_.counters.push_back({.process = process, .name = name});
+  Counter& counter = timeline_.counters[found.first->second];
+  counter.time.push_back(time);
+  counter.value.push_back(value);
+}
+
+void TimelineBuilder::finish(const std::function<void(Timeline&)>& repair) {
+  order_tracks();
+  order_spans();
+  if (repair) repair(timeline_);
+  nest_spans(timeline_);
+  std::move(ties_).resolve(final_spans_, final_tracks_, timeline_);
+  for (const auto& step : steps_) timeline_.steps.push_back({step.first, step.second});
+  std::ranges::stable_sort(timeline_.steps, {}, [](const Step& step) { return step.window.start; });
+  finish_counters();
+  find_extent();
+}
+
+// Host tracks, then devices, then the profiler's own; within each by process and thread.
+void TimelineBuilder::order_tracks() {
+  std::vector<Track>& tracks = timeline_.tracks;
+  const StringPool& strings = profile_.strings;
+  std::vector<TrackId> order(tracks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, [&](TrackId left, TrackId right) {
+    const Track &a = tracks[left], &b = tracks[right];
+    if (section_of(a) != section_of(b)) return section_of(a) < section_of(b);
+    if (a.process != b.process) return natural_less(strings[a.process], strings[b.process]);
+    if (a.thread != b.thread) return natural_less(strings[a.thread], strings[b.thread]);
+    return a.kind < b.kind;
+  });
+  gather(tracks, order);
+  final_tracks_ = inverse(order);
+  SpanId next = 0;
+  for (Track& track : tracks) {
+    track.spans = {next, static_cast<SpanId>(next + track.spans.size())};
+    next = track.spans.last;
+    if (process_names_.contains(track.process)) track.process_name = process_names_[track.process];
+    if (thread_names_.contains({track.process, track.thread}))
+      track.name = thread_names_[{track.process, track.thread}];
+  }
+}
+
+void TimelineBuilder::order_spans() {
+  Spans& spans = timeline_.spans;
+  std::vector<SpanId> order(spans.size()), next;
+  next.reserve(timeline_.tracks.size());
+  for (const Track& track : timeline_.tracks) next.push_back(track.spans.first);
+  for (const SpanId id : spans.all()) order[next[final_tracks_[spans.track[id]]]++] = id;
+
+  parallel_for(timeline_.tracks.size(), [&](size_t track) {
+    const SpanRange range = timeline_.tracks[track].spans;
+    std::fill(spans.track.begin() + range.first, spans.track.begin() + range.last, track);
+    adaptive_sort(order.begin() + range.first, order.begin() + range.last, [&](SpanId a, SpanId b) {
+      if (spans.start[a] != spans.start[b]) return spans.start[a] < spans.start[b];
+      if (spans.duration[a] != spans.duration[b]) return spans.duration[a] > spans.duration[b];
+      return nesting_level(spans.kind[a]) < nesting_level(spans.kind[b]);
+    });
+  });
+
+  // Two jobs at a time: each copies its columns, and more copies at once would raise the peak of memory.
+  const std::array<std::function<void()>, 2> jobs = {[&] {
+                                                       gather(spans.start, order);
+                                                       gather(spans.name, order);
+                                                       gather(spans.details, order);
+                                                     },
+                                                     [&] {
+                                                       gather(spans.duration, order);
+                                                       gather(spans.kind, order);
+                                                       final_spans_ = inverse(order);
+                                                     }};
+  parallel_for(jobs.size(), [&](size_t job) { jobs[job](); });
+}
+
+void TimelineBuilder::finish_counters() {
+  for (Counter& counter : timeline_.counters) {
+    std::vector<size_t> order(counter.time.size());
+    std::iota(order.begin(), order.end(), 0);
+    adaptive_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return counter.time[a] < counter.time[b]; });
+    gather(counter.time, order);
+    gather(counter.value, order);
+  }
+}
+
+void TimelineBuilder::find_extent() {
+  const Spans& spans = timeline_.spans;
+  std::optional<Interval> extent;
+  const auto cover = [&](Interval interval) { extent = hull(extent.value_or(interval), interval); };
+  for (const Track& track : timeline_.tracks) {
+    if (track.kind == TrackKind::kProfiler) continue;
+    for (const SpanId id : track.spans) {
+      if (spans.kind[id] != SpanKind::kInstant) cover(spans.interval(id));
+    }
+  }
+  if (!extent) {
+    for (const SpanId id : spans.all()) cover(spans.interval(id));
+    for (const Counter& counter : timeline_.counters) cover({counter.time.front(), counter.time.back()});
+  }
+  timeline_.extent = extent.value_or(Interval());
+}
+
+}  // namespace opscope

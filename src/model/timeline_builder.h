@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <tuple>
+
+#include "model/profile.h"
+#include "model/ties.h"
+
+namespace opscope {
+
+struct NewSpan {
+  TrackId track = 0;
+  StringId name{};
+  SpanKind kind = SpanKind::kOther;
+  Nanos start = 0;
+  Nanos duration = 0;
+  DetailsId details = kNoDetails;
+};
+
+// Takes a timeline's records in any order, and sorts, nests and links them. The ids that it hands out are provisional:
+// after finish(), final_span() and final_track() translate them.
+class TimelineBuilder {
+ public:
+  explicit TimelineBuilder(Profile& profile) : profile_(profile), timeline_(profile.timeline) {}
+
+  TrackId track(TrackKind kind, StringId process, StringId thread, std::optional<int64_t> device = std::nullopt);
+  void name_process(StringId process, StringId name) { process_names_[process] = name; }
+  void name_thread(StringId process, StringId thread, StringId name) { thread_names_[{process, thread}] = name; }
+
+  DetailsId add_details(const Details& details);
+  // The duration is not negative, and the times are within kLatestTime.
+  SpanId add_span(const NewSpan& span);
+  // Several windows with one number make one step.
+  void add_step(int64_t number, Interval window);
+  void add_counter_sample(StringId process, StringId name, Nanos time, double value);
+  Ties& ties() { return ties_; }
+
+  // `repair` may shorten spans once they are in order, before they are nested.
+  void finish(const std::function<void(Timeline&)>& repair = {});
+  SpanId final_span(SpanId provisional) const { return provisional == kNoSpan ? kNoSpan : final_spans_[provisional]; }
+  TrackId final_track(TrackId provisional) const { return final_tracks_[provisional]; }
+
+ private:
+  using TrackKey = std::tuple<TrackKind, StringId, StringId>;
+
+  void order_tracks();
+  void order_spans();
+  void finish_counters();
+  void find_extent();
+
+  Profile& profile_;
+  Timeline& timeline_;
+  std::map<TrackKey, TrackId> track_ids_;
+  std::map<StringId, StringId> process_names_;
+  std::map<std::pair<StringId, StringId>, StringId> thread_names_;
+  std::map<std::pair<StringId, StringId>, size_t> counter_ids_;
+  std::map<int64_t, Interval> steps_;
+  Ties ties_;
+  std::vector<SpanId> final_spans_;
+  std::vector<TrackId> final_tracks_;
+};
+
+}  // namespace opscope

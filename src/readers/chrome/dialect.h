@@ -1,0 +1,31 @@
+#pragma once
+
+#include "io/json.h"
+#include "model/timeline_builder.h"
+#include "readers/chrome/event.h"
+#include "readers/common/format.h"
+
+namespace opscope::chrome {
+
+// What one writer's events mean. read_trace() does what is the same for all: parsing, repairs, checking times, pairing
+// begins with ends, async ranges, counters and the names of processes and threads. Calls come in file order.
+class Dialect {
+ public:
+  virtual ~Dialect() = default;
+
+  virtual Syntax syntax() const = 0;
+  // A complete event, or a begin with its end. It has a time and a duration that is not negative.
+  virtual void on_span(const Event& event) = 0;
+  virtual void on_instant(const Event& event) = 0;
+  // Phase 's', 't' or 'f'. See add_flow().
+  virtual void on_flow(const Event& event) = 0;
+};
+
+// Reads one file into `builder`, which is left unfinished, and returns the keys around the event array.
+Json read_trace(const InputFile& file, const ReadOptions& options, Dialect& dialect, Profile& profile,
+                TimelineBuilder& builder);
+
+// Records a flow event on `track` as the end of a tie, paired by category and id.
+void add_flow(const Event& event, TieKind kind, TrackId track, TimelineBuilder& builder);
+
+}  // namespace opscope::chrome

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+
+#include "base/nanos.h"
+#include "base/numbers.h"
+#include "base/string_pool.h"
+
+namespace opscope::chrome {
+
+inline constexpr size_t kHotSlots = 8;
+inline constexpr size_t kDropped = kHotSlots;
+
+// An argument that differs from event to event. It is taken out of the arguments, so that what is left repeats.
+struct HotArgument {
+  std::string_view key;
+  size_t slot = kDropped;  // Its place in Event::hot. Several spellings may share one.
+  // Gets the value without quotes. A value that it refuses stays among the arguments.
+  std::optional<int64_t> (*parse)(std::string_view) = parse_integer;
+};
+
+// What a dialect tells the parser. These functions run on many threads at once.
+struct Syntax {
+  std::span<const HotArgument> hot_arguments;
+  // Optional. Cuts off an end of a name that differs from event to event. It gets the name as escaped in the file.
+  std::string_view (*clean_name)(std::string_view) = nullptr;
+};
+
+// One record of the event array. Absent text is empty and absent numbers are kUnknown.
+struct Event {
+  Nanos time = kUnknown;
+  Nanos duration = kUnknown;
+  uint64_t id = 0;     // Of a flow or an async range: the number, or a hash where it is none.
+  int64_t offset = 0;  // Of the record in the text.
+  StringId name{};
+  StringId category{};
+  StringId process{};  // As text, whether the file has a number or a string.
+  StringId thread{};
+  StringId arguments{};  // A compact JSON object without the hot arguments, or empty.
+  char phase = 0;
+  bool binds_to_enclosing = false;
+  uint8_t hot_present = 0;
+  std::array<int64_t, kHotSlots> hot_values{};
+
+  std::optional<int64_t> hot(size_t slot) const {
+    return (hot_present >> slot & 1) != 0 ? std::optional(hot_values[slot]) : std::nullopt;
+  }
+};
+
+}  // namespace opscope::chrome

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "readers/chrome/event.h"
+
+namespace opscope::chrome {
+
+// Bytes that must be readable after the text given to decode().
+inline constexpr size_t kDecodePadding = 64;
+
+// Turns a JSON array of records into events. The events' strings are ids into the decoder's own dictionary, which
+// lasts from one array to the next, so that threads share nothing and a string seen before costs one look-up.
+class EventDecoder {
+ public:
+  explicit EventDecoder(const Syntax& syntax);
+  ~EventDecoder();
+
+  // Replaces `events`. Returns false if anything in the text is not valid JSON or not an object.
+  bool decode(std::string_view array, std::vector<Event>& events);
+
+  // Both take ids of the latest decode().
+  std::string_view text(StringId own) const;
+  StringId intern(StringId own, StringPool& pool) {
+    StringId& shared = shared_ids_[index_of(own)];
+    if (shared == StringId::kEmpty && own != StringId::kEmpty) shared = pool.intern(text(own));
+    return shared;
+  }
+
+ private:
+  class Parser;
+  std::unique_ptr<Parser> parser_;
+  std::vector<StringId> shared_ids_;
+};
+
+}  // namespace opscope::chrome

@@ -1,0 +1,57 @@
+#include "readers/chrome/piece_cutter.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "readers/chrome/event_decoder.h"
+
+namespace opscope::chrome {
+namespace {
+
+// With no boundary in this much text, such as in a long key after the array, the piece is cut anywhere.
+constexpr size_t kLongestPiece = 8 << 20;
+
+// The position of the opening brace in the last `}, {`, or 0.
+size_t last_boundary(std::string_view text) {
+  for (size_t at = text.rfind('{'); at != text.npos && at > 0; at = text.rfind('{', at - 1)) {
+    const std::string_view before = trim_end(text.substr(0, at));
+    if (before.ends_with(',') && trim_end(before.substr(0, before.size() - 1)).ends_with('}')) return at;
+  }
+  return 0;
+}
+
+}  // namespace
+
+size_t PieceCutter::fill(char* buffer, size_t size) {
+  const size_t copied = pending_.copy(buffer, size, pending_used_);
+  pending_used_ += copied;
+  return copied + source_.fill(buffer + copied, size - copied);
+}
+
+bool PieceCutter::next(Piece& piece) {
+  if (done_) return false;
+  piece.size = 0;
+  size_t cut = 0;
+  for (size_t wanted = piece_bytes_; cut == 0; wanted = std::max(wanted, piece.size)) {
+    const size_t needed = 1 + piece.size + left_over_.size() + wanted + kDecodePadding;
+    if (piece.buffer.size() < needed) piece.buffer.resize(needed);
+    piece.size += left_over_.copy(piece.data() + piece.size, left_over_.size());
+    left_over_.clear();
+    const size_t count = fill(piece.data() + piece.size, wanted);
+    piece.size += count;
+    done_ = count < wanted;
+    if (done_) break;
+    cut = last_boundary(piece.text());
+    if (cut == 0 && piece.size >= kLongestPiece) cut = piece.size;
+  }
+  if (!done_) {
+    left_over_ = piece.text().substr(cut);
+    piece.size = cut;
+  }
+  piece.offset = offset_;
+  piece.last = done_;
+  offset_ += static_cast<int64_t>(piece.size);
+  return true;
+}
+
+}  // namespace opscope::chrome

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "io/byte_source.h"
+
+namespace opscope::chrome {
+
+// A stretch of the event array, with a spare byte before it and the decoder's padding after it.
+struct Piece {
+  std::string buffer;
+  size_t size = 0;
+  int64_t offset = 0;  // In the whole text.
+  bool last = false;
+
+  char* data() { return buffer.data() + 1; }
+  std::string_view text() const { return {buffer.data() + 1, size}; }
+};
+
+// Cuts a stream just before what looks like the start of a record. It is only a guess, because the same bytes can
+// stand in a string or in nested arguments; whoever parses the pieces must check it.
+class PieceCutter {
+ public:
+  // `read_ahead` is text already taken from `source`, and starts at `offset`.
+  PieceCutter(ByteSource& source, std::string read_ahead, int64_t offset, size_t piece_bytes)
+      : source_(source), pending_(std::move(read_ahead)), offset_(offset), piece_bytes_(piece_bytes) {}
+
+  // Returns false after the last piece.
+  bool next(Piece& piece);
+
+ private:
+  size_t fill(char* buffer, size_t size);
+
+  ByteSource& source_;
+  std::string pending_;
+  size_t pending_used_ = 0;
+  std::string left_over_;
+  int64_t offset_;
+  size_t piece_bytes_;
+  bool done_ = false;
+};
+
+}  // namespace opscope::chrome

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/input_file.h"
+#include "model/profile.h"
+
+namespace opscope {
+
+// A file, with its first 64 KiB decompressed for sniffing.
+struct Sample {
+  const InputFile& file;
+  std::string_view bytes;
+  std::string_view text;  // The same as UTF-8, without a byte-order mark.
+};
+
+struct ReadOptions {
+  Progress* progress = nullptr;
+  size_t piece_bytes =
+      256 << 10;  // Text is parsed in parallel in pieces of about this size. Results never depend on it.
+};
+
+// Knowledge of a file format ends here: everything beyond sees only profiles.
+struct Format {
+  std::string_view name;
+  bool (*sniff)(const Sample&) = nullptr;
+  // Reads files that passed the sniff into one profile, or into several if they hold several ranks. Throws FileError
+  // when nothing in them is readable.
+  std::vector<Profile> (*read)(const std::vector<InputFile>& files, const ReadOptions&) = nullptr;
+
+  // Optional. Files with the same key are read together, and the key is their name in messages.
+  std::string (*group)(const InputFile&) = nullptr;
+  // Optional. Tells who recorded the files' one profile without reading it all, so that a large run opens at once.
+  std::optional<Identity> (*identify)(const std::vector<InputFile>& files) = nullptr;
+};
+
+}  // namespace opscope

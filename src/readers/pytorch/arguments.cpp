@@ -1,0 +1,73 @@
+#include "readers/pytorch/arguments.h"
+
+#include <charconv>
+
+#include "base/text.h"
+#include "io/json.h"
+
+namespace opscope::pytorch {
+namespace {
+
+// Addresses are unsigned, and only their bits matter.
+std::optional<int64_t> parse_address(std::string_view text) {
+  uint64_t address = 0;
+  const std::from_chars_result result = std::from_chars(text.data(), text.data() + text.size(), address);
+  return result.ec == std::errc() && result.ptr == text.data() + text.size() ? std::optional<int64_t>(address)
+                                                                             : parse_integer(text);
+}
+
+// Those without a slot are the profiler's own serial numbers, which nesting and links make needless.
+constexpr std::array<chrome::HotArgument, 14> kHotArguments = {{
+    {"correlation", kCorrelation},
+    {"Sequence number", kSequenceNumber},
+    {"Addr", kAddress, parse_address},
+    {"Total Allocated", kTotalAllocated},
+    {"Total Reserved", kTotalReserved},
+    {"External id"},
+    {"external id"},
+    {"external ts"},
+    {"Ev Idx"},
+    {"Profiler Event Index"},
+    {"Record function id"},
+    {"Python id"},
+    {"Python parent id"},
+    {"wait_on_cuda_event_record_corr_id"},
+}};
+
+const Json& either(const Json& first, const Json& second) { return first.is_null() ? second : first; }
+
+std::string joined_types(const Json& types) {
+  std::vector<std::string> names;
+  for (const Json& type : types.items) names.push_back(type.text);
+  return join(names, ",");
+}
+
+// "Net(Net)::forward.fc(Linear)::forward" is module "Net(Net)/fc(Linear)".
+std::string module_path(std::string_view hierarchy) {
+  std::vector<std::string> path;
+  for (const std::string_view level : split(hierarchy, '.')) path.emplace_back(level.substr(0, level.find("::")));
+  return join(path, "/");
+}
+
+}  // namespace
+
+chrome::Syntax syntax() { return {.hot_arguments = kHotArguments}; }
+
+Arguments decode_arguments(StringId category, StringId json, StringPool& strings) {
+  const Json all = Json::parse(strings[json]).value_or(Json());
+  const Json& shapes = either(all["Input Dims"], all["Input dims"]);
+  const bool is_copy = !all["direction"].is_null();
+  return {.details = {.category = category,
+                      .arguments = json,
+                      .input_shapes = strings.intern(shapes.items.empty() ? "" : shapes.dump()),
+                      .input_types = strings.intern(joined_types(all["Input type"])),
+                      .module = strings.intern(module_path(all["Module Hierarchy"].text)),
+                      .bytes = all[is_copy ? "size" : "bytes"].integer()},
+          .device = either(all["device"], all["Device Id"]).integer(),
+          .stream = strings.intern(all["stream"].text),
+          .is_backward = all["Fwd thread id"].integer() > 0,
+          .memory_change = all["Bytes"].integer(),
+          .on_host = all["Device Type"].integer() == 0};
+}
+
+}  // namespace opscope::pytorch

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "model/timeline.h"
+#include "readers/chrome/event.h"
+
+namespace opscope::pytorch {
+
+// Slots of chrome::Event::hot.
+enum HotSlot : size_t { kCorrelation, kSequenceNumber, kAddress, kTotalAllocated, kTotalReserved };
+
+chrome::Syntax syntax();
+
+// One distinct set of arguments, decoded.
+struct Arguments {
+  Details details;
+  std::optional<int64_t> device;
+  StringId stream{};
+  bool is_backward = false;
+  // Of a [memory] event.
+  std::optional<int64_t> memory_change;
+  bool on_host = false;
+};
+
+Arguments decode_arguments(StringId category, StringId json, StringPool& strings);
+
+}  // namespace opscope::pytorch

@@ -1,0 +1,86 @@
+#include "readers/pytorch/categories.h"
+
+#include <algorithm>
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+namespace opscope::pytorch {
+namespace {
+
+constexpr std::string_view kModulePrefix = "nn.Module: ";
+
+using Words = std::initializer_list<std::string_view>;
+
+bool is_any(std::string_view text, Words words) { return std::ranges::find(words, text) != words.end(); }
+
+bool starts_with_any(std::string_view text, Words prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
+SpanKind kernel_kind(std::string_view name) {
+  if (starts_with_any(name, {"__amd_rocclr_copyBuffer", "__amd_rocclr_fillBuffer", "MEMORY_COPY_"})) {
+    return SpanKind::kMemory;
+  }
+  const std::string lowered = lower(name);
+  for (const std::string_view part : {"nccl", "rccl", "cross_device_reduce", "multimem_all_", "msccl",
+                                      "one_shot_all_reduce", "two_shot_all_reduce"}) {
+    if (contains(lowered, part)) return SpanKind::kCommunication;
+  }
+  return SpanKind::kCompute;
+}
+
+Meaning mtia_meaning(std::string_view name) {
+  if (name.starts_with("event_")) return {SpanKind::kSync, TrackKind::kStreamMarkers};
+  return {name.starts_with("dma") ? SpanKind::kMemory : SpanKind::kCompute, TrackKind::kStream};
+}
+
+}  // namespace
+
+Meaning operator_meaning(std::string_view name) {
+  constexpr std::string_view kStep = "ProfilerStep#";
+  if (name.starts_with(kStep)) {
+    if (const std::optional<int64_t> number = parse_integer(name.substr(kStep.size()))) {
+      return {.kind = SpanKind::kStep, .step = number};
+    }
+  }
+  const bool annotation = starts_with_any(name, {"enumerate(DataLoader)", "Optimizer.", "nccl:", "gloo:"});
+  return {annotation ? SpanKind::kAnnotation : SpanKind::kOperator};
+}
+
+Meaning meaning_of(std::string_view category, std::string_view name, std::string_view process) {
+  const std::string word = lower(category);
+  if (word == "kernel") return {kernel_kind(name), TrackKind::kStream};
+  if (is_any(word, {"gpu_memcpy", "gpu_memset", "memcpy", "memset"})) return {SpanKind::kMemory, TrackKind::kStream};
+  if (word == "mtia_ccp_events") return mtia_meaning(name);
+  if (is_any(word, {"cpu_op", "operator"}) || (word.empty() && process == "CPU functions"))
+    return operator_meaning(name);
+  if (word == "user_annotation") {
+    const Meaning meaning = operator_meaning(name);
+    return meaning.step ? meaning : Meaning{SpanKind::kAnnotation};
+  }
+  if (word == "python_function") {
+    return {name.starts_with(kModulePrefix) ? SpanKind::kModule : SpanKind::kFrame, TrackKind::kFrames};
+  }
+  if (is_any(word, {"cuda_runtime", "cuda_driver", "runtime", "mtia_runtime", "xpu_runtime", "xpu_driver",
+                    "privateuse1_runtime", "privateuse1_driver"})) {
+    return {SpanKind::kRuntime};
+  }
+  if (word == "gpu_user_annotation") return {SpanKind::kAnnotation, TrackKind::kStreamMarkers};
+  if (is_any(word, {"cuda_sync", "cuda_event"})) return {SpanKind::kSync, TrackKind::kStreamMarkers};
+  if (word == "cuda_profiler_range") return {SpanKind::kOther, TrackKind::kStreamMarkers};
+  if (word == "overhead" || (word == "trace" && name.starts_with("PyTorch Profiler"))) {
+    return {.track = TrackKind::kProfiler, .is_pytorch = word == "trace"};
+  }
+  // Any other writer's step marks count too, whatever their category.
+  const Meaning meaning = operator_meaning(name);
+  return {.kind = meaning.step ? SpanKind::kStep : SpanKind::kOther, .step = meaning.step, .is_pytorch = false};
+}
+
+std::string_view module_name(std::string_view frame) { return frame.substr(kModulePrefix.size()); }
+
+bool is_launch_flow(std::string_view category, std::string_view name) {
+  return is_any(category, {"ac2g", "async_gpu", "async_cpu_to_gpu"}) || (category == "async" && name == "launch");
+}
+
+}  // namespace opscope::pytorch

@@ -1,0 +1,123 @@
+#include "readers/pytorch/collectives.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/text.h"
+#include "io/json.h"
+
+namespace opscope::pytorch {
+namespace {
+
+// The operation that a kernel, annotation or "Collective name" speaks of; empty if it names none.
+std::string_view operation_in(std::string_view name) {
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kOperations = {{
+      {"allreduce", "allreduce"},
+      {"crossdevicereduce", "allreduce"},
+      {"reducescatter", "reducescatter"},
+      {"allgather", "allgather"},
+      {"alltoall", "alltoall"},
+      {"sendrecv", "sendrecv"},
+      {"broadcast", "broadcast"},
+      {"barrier", "barrier"},
+      {"reduce", "reduce"},
+      {"gather", "gather"},
+      {"scatter", "scatter"},
+      {"send", "send"},
+      {"recv", "recv"},
+  }};
+  std::string word = lower(name.substr(0, name.find('(')));
+  std::erase(word, '_');
+  for (const auto& [part, operation] : kOperations) {
+    if (contains(word, part)) return operation;
+  }
+  return {};
+}
+
+std::optional<int64_t> element_bytes(std::string_view type) {
+  static const std::map<std::string_view, int64_t> kSizes = {
+      {"double", 8},        {"long", 8},        {"long int", 8}, {"complexfloat", 8}, {"float", 4},
+      {"int", 4},           {"half", 2},        {"short", 2},    {"short int", 2},    {"bfloat16", 2},
+      {"unsigned char", 1}, {"signed char", 1}, {"byte", 1},     {"char", 1},         {"bool", 1}};
+  const std::string word = lower(type.starts_with("c10::") ? type.substr(5) : type);
+  if (word.starts_with("float8")) return 1;
+  const auto found = kSizes.find(word);
+  return found == kSizes.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<int64_t> product(std::optional<int64_t> a, std::optional<int64_t> b) {
+  int64_t result = 0;
+  return a && b && !__builtin_mul_overflow(*a, *b, &result) ? std::optional(result) : std::nullopt;
+}
+
+std::optional<int64_t> message_bytes(const Json& arguments, std::string_view operation) {
+  const Json& elements = arguments[operation == "allgather" ? "Out msg nelems" : "In msg nelems"];
+  if (!elements.is_null()) return product(elements.integer(), element_bytes(arguments["dtype"].text));
+  const Json &shapes = arguments["Input Dims"], &types = arguments["Input type"];
+  if (shapes.items.empty() || types.items.empty()) return std::nullopt;
+  std::optional<int64_t> bytes = element_bytes(types.items.front().text);
+  for (const Json& size : shapes.items.front().items) bytes = product(bytes, size.integer());
+  return bytes;
+}
+
+class CollectiveReader {
+ public:
+  explicit CollectiveReader(Profile& profile) : profile_(profile) {}
+
+  // The arguments are on the kernel itself, or else on an operator or annotation around its launch.
+  Collective read(SpanId span) {
+    const Spans& spans = profile_.timeline.spans;
+    Collective result = described_by(span);
+    for (SpanId around = spans.cause[span]; around != kNoSpan; around = spans.parent[around]) {
+      const std::string_view name = profile_.name_of(around);
+      if (name != "record_param_comms" && !name.starts_with("nccl:")) continue;
+      const Collective& outer = described_by(around);
+      // An all-to-all runs as sends and receives, and only the host knows which it was.
+      const bool vague = result.operation == StringId::kEmpty || profile_.strings[result.operation] == "sendrecv";
+      if (vague && outer.operation != StringId::kEmpty) result.operation = outer.operation;
+      if (result.group == StringId::kEmpty) result.group = outer.group;
+      if (result.members == StringId::kEmpty) result.members = outer.members;
+      if (!result.group_size) result.group_size = outer.group_size;
+      if (!result.sequence) result.sequence = outer.sequence;
+      if (!result.bytes) result.bytes = outer.bytes;
+    }
+    result.span = span;
+    return result;
+  }
+
+ private:
+  const Collective& described_by(SpanId span) {
+    const Spans& spans = profile_.timeline.spans;
+    const auto found = known_.try_emplace({spans.name[span], spans.details[span]});
+    if (!found.second) return found.first->second;
+    StringPool& strings = profile_.strings;
+    const Json arguments = Json::parse(strings[profile_.timeline.details_of(span).arguments]).value_or(Json());
+    const Json& named = arguments["Collective name"];
+    const std::string_view operation = operation_in(named.is_null() ? profile_.name_of(span) : named.text);
+    return found.first->second = {.operation = strings.intern(operation),
+                                  .group = strings.intern(arguments["Process Group Name"].text),
+                                  .members = strings.intern(arguments["Process Group Ranks"].text),
+                                  .group_size = arguments["Group size"].integer(),
+                                  .sequence = arguments["Seq"].integer(),
+                                  .bytes = operation.empty() ? std::nullopt : message_bytes(arguments, operation)};
+  }
+
+  Profile& profile_;
+  std::map<std::pair<StringId, DetailsId>, Collective> known_;
+};
+
+}  // namespace
+
+void find_collectives(Profile& profile) {
+  const Spans& spans = profile.timeline.spans;
+  CollectiveReader reader(profile);
+  for (const SpanId id : spans.all()) {
+    const bool gloo = spans.kind[id] == SpanKind::kAnnotation && profile.name_of(id).starts_with("gloo:") &&
+                      profile.timeline.track_of(id).kind == TrackKind::kThread;
+    if (gloo || spans.kind[id] == SpanKind::kCommunication) profile.collectives.push_back(reader.read(id));
+  }
+  std::ranges::stable_sort(profile.collectives, {}, [&](const Collective& one) { return spans.start[one.span]; });
+}
+
+}  // namespace opscope::pytorch

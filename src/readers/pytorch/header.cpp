@@ -1,0 +1,89 @@
+#include "readers/pytorch/header.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "readers/chrome/trace_head.h"
+
+namespace opscope::pytorch {
+namespace {
+
+// tensorboard_trace_handler writes "<worker>.<timestamp>.pt.trace.json", one for each capture of a worker.
+std::string worker_of(const InputFile& file) {
+  constexpr std::string_view kSuffix = ".pt.trace.json";
+  constexpr size_t kShortestTimestamp = 10;
+  std::string_view name = file.base_name();
+  if (!name.ends_with(kSuffix)) return file.name();
+  name.remove_suffix(kSuffix.size());
+  const size_t dot = name.find_last_not_of("0123456789");
+  if (dot != name.npos && name[dot] == '.' && name.size() - dot > kShortestTimestamp) name = name.substr(0, dot);
+  return std::string(file.folder()).append("/").append(name);
+}
+
+Identity identity_of(const Json& header, const InputFile& file) {
+  const std::optional<int64_t> rank = header["distributedInfo"]["rank"].integer();
+  return {rank >= 0 ? rank : std::nullopt, worker_of(file)};
+}
+
+Device device_of(const Json& properties, int64_t position) {
+  const std::string &major = properties["computeMajor"].text, &minor = properties["computeMinor"].text;
+  return {.id = properties["id"].integer().value_or(position),
+          .name = properties["name"].text,
+          .architecture = major.empty() ? "" : major + "." + minor,
+          .memory_bytes = properties["totalGlobalMem"].integer(),
+          .cores = properties["numSms"].integer()};
+}
+
+// Older traces name no vendor, so the calls of the runtime tell.
+std::string platform_of(const Json& header, const Profile& profile) {
+  const auto has_any = [&](std::initializer_list<std::string_view> texts) {
+    return std::ranges::any_of(texts, [&](std::string_view text) { return profile.strings.find(text).has_value(); });
+  };
+  if (has_any({"mtia_ccp_events", "mtia_runtime"})) return "MTIA";
+  if (has_any({"xpu_runtime"})) return "XPU";
+  if (!header["roctracer_version"].is_null() || !header["hip_runtime_version"].is_null() ||
+      has_any({"hipLaunchKernel", "hipModuleLaunchKernel", "hipExtModuleLaunchKernel", "hipGraphLaunch"})) {
+    return "ROCm";
+  }
+  const bool cuda = !header["cupti_version"].is_null() || has_any({"cuda_runtime", "cuda_driver", "cudaLaunchKernel"});
+  return cuda ? "CUDA" : "";
+}
+
+}  // namespace
+
+void apply_header(const Json& header, const InputFile& file, Profile& profile) {
+  const Json& distributed = header["distributedInfo"];
+  profile.identity = identity_of(header, file);
+  profile.world_size = distributed["world_size"].integer();
+
+  constexpr Nanos kYear2001 = 1'000'000'000'000'000'000;
+  const std::optional<Nanos> base = header["baseTimeNanoseconds"].integer();
+  if (base >= 0 && base <= kLatestTime) profile.timeline.clock_origin = base;
+  if (!base && profile.timeline.extent.start > kYear2001) profile.timeline.clock_origin = 0;
+
+  profile.hardware.platform = platform_of(header, profile);
+  for (const Json& properties : header["deviceProperties"].items) {
+    profile.hardware.devices.push_back(device_of(properties, std::ssize(profile.hardware.devices)));
+  }
+  const std::array<std::pair<std::string_view, const Json*>, 5> properties = {{
+      {"Distributed backend", &distributed["backend"]},
+      {"NCCL version", &distributed["nccl_version"]},
+      {"CUDA runtime version", &header["cuda_runtime_version"]},
+      {"CUPTI version", &header["cupti_version"]},
+      {"HIP runtime version", &header["hip_runtime_version"]},
+  }};
+  for (const auto& [label, value] : properties) {
+    if (!value->text.empty()) profile.properties.emplace_back(label, value->text);
+  }
+}
+
+std::optional<Identity> identify(const std::vector<InputFile>& files) {
+  const std::optional<chrome::TraceHead> head = chrome::read_head(*files.front().open_text());
+  if (!head) return std::nullopt;
+  unsigned repairs = 0;
+  const Identity identity = identity_of(chrome::head_keys(*head, repairs), files.front());
+  return identity.rank || head->bare_array ? std::optional(identity) : std::nullopt;
+}
+
+}  // namespace opscope::pytorch

@@ -1,0 +1,190 @@
+#include "readers/pytorch/pytorch.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include "model/memory_builder.h"
+#include "readers/chrome/dialect.h"
+#include "readers/chrome/trace_head.h"
+#include "readers/pytorch/arguments.h"
+#include "readers/pytorch/categories.h"
+#include "readers/pytorch/collectives.h"
+#include "readers/pytorch/header.h"
+#include "readers/pytorch/overlong.h"
+#include "readers/pytorch/stages.h"
+
+namespace opscope {
+namespace pytorch {
+namespace {
+
+using chrome::Event;
+
+constexpr Problem kZeroTimestamp{"trace.zero_timestamp",
+                                 "Device events for which the profiler got no times were left out of all figures."};
+constexpr Problem kOverlong{
+    "trace.overlong_kernel",
+    "Device events that outlast their next two on the stream were ended where the next starts."};
+constexpr Problem kCounterMode{"trace.counter_mode",
+                               "Recorded in CUPTI's counter mode, which gives kernels' metrics but not their times."};
+
+constexpr uint64_t pair_key(StringId a, StringId b) { return uint64_t{index_of(a)} << 32 | index_of(b); }
+
+class PyTorchDialect : public chrome::Dialect {
+ public:
+  explicit PyTorchDialect(Profile& profile) : profile_(profile), strings_(profile.strings), builder_(profile) {}
+
+  void read(const InputFile& file, const ReadOptions& options) {
+    const Json header = chrome::read_trace(file, options, *this, profile_, builder_);
+    builder_.finish([&](Timeline& timeline) { profile_.warnings.report(kOverlong, {}, cut_overlong_work(timeline)); });
+    memory_.finish(builder_, profile_);
+    mark_stages(profile_);
+    find_collectives(profile_);
+    apply_header(header, file, profile_);
+    if (strings_.find("cuda_profiler_range")) profile_.warnings.report(kCounterMode);
+    is_pytorch_ |= !header["deviceProperties"].is_null() || !header["distributedInfo"].is_null();
+  }
+  bool is_pytorch() const { return is_pytorch_; }
+
+  chrome::Syntax syntax() const override { return pytorch::syntax(); }
+
+  void on_span(const Event& event) override {
+    const Meaning& meaning = meaning_for(event);
+    if (is_device_work(meaning.kind) && event.time == 0 && event.duration == 0) {
+      return profile_.warnings.report(kZeroTimestamp, event.offset);
+    }
+    const Decoded& decoded = decoded_for(event);
+    const bool on_device = meaning.track == TrackKind::kStream || meaning.track == TrackKind::kStreamMarkers;
+    const TrackId track = on_device ? stream_for(meaning.track, event, decoded.arguments)
+                                    : track_for(meaning.track, event.process, event.thread);
+    const StringId name =
+        meaning.kind == SpanKind::kModule ? strings_.intern(module_name(strings_[event.name])) : event.name;
+    const SpanId span = builder_.add_span({track, name, meaning.kind, event.time, event.duration, decoded.details});
+    if (meaning.step) builder_.add_step(*meaning.step, {event.time, event.time + event.duration});
+
+    const std::optional<int64_t> correlation = event.hot(kCorrelation), sequence = event.hot(kSequenceNumber);
+    if (correlation && (on_device || meaning.kind == SpanKind::kRuntime)) {
+      builder_.ties().add(TieKind::kLaunch, on_device ? TieEnd::kEffect : TieEnd::kCause, *correlation, span);
+    }
+    if (sequence >= 0 && meaning.kind == SpanKind::kOperator) {
+      builder_.ties().add(TieKind::kBackward, decoded.arguments.is_backward ? TieEnd::kEffect : TieEnd::kCause,
+                          *sequence, span);
+    }
+  }
+
+  void on_instant(const Event& event) override {
+    const Decoded& decoded = decoded_for(event);
+    const Arguments& arguments = decoded.arguments;
+    const std::string_view name = strings_[event.name];
+    if (name == "[memory]" && arguments.memory_change) {
+      return memory_.add(strings_.intern(arguments.on_host ? "host" : "device"),
+                         arguments.on_host ? std::nullopt : arguments.device,
+                         {.time = event.time,
+                          .bytes = *arguments.memory_change,
+                          .address = event.hot(kAddress).value_or(kUnknown),
+                          .total_allocated = event.hot(kTotalAllocated).value_or(kUnknown),
+                          // The host's allocator keeps no cache, and always says 0.
+                          .total_reserved = arguments.on_host ? kUnknown : event.hot(kTotalReserved).value_or(kUnknown),
+                          .thread = track_for(TrackKind::kThread, event.process, event.thread)});
+    }
+    const bool own_mark = name.starts_with("Iteration Start: ") || name == "Record Window End";
+    const TrackId track = track_for(own_mark ? TrackKind::kProfiler : TrackKind::kThread, event.process, event.thread);
+    builder_.add_span({track, event.name, SpanKind::kInstant, event.time, 0, decoded.details});
+  }
+
+  void on_flow(const Event& event) override {
+    const std::string_view category = strings_[event.category];
+    if (is_launch_flow(category, strings_[event.name])) return;
+    const bool backward = category == "fwdbwd" || category == "forward_backward";
+    chrome::add_flow(event, backward ? TieKind::kBackward : TieKind::kFlow,
+                     track_for(TrackKind::kThread, event.process, event.thread), builder_);
+  }
+
+ private:
+  struct Decoded {
+    Arguments arguments;
+    DetailsId details = kNoDetails;
+  };
+
+  const Meaning& meaning_for(const Event& event) {
+    const StringId context = event.category != StringId::kEmpty ? event.category : event.process;
+    auto& known = event.category != StringId::kEmpty ? meanings_ : meanings_without_category_;
+    const auto found = known.try_emplace(pair_key(context, event.name));
+    if (found.second) {
+      found.first->second = meaning_of(strings_[event.category], strings_[event.name], strings_[event.process]);
+      is_pytorch_ |= found.first->second.is_pytorch;
+    }
+    return found.first->second;
+  }
+
+  const Decoded& decoded_for(const Event& event) {
+    const auto found = decoded_.try_emplace(pair_key(event.category, event.arguments));
+    Decoded& decoded = found.first->second;
+    if (found.second) {
+      decoded.arguments = decode_arguments(event.category, event.arguments, strings_);
+      decoded.details = builder_.add_details(decoded.arguments.details);
+    }
+    return decoded;
+  }
+
+  TrackId track_for(TrackKind kind, StringId process, StringId thread) {
+    const auto found = tracks_.try_emplace(std::pair(kind, pair_key(process, thread)));
+    if (found.second) found.first->second = builder_.track(kind, process, thread);
+    return found.first->second;
+  }
+
+  // A track is a device and a stream. The arguments say which; `pid` and `tid` only usually agree with them.
+  TrackId stream_for(TrackKind kind, const Event& event, const Arguments& arguments) {
+    const StringId stream = arguments.stream != StringId::kEmpty ? arguments.stream : event.thread;
+    const auto found = streams_.try_emplace(std::tuple(kind, pair_key(event.process, stream), arguments.device));
+    if (!found.second) return found.first->second;
+    const int64_t device = arguments.device ? *arguments.device : device_number(event.process);
+    std::string_view number = strings_[stream];
+    if (number.starts_with("stream ")) number.remove_prefix(number.find(' ') + 1);
+    return found.first->second =
+               builder_.track(kind, strings_.intern(std::to_string(device)), strings_.intern(number), device);
+  }
+
+  // Devices that have only a name are numbered in order of appearance.
+  int64_t device_number(StringId process) {
+    const std::optional<int64_t> number = parse_integer(strings_[process]);
+    return number ? *number : named_devices_.try_emplace(process, named_devices_.size()).first->second;
+  }
+
+  Profile& profile_;
+  StringPool& strings_;
+  TimelineBuilder builder_;
+  MemoryBuilder memory_;
+  bool is_pytorch_ = false;
+  absl::flat_hash_map<uint64_t, Meaning> meanings_;
+  absl::flat_hash_map<uint64_t, Meaning> meanings_without_category_;
+  absl::flat_hash_map<uint64_t, Decoded> decoded_;
+  absl::flat_hash_map<std::pair<TrackKind, uint64_t>, TrackId> tracks_;
+  absl::flat_hash_map<std::tuple<TrackKind, uint64_t, std::optional<int64_t>>, TrackId> streams_;
+  std::map<StringId, int64_t> named_devices_;
+};
+
+std::vector<Profile> read_pytorch(const std::vector<InputFile>& files, const ReadOptions& options) {
+  std::vector<Profile> profiles(1);
+  Profile& profile = profiles.front();
+  profile.file = files.front().name();
+  PyTorchDialect dialect(profile);
+  dialect.read(files.front(), options);
+  profile.format = dialect.is_pytorch() ? "pytorch" : "chrome";
+  profile.framework = dialect.is_pytorch() ? "PyTorch" : "Chrome trace";
+  profile.recording_hints = {
+      {Facet::kOperators, "add ProfilerActivity.CPU to the activities of torch.profiler.profile"},
+      {Facet::kDeviceWork, "add ProfilerActivity.CUDA to the activities of torch.profiler.profile"},
+      {Facet::kShapes, "pass record_shapes=True to torch.profiler.profile"},
+      {Facet::kModules, "pass with_stack=True to torch.profiler.profile"},
+      {Facet::kMemory, "pass profile_memory=True to torch.profiler.profile"},
+      {Facet::kCollectives, "profile a job that uses torch.distributed"},
+  };
+  return profiles;
+}
+
+}  // namespace
+}  // namespace pytorch
+
+const Format kPyTorchFormat{
+    .name = "pytorch", .sniff = chrome::is_chrome_trace, .read = pytorch::read_pytorch, .identify = pytorch::identify};
+
+}  // namespace opscope

@@ -1,0 +1,124 @@
+#include "render/workbook.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <xlsxwriter.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/utf8.h"
+
+namespace opscope {
+namespace {
+
+constexpr size_t kLongestCell = 32'767, kLongestSheetName = 31;
+constexpr int64_t kLargestExactNumber = 999'999'999'999'999;  // Spreadsheets keep 15 digits.
+
+void check_status(lxw_error status) {
+  if (status != LXW_NO_ERROR) throw Error(fmt::format("cannot write the workbook: {}", lxw_strerror(status)));
+}
+
+// Valid in XML, and at most `limit` bytes long.
+std::string cell_string(std::string_view text, size_t limit) {
+  std::string out;
+  while (!text.empty()) {
+    const CodePoint next = first_code_point(text);
+    if (text.size() + out.size() > limit && out.size() + 7 > limit) return out + "…";
+    append_utf8(out,
+                next.value == 0 || next.value == 0xFFFE || next.value == 0xFFFF ? kReplacementCharacter : next.value);
+    text.remove_prefix(next.bytes);
+  }
+  return out;
+}
+
+}  // namespace
+
+struct Workbook::State {
+  // The library writes only to a path, so it gets the path of a file in memory.
+  int file = memfd_create("workbook", MFD_CLOEXEC);
+  lxw_workbook* workbook = nullptr;
+  lxw_worksheet* sheet = nullptr;
+  std::vector<lxw_format*> formats = {nullptr};
+  std::set<std::string> sheet_names;
+};
+
+Workbook::Workbook() : state_(std::make_unique<State>()) {
+  lxw_workbook_options options{.constant_memory = LXW_TRUE, .tmpdir = std::getenv("TMPDIR")};
+  state_->workbook = workbook_new_opt(fmt::format("/proc/self/fd/{}", state_->file).c_str(), &options);
+  if (state_->workbook == nullptr) check_status(LXW_ERROR_MEMORY_MALLOC_FAILED);
+}
+
+Workbook::~Workbook() {
+  if (state_->workbook != nullptr) lxw_workbook_free(state_->workbook);
+  close(state_->file);
+}
+
+Workbook::Style Workbook::add_style(const CellStyle& style) {
+  lxw_format* format = state_->formats.emplace_back(workbook_add_format(state_->workbook));
+  if (style.bold) format_set_bold(format);
+  if (style.centred) format_set_align(format, LXW_ALIGN_CENTER);
+  if (style.fill) format_set_bg_color(format, *style.fill);
+  if (!style.number_format.empty()) format_set_num_format(format, style.number_format.c_str());
+  return state_->formats.size() - 1;
+}
+
+void Workbook::add_sheet(std::string_view name) {
+  std::string base = name.empty() ? "sheet" : printable(name);
+  std::ranges::replace_if(
+      base,
+      [](char c) {
+        return contains("[]:*?/\\'", {&c, 1});
+      },
+      '_');
+  std::string unique = cell_string(base, kLongestSheetName);
+  for (int copy = 2; !state_->sheet_names.insert(lower(unique)).second; ++copy) {
+    const std::string suffix = fmt::format(" ({})", copy);
+    unique = cell_string(base, kLongestSheetName - suffix.size()) + suffix;
+  }
+  state_->sheet = workbook_add_worksheet(state_->workbook, unique.c_str());
+  if (state_->sheet == nullptr) check_status(LXW_ERROR_CREATING_TMPFILE);
+}
+
+void Workbook::set_width(size_t column, double characters) {
+  check_status(worksheet_set_column(state_->sheet, column, column, characters, nullptr));
+}
+
+void Workbook::set_header(size_t header_rows, size_t filtered_columns, size_t total_rows) {
+  worksheet_freeze_panes(state_->sheet, header_rows, 0);
+  if (filtered_columns == 0) return;
+  check_status(worksheet_autofilter(state_->sheet, header_rows - 1, 0, total_rows - 1, filtered_columns - 1));
+}
+
+void Workbook::write(size_t row, size_t column, const Value& value, Style style) {
+  lxw_format* format = state_->formats[style];
+  const std::optional<double> number = value.number();
+  const bool exact = value.real() || (number && std::abs(*number) <= kLargestExactNumber);
+  if (number && exact && std::isfinite(*number)) {
+    check_status(worksheet_write_number(state_->sheet, row, column, *number, format));
+  } else if (!value.is_null()) {
+    const std::string text = cell_string(exact_text(value), kLongestCell);
+    // The library takes text in this form for rich text, and would copy it into the sheet as XML.
+    const std::string plain = text.starts_with("<r>") && text.ends_with("</r>") ? "\u200B" + text : text;
+    check_status(worksheet_write_string(state_->sheet, row, column, plain.c_str(), format));
+  }
+}
+
+void Workbook::write_merged(size_t row, size_t first_column, size_t last_column, std::string_view text, Style style) {
+  check_status(worksheet_merge_range(state_->sheet, row, first_column, row, last_column, "", state_->formats[style]));
+  write(row, first_column, text, style);
+}
+
+std::string Workbook::finish() {
+  check_status(workbook_close(std::exchange(state_->workbook, nullptr)));
+  std::string bytes(lseek(state_->file, 0, SEEK_END), '\0');
+  if (pread(state_->file, bytes.data(), bytes.size(), 0) != std::ssize(bytes)) check_status(LXW_ERROR_READING_TMPFILE);
+  return bytes;
+}
+
+}  // namespace opscope
