@@ -15,6 +15,7 @@ struct Allocation {
   Nanos freed_at = kUnknown;
   SpanId allocated_by = kNoSpan;  // The innermost host span around the call.
   SpanId freed_by = kNoSpan;
+  StringId owner_name{};  // Where the source names the operator that allocated it. It wins over `allocated_by`.
 };
 
 // The allocator's totals after a change.
@@ -22,15 +23,19 @@ struct MemoryLevel {
   Nanos time = 0;
   int64_t allocated = 0;
   int64_t reserved = kUnknown;
+  // The allocator's own high-water marks, which may date from before the capture.
+  int64_t peak_allocated = kUnknown;
+  int64_t peak_reserved = kUnknown;
 };
 
 // One kind of memory on one device, or on the host.
 struct MemorySpace {
   StringId name{};  // "host", "device", or a vendor's own word.
   std::optional<int64_t> device;
-  std::vector<Allocation> allocations;  // In order of their first event.
-  std::vector<MemoryLevel> levels;      // By time.
-  bool levels_are_relative = false;     // The source gives no totals, so levels count from the start of the capture.
+  std::vector<Allocation> allocations;   // Held by tensors, in order of their first event.
+  std::vector<Allocation> reservations;  // Taken from the device by the allocator, likewise.
+  std::vector<MemoryLevel> levels;       // By time.
+  bool levels_are_relative = false;      // The source gives no totals, so levels count from the start of the capture.
 };
 
 }  // namespace opscope

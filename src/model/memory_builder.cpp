@@ -9,28 +9,34 @@
 namespace opscope {
 namespace {
 
+SpanId owner_of_event(const MemoryEvent& event, const TimelineBuilder& builder, const Timeline& timeline) {
+  if (event.owner) return builder.final_span(*event.owner);
+  return event.thread ? timeline.span_at(builder.final_track(*event.thread), event.time) : kNoSpan;
+}
+
 void fold_events(const std::vector<MemoryEvent>& events, const TimelineBuilder& builder, const Timeline& timeline,
                  MemorySpace& space) {
   space.levels_are_relative =
       std::ranges::any_of(events, [](const MemoryEvent& event) { return event.total_allocated == kUnknown; });
-  absl::flat_hash_map<int64_t, std::vector<size_t>> alive;
+  absl::flat_hash_map<std::pair<bool, int64_t>, std::vector<size_t>> alive;
   int64_t running = 0;
   for (const MemoryEvent& event : events) {
-    running += event.bytes;
-    space.levels.push_back(
-        {event.time, space.levels_are_relative ? running : event.total_allocated, event.total_reserved});
+    if (!event.is_reservation) running += event.bytes;
+    space.levels.push_back({event.time, space.levels_are_relative ? running : event.total_allocated,
+                            event.total_reserved, event.peak_allocated, event.peak_reserved});
     if (event.bytes == 0) continue;
-    const SpanId owner = event.thread ? timeline.span_at(builder.final_track(*event.thread), event.time) : kNoSpan;
+    const SpanId owner = owner_of_event(event, builder, timeline);
     const int64_t size = std::abs(event.bytes);
-    std::vector<size_t>& matches = alive[event.address != kUnknown ? event.address : size];
+    std::vector<Allocation>& blocks = event.is_reservation ? space.reservations : space.allocations;
+    std::vector<size_t>& matches = alive[{event.is_reservation, event.address != kUnknown ? event.address : size}];
     if (event.bytes > 0) {
-      matches.push_back(space.allocations.size());
-      space.allocations.push_back({event.address, size, event.time, kUnknown, owner, kNoSpan});
+      matches.push_back(blocks.size());
+      blocks.push_back({event.address, size, event.time, kUnknown, owner, kNoSpan});
     } else if (matches.empty()) {
-      space.allocations.push_back({event.address, size, kUnknown, event.time, kNoSpan, owner});
+      blocks.push_back({event.address, size, kUnknown, event.time, kNoSpan, owner});
     } else {
-      space.allocations[matches.back()].freed_at = event.time;
-      space.allocations[matches.back()].freed_by = owner;
+      blocks[matches.back()].freed_at = event.time;
+      blocks[matches.back()].freed_by = owner;
       matches.pop_back();
     }
   }

@@ -14,6 +14,10 @@ struct MemoryEvent {
   int64_t total_allocated = kUnknown;
   int64_t total_reserved = kUnknown;
   std::optional<TrackId> thread;  // Provisional. The span around the event on it is the owner.
+  std::optional<SpanId> owner;    // Provisional, or kNoSpan for none. Where it is set, `thread` is not looked at.
+  bool is_reservation = false;    // The allocator takes the block from the device, or gives it back.
+  int64_t peak_allocated = kUnknown;
+  int64_t peak_reserved = kUnknown;
 };
 
 // Pairs allocations with releases: by address, or by size, latest first, where the source records no addresses.

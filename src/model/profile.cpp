@@ -34,7 +34,8 @@ size_t Profile::footprint() const {
                  strings.size() * kBytesPerString;
   for (const Counter& counter : timeline.counters) bytes += counter.time.size() * (sizeof(Nanos) + sizeof(double));
   for (const MemorySpace& space : memory) {
-    bytes += space.allocations.size() * sizeof(Allocation) + space.levels.size() * sizeof(MemoryLevel);
+    bytes += (space.allocations.size() + space.reservations.size()) * sizeof(Allocation) +
+             space.levels.size() * sizeof(MemoryLevel);
   }
   return bytes;
 }

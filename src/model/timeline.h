@@ -41,6 +41,20 @@ enum class SpanKind : uint8_t {
   kOther,
 };
 
+// What a host span is for, where its kind does not say.
+enum class SpanRole : uint8_t {
+  kNone,
+  kUserRange,  // An annotation that the user's own code opened, not the framework.
+  // The host itself communicates, as in Gloo or a parameter server's calls. Device work has a kind for that.
+  kCommunication,
+  // The rest are phases inside an operator, of kind kOther. Their time counts as that operator's own.
+  kInferShape,
+  kCompute,
+  kNodeCreation,  // Of the backward graph.
+  kOtherPhase,
+};
+
+constexpr bool is_phase(SpanRole role) { return role >= SpanRole::kInferShape; }
 constexpr bool is_device_work(SpanKind kind) { return kind >= SpanKind::kCompute && kind <= SpanKind::kMemory; }
 std::string_view kind_name(SpanKind kind);
 std::string_view kind_name(TrackKind kind);
@@ -72,6 +86,18 @@ struct Track {
   uint32_t rows = 0;  // One more than the greatest depth.
 };
 
+// How a kernel was launched, and how well that fills the device.
+struct KernelDetails {
+  StringId grid{};                   // As "[64,1,1]", or "[24]" where the device takes only a count of blocks.
+  StringId block{};                  // As "[128,1,1]".
+  std::optional<int64_t> registers;  // Per thread.
+  std::optional<int64_t> shared_memory_bytes;  // Per block, static and dynamic.
+  std::optional<double> blocks_per_sm;         // The grid's blocks over the device's multiprocessors or cores.
+  std::optional<double> occupancy;             // The profiler's estimate, from 0 to 100.
+  // Whether it ran on the matrix unit (tensor cores, a cube). Leave it null unless recorded: views then go by its name.
+  std::optional<bool> uses_tensor_cores;
+};
+
 // What was recorded about a call besides its time. These repeat heavily, so each distinct set is kept once.
 struct Details {
   StringId category{};           // The source's own word for the kind of span.
@@ -80,6 +106,7 @@ struct Details {
   StringId input_types{};        // As "float,Scalar,float".
   StringId module{};             // Where the source names the module on the operator itself.
   std::optional<int64_t> bytes;  // Moved by a copy or a fill.
+  KernelDetails kernel;
 };
 
 // Columns indexed by SpanId, ordered by track, then start, then longest first. So a parent precedes its children.
@@ -89,6 +116,7 @@ struct Spans {
   std::vector<Nanos> self_time;  // The duration that no child covers.
   std::vector<StringId> name;
   std::vector<SpanKind> kind;
+  std::vector<SpanRole> role;
   std::vector<TrackId> track;
   std::vector<SpanId> parent;
   std::vector<uint16_t> depth;  // The row to draw it in. Spans of one track and depth never overlap.

@@ -52,6 +52,7 @@ SpanId TimelineBuilder::add_span(const NewSpan& span) {
   spans.kind.push_back(span.kind);
   spans.track.push_back(span.track);
   spans.details.push_back(span.details);
+  spans.role.push_back(span.role);
   ++timeline_.tracks[span.track].spans.last;
   return spans.size() - 1;
 }
@@ -128,6 +129,7 @@ void TimelineBuilder::order_spans() {
                                                        gather(spans.start, order);
                                                        gather(spans.name, order);
                                                        gather(spans.details, order);
+                                                       gather(spans.role, order);
                                                      },
                                                      [&] {
                                                        gather(spans.duration, order);

@@ -16,6 +16,7 @@ struct NewSpan {
   Nanos start = 0;
   Nanos duration = 0;
   DetailsId details = kNoDetails;
+  SpanRole role = SpanRole::kNone;
 };
 
 // Takes a timeline's records in any order, and sorts, nests and links them. The ids that it hands out are provisional:

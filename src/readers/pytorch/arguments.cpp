@@ -1,6 +1,7 @@
 #include "readers/pytorch/arguments.h"
 
 #include <charconv>
+#include <cmath>
 
 #include "base/text.h"
 #include "io/json.h"
@@ -49,6 +50,22 @@ std::string module_path(std::string_view hierarchy) {
   return join(path, "/");
 }
 
+// The profiler writes "inf" or a negative number where it could not work a figure out.
+std::optional<double> measured(const Json& figure) {
+  const std::optional<double> number = figure.number();
+  return number && std::isfinite(*number) && *number >= 0 ? number : std::nullopt;
+}
+
+KernelDetails kernel_details(const Json& all, StringPool& strings) {
+  const auto sizes = [&](const Json& list) { return strings.intern(list.items.empty() ? "" : list.dump()); };
+  return {.grid = sizes(all["grid"]),
+          .block = sizes(all["block"]),
+          .registers = all["registers per thread"].integer(),
+          .shared_memory_bytes = all["shared memory"].integer(),
+          .blocks_per_sm = measured(all["blocks per SM"]),
+          .occupancy = measured(all["est. achieved occupancy %"])};
+}
+
 }  // namespace
 
 chrome::Syntax syntax() { return {.hot_arguments = kHotArguments}; }
@@ -62,7 +79,8 @@ Arguments decode_arguments(StringId category, StringId json, StringPool& strings
                       .input_shapes = strings.intern(shapes.items.empty() ? "" : shapes.dump()),
                       .input_types = strings.intern(joined_types(all["Input type"])),
                       .module = strings.intern(module_path(all["Module Hierarchy"].text)),
-                      .bytes = all[is_copy ? "size" : "bytes"].integer()},
+                      .bytes = all[is_copy ? "size" : "bytes"].integer(),
+                      .kernel = kernel_details(all, strings)},
           .device = either(all["device"], all["Device Id"]).integer(),
           .stream = strings.intern(all["stream"].text),
           .is_backward = all["Fwd thread id"].integer() > 0,

@@ -30,6 +30,12 @@ SpanKind kernel_kind(std::string_view name) {
   return SpanKind::kCompute;
 }
 
+// PyTorch opens these with the same record_function as users do.
+bool is_framework_range(std::string_view name) {
+  return starts_with_any(name, {"DistributedDataParallel.", "DataParallel.", "FullyShardedDataParallel.", "FSDP::",
+                                "Torch-Compiled Region", "TorchDynamo Cache Lookup", "## Call CompiledFxGraph"});
+}
+
 Meaning mtia_meaning(std::string_view name) {
   if (name.starts_with("event_")) return {SpanKind::kSync, TrackKind::kStreamMarkers};
   return {name.starts_with("dma") ? SpanKind::kMemory : SpanKind::kCompute, TrackKind::kStream};
@@ -45,7 +51,8 @@ Meaning operator_meaning(std::string_view name) {
     }
   }
   const bool annotation = starts_with_any(name, {"enumerate(DataLoader)", "Optimizer.", "nccl:", "gloo:"});
-  return {annotation ? SpanKind::kAnnotation : SpanKind::kOperator};
+  return {.kind = annotation ? SpanKind::kAnnotation : SpanKind::kOperator,
+          .role = name.starts_with("gloo:") ? SpanRole::kCommunication : SpanRole::kNone};
 }
 
 Meaning meaning_of(std::string_view category, std::string_view name, std::string_view process) {
@@ -57,7 +64,8 @@ Meaning meaning_of(std::string_view category, std::string_view name, std::string
     return operator_meaning(name);
   if (word == "user_annotation") {
     const Meaning meaning = operator_meaning(name);
-    return meaning.step ? meaning : Meaning{SpanKind::kAnnotation};
+    if (meaning.kind != SpanKind::kOperator) return meaning;
+    return {.kind = SpanKind::kAnnotation, .role = is_framework_range(name) ? SpanRole::kNone : SpanRole::kUserRange};
   }
   if (word == "python_function") {
     return {name.starts_with(kModulePrefix) ? SpanKind::kModule : SpanKind::kFrame, TrackKind::kFrames};

@@ -13,6 +13,7 @@ struct Meaning {
   TrackKind track = TrackKind::kThread;
   std::optional<int64_t> step;
   bool is_pytorch = true;  // False for a category that PyTorch does not write.
+  SpanRole role = SpanRole::kNone;
 };
 
 // `process` matters only to the old autograd profiler, which wrote no categories.

@@ -57,7 +57,8 @@ class PyTorchDialect : public chrome::Dialect {
                                     : track_for(meaning.track, event.process, event.thread);
     const StringId name =
         meaning.kind == SpanKind::kModule ? strings_.intern(module_name(strings_[event.name])) : event.name;
-    const SpanId span = builder_.add_span({track, name, meaning.kind, event.time, event.duration, decoded.details});
+    const SpanId span =
+        builder_.add_span({track, name, meaning.kind, event.time, event.duration, decoded.details, meaning.role});
     if (meaning.step) builder_.add_step(*meaning.step, {event.time, event.time + event.duration});
 
     const std::optional<int64_t> correlation = event.hot(kCorrelation), sequence = event.hot(kSequenceNumber);
