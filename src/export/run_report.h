@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/common/view.h"
+
+namespace opscope {
+
+// The report of each view that takes one run and that the run has data for, in the order of the list of views.
+std::vector<Report> reports_of_run(const Run& run, const Selection& selection);
+
+// Those reports as one file. `format` is "html" or "xlsx".
+std::string render_run_report(const Run& run, const std::vector<Report>& reports, std::string_view format);
+
+}  // namespace opscope
