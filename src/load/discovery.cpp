@@ -81,6 +81,8 @@ class Search {
     if (sources_.empty()) fail(path);
     std::vector<Source> sources;
     for (auto& entry : sources_) sources.push_back(std::move(entry.second));
+    const auto derived = [](const Source& source) { return source.format->is_derived; };
+    if (!std::ranges::all_of(sources, derived)) std::erase_if(sources, derived);
     std::ranges::stable_sort(sources, natural_less, &Source::name);
     for (const auto& unread : unread_) {
       const auto owns_it = [&](const Source& source) { return unread.first.starts_with(source.name + "/"); };

@@ -1,10 +1,27 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "model/timeline.h"
 
 namespace opscope {
+
+// The packets of one size that a collective sent.
+struct Packets {
+  int64_t bytes = 0;  // Of each.
+  int64_t count = 0;
+  Nanos time = 0;  // Of all.
+};
+
+// What a collective moved over one kind of link.
+struct LinkUse {
+  StringId link{};  // "HCCS", "RDMA", "PCIE".
+  int64_t bytes = 0;
+  Nanos time = 0;
+  std::vector<Packets> packets;
+};
 
 // One rank's part in a collective or in a transfer between two ranks.
 struct Collective {
@@ -15,6 +32,40 @@ struct Collective {
   std::optional<int64_t> group_size;
   std::optional<int64_t> sequence;
   std::optional<int64_t> bytes;
+  // As the profiler divides its time, where it does. Much of it may be neither transit nor waiting.
+  std::optional<Nanos> transit_time;
+  std::optional<Nanos> wait_time;
+  std::optional<Nanos> synchronization_time;  // The part of the wait before the first transit.
+  std::vector<LinkUse> links;
+};
+
+// What went from one member of a group to another, added up over the calls of one operation in one step.
+struct Transfer {
+  std::optional<int64_t> step;
+  StringId operation{};
+  StringId group{};
+  StringId link{};
+  int64_t source_index = 0;  // Positions within the group.
+  int64_t destination_index = 0;
+  std::optional<int64_t> source_rank;  // The same as ranks of the job, where this profile tells.
+  std::optional<int64_t> destination_rank;
+  int64_t bytes = 0;
+  std::optional<Nanos> time;
+};
+
+// Ranks that communicate with each other.
+struct ProcessGroup {
+  StringId name{};             // As in Collective::group.
+  StringId id{};               // The framework's own name for it, where that is another.
+  StringId role{};             // "dp", "tp", "pp", "exp"; empty if unknown.
+  std::vector<int64_t> ranks;  // Ascending; empty if unknown.
+  std::optional<int64_t> own_index;
+};
+
+// How the job is divided among its ranks.
+struct Parallelism {
+  std::vector<std::pair<std::string, int64_t>> sizes;  // Of "data", "tensor", "pipeline", "context" and "expert".
+  std::vector<ProcessGroup> groups;                    // Those that this rank is in.
 };
 
 }  // namespace opscope

@@ -33,6 +33,7 @@ size_t Profile::footprint() const {
   size_t bytes = timeline.spans.size() * kBytesPerSpan + timeline.details.size() * sizeof(Details) + strings.bytes() +
                  strings.size() * kBytesPerString;
   for (const Counter& counter : timeline.counters) bytes += counter.time.size() * (sizeof(Nanos) + sizeof(double));
+  bytes += metrics.span.size() * (sizeof(SpanId) + metrics.columns.size() * sizeof(double));
   for (const MemorySpace& space : memory) {
     bytes += (space.allocations.size() + space.reservations.size()) * sizeof(Allocation) +
              space.levels.size() * sizeof(MemoryLevel);

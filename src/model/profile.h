@@ -8,6 +8,7 @@
 #include "model/collective.h"
 #include "model/hardware.h"
 #include "model/memory.h"
+#include "model/metrics.h"
 #include "model/timeline.h"
 
 namespace opscope {
@@ -21,6 +22,18 @@ struct Identity {
   std::string worker;           // Tells workers apart where it was not.
 };
 
+// One device's time in one step, as the profiler itself added it up. Its span is compute + exposed_comm + idle.
+struct ReportedStep {
+  std::optional<int64_t> step;
+  std::optional<int64_t> device;
+  Nanos compute = 0;
+  Nanos comm = 0;
+  Nanos exposed_comm = 0;
+  Nanos idle = 0;
+  std::optional<Nanos> bubble;     // Waiting to receive from another stage of a pipeline.
+  std::optional<Nanos> preparing;  // From the start of the step on the host to its first kernel.
+};
+
 // One capture of one rank. It does not change once it is loaded.
 struct Profile {
   std::string format;     // "pytorch"
@@ -32,6 +45,8 @@ struct Profile {
   std::optional<int64_t> world_size;
   // What else the source says of its environment, as label and text.
   std::vector<std::pair<std::string, std::string>> properties;
+  // The environment variables that the profiler looked at; empty text for one that was not set.
+  std::vector<std::pair<std::string, std::string>> environment;
   // How to record each facet with this source's profiler.
   std::vector<std::pair<Facet, std::string_view>> recording_hints;
   WarningLog warnings;
@@ -41,6 +56,12 @@ struct Profile {
   std::vector<Collective> collectives;  // By start.
   std::vector<MemorySpace> memory;
   Hardware hardware;
+  Metrics metrics;
+  std::vector<Transfer> transfers;
+  Parallelism parallelism;
+  std::vector<ReportedStep> reported_steps;
+  // The files leave out the kernels that ran, so the timeline does not tell the device's time. `reported_steps` may.
+  bool lacks_kernels = false;
 
   bool has(Facet facet) const;
   std::string_view name_of(SpanId id) const { return strings[timeline.spans.name[id]]; }

@@ -107,6 +107,10 @@ struct Details {
   StringId module{};             // Where the source names the module on the operator itself.
   std::optional<int64_t> bytes;  // Moved by a copy or a fill.
   KernelDetails kernel;
+  // Where the source describes the device work itself.
+  StringId operator_type{};  // "MatMulV2"
+  StringId output_shapes{};
+  StringId output_types{};
 };
 
 // Columns indexed by SpanId, ordered by track, then start, then longest first. So a parent precedes its children.

@@ -38,6 +38,16 @@ TrackId TimelineBuilder::track(TrackKind kind, StringId process, StringId thread
   return found.first->second;
 }
 
+StringId TimelineBuilder::process_name(StringId process) const {
+  const auto found = process_names_.find(process);
+  return found == process_names_.end() ? StringId::kEmpty : found->second;
+}
+
+StringId TimelineBuilder::thread_name(StringId process, StringId thread) const {
+  const auto found = thread_names_.find({process, thread});
+  return found == thread_names_.end() ? StringId::kEmpty : found->second;
+}
+
 DetailsId TimelineBuilder::add_details(const Details& details) {
   timeline_.details.push_back(details);
   return timeline_.details.size() - 1;

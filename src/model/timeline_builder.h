@@ -28,6 +28,9 @@ class TimelineBuilder {
   TrackId track(TrackKind kind, StringId process, StringId thread, std::optional<int64_t> device = std::nullopt);
   void name_process(StringId process, StringId name) { process_names_[process] = name; }
   void name_thread(StringId process, StringId thread, StringId name) { thread_names_[{process, thread}] = name; }
+  // Empty until one is given.
+  StringId process_name(StringId process) const;
+  StringId thread_name(StringId process, StringId thread) const;
 
   DetailsId add_details(const Details& details);
   // The duration is not negative, and the times are within kLatestTime.

@@ -149,6 +149,7 @@ class Dispatcher {
   }
 
   void counter(const Event& event, std::string_view arguments) {
+    if (dialect_.on_counter(event, arguments)) return;
     const Json series = Json::parse(arguments).value_or(Json());
     for (const Json& one : series.items) {
       const std::optional<double> value = one.number();

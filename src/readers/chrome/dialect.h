@@ -19,6 +19,8 @@ class Dialect {
   virtual void on_instant(const Event& event) = 0;
   // Phase 's', 't' or 'f'. See add_flow().
   virtual void on_flow(const Event& event) = 0;
+  // Gets a counter event with its compact arguments. Returning false leaves it to read_trace().
+  virtual bool on_counter(const Event& /*event*/, std::string_view /*arguments*/) { return false; }
 };
 
 // Reads one file into `builder`, which is left unfinished, and returns the keys around the event array.

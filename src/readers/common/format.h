@@ -34,6 +34,8 @@ struct Format {
   std::string (*group)(const InputFile&) = nullptr;
   // Optional. Tells who recorded the files' one profile without reading it all, so that a large run opens at once.
   std::optional<Identity> (*identify)(const std::vector<InputFile>& files) = nullptr;
+  // Its files are worked out from other profiles and are often kept among them, so they count only when found alone.
+  bool is_derived = false;
 };
 
 }  // namespace opscope
