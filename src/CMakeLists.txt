@@ -25,7 +25,8 @@ opscope_library(analysis/views USES
 )
 
 opscope_library(render USES report LINKS PkgConfig::xlsxwriter)
-opscope_library(cli USES analysis/views load render LINKS CLI11::CLI11)
+opscope_library(sql USES analysis/views LINKS SQLite::SQLite3)
+opscope_library(cli USES analysis/views load render sql LINKS CLI11::CLI11)
 target_compile_definitions(opscope_cli PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
 
 add_executable(opscope main.cpp)

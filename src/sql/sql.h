@@ -23,7 +23,7 @@ struct SqlSource {
 struct SqlLimits {
   double seconds = 30;  // Loading profiles and computing views do not count.
   size_t rows = 1'000'000;
-  size_t memory_bytes = size_t{1} << 30;         // For SQLite's work; and as much again for the result.
+  size_t memory_bytes = size_t{1} << 30;         // For SQLite's work and the result together.
   const std::atomic<bool>* cancelled = nullptr;  // Stops the query once it is true.
 };
 

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/command.h"
+
+namespace opscope {
+
+Command sql_command();
+
+}  // namespace opscope

@@ -1,0 +1,47 @@
+#include "sql/connection.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace opscope::sql {
+namespace {
+
+std::string_view column_type(Unit unit) {
+  if (unit == Unit::kText || unit == Unit::kSymbol) return "TEXT";
+  if (unit == Unit::kPercent) return "REAL";
+  return unit == Unit::kNumber || unit == Unit::kBytesPerSecond || unit == Unit::kFlopsPerSecond ? "NUMERIC"
+                                                                                                 : "INTEGER";
+}
+
+}  // namespace
+
+void Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
+void Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+Connection open_connection(const std::string& path) {
+  sqlite3* opened = nullptr;
+  const int status = sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+  Connection connection(opened);
+  if (status != SQLITE_OK) throw FileError(path, sqlite3_errstr(status));
+  return connection;
+}
+
+std::string quoted_name(std::string_view name) {
+  std::string quoted = "\"";
+  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+std::string table_definition(std::string_view name, const std::vector<Column>& columns) {
+  std::vector<std::string> parts;
+  parts.reserve(columns.size());
+  for (const Column& column : columns) {
+    parts.push_back(fmt::format("{} {}", quoted_name(column.name), column_type(column.unit)));
+  }
+  return fmt::format("CREATE TABLE {} ({})", quoted_name(name), join(parts, ", "));
+}
+
+}  // namespace opscope::sql

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "report/table.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace opscope::sql {
+
+struct Close {
+  void operator()(sqlite3* connection) const;
+  void operator()(sqlite3_stmt* statement) const;
+};
+using Connection = std::unique_ptr<sqlite3, Close>;
+using Statement = std::unique_ptr<sqlite3_stmt, Close>;
+
+// For one thread. Throws Error.
+Connection open_connection(const std::string& path);
+
+std::string quoted_name(std::string_view name);
+
+// "CREATE TABLE name (...)", with a type for each column's unit.
+std::string table_definition(std::string_view name, const std::vector<Column>& columns);
+
+}  // namespace opscope::sql

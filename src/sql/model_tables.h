@@ -1,0 +1,58 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/common/scope.h"
+#include "report/table.h"
+
+namespace opscope::sql {
+
+// An id holds its profile's index above these bits, so that a join on ids never pairs rows of different ranks.
+inline constexpr int kLocalIdBits = 32;
+
+// One row of one profile. A table whose rows lie in several lists, such as one for each memory space, has groups.
+struct At {
+  const Scope& scope;
+  const Profile& profile;
+  int64_t profile_index = 0;
+  size_t group = 0;
+  size_t row = 0;
+
+  const Timeline& timeline() const { return profile.timeline; }
+  Value text(StringId id) const { return text_or_null(profile.strings[id]); }
+  Value id(size_t local) const { return profile_index << kLocalIdBits | static_cast<int64_t>(local); }
+  Value span_id(SpanId span) const { return span == kNoSpan ? Value() : id(span); }
+  Value time(Nanos when) const { return when == kUnknown ? Value() : Value(when - timeline().extent.start); }
+};
+
+struct Field {
+  std::string_view name;
+  Unit unit = Unit::kText;
+  Value (*read)(const At&) = nullptr;
+};
+
+// A part of the model as a table. A column `id` counts the rows of a profile; one named `..._id` holds such an id.
+struct ModelTable {
+  std::string_view name;
+  std::string_view description;
+  std::vector<size_t> (*group_sizes)(const Profile&) = nullptr;
+  bool (*is_selected)(const At&) = nullptr;  // Null where --step does not apply.
+  std::vector<Field> fields;
+
+  std::vector<Column> columns() const;
+};
+
+// Each ends with the columns `rank` and `profile`.
+const std::vector<ModelTable>& model_tables();
+
+std::vector<ModelTable> timeline_tables();
+
+template <typename Group, typename Size>
+std::vector<size_t> sizes_of(const std::vector<Group>& groups, Size size) {
+  std::vector<size_t> sizes;
+  sizes.reserve(groups.size());
+  for (const Group& group : groups) sizes.push_back(size(group));
+  return sizes;
+}
+
+}  // namespace opscope::sql

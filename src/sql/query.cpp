@@ -1,0 +1,190 @@
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/pattern.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "sql/result.h"
+#include "sql/sql.h"
+#include "sql/view_tables.h"
+#include "sql/virtual_table.h"
+
+namespace opscope {
+namespace sql {
+namespace {
+
+constexpr int kLongestValue = 4 << 20;  // SQLite cannot be stopped inside one function call, so keep calls short.
+constexpr int kLongestLikePattern = 1000;
+constexpr int kInstructionsBetweenChecks = 1000;
+constexpr const char* kOnlyReading = "only SELECT is allowed: the tables are read-only, and no file can be opened";
+
+int authorise(void* /*data*/, int action, const char* first, const char* second, const char* /*schema*/,
+              const char* /*trigger*/) {
+  switch (action) {
+    case SQLITE_SELECT:
+    case SQLITE_READ:
+    case SQLITE_RECURSIVE:
+      return SQLITE_OK;
+    case SQLITE_FUNCTION:
+      return second == std::string_view("load_extension") || second == std::string_view("fts3_tokenizer") ? SQLITE_DENY
+                                                                                                          : SQLITE_OK;
+    case SQLITE_UPDATE:  // SQLite asks this of itself when a virtual table declares its columns.
+      return first == std::string_view("sqlite_master") ? SQLITE_OK : SQLITE_DENY;
+    default:
+      return SQLITE_DENY;
+  }
+}
+
+void match_regexp(sqlite3_context* context, int /*count*/, sqlite3_value** values) {
+  const auto* expression = reinterpret_cast<const char*>(sqlite3_value_text(values[0]));
+  const auto* text = reinterpret_cast<const char*>(sqlite3_value_text(values[1]));
+  if (expression == nullptr || text == nullptr) return;
+  const bool done = static_cast<Budget*>(sqlite3_user_data(context))->guard([&] {
+    const auto* kept = static_cast<const Pattern*>(sqlite3_get_auxdata(context, 0));
+    std::unique_ptr<Pattern> compiled = kept != nullptr ? nullptr : std::make_unique<Pattern>(expression, "REGEXP");
+    sqlite3_result_int(context, (compiled ? *compiled : *kept).found_in(text) ? 1 : 0);
+    if (!compiled) return;
+    sqlite3_set_auxdata(context, 0, compiled.release(), [](void* pattern) { delete static_cast<Pattern*>(pattern); });
+  });
+  if (!done) sqlite3_result_error_code(context, SQLITE_ERROR);
+}
+
+Connection guarded_connection(Budget& budget) {
+  Connection connection = open_connection(":memory:");
+  sqlite3* handle = connection.get();
+  sqlite3_exec(handle, "PRAGMA temp_store = MEMORY", nullptr, nullptr, nullptr);
+  sqlite3_db_config(handle, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
+  sqlite3_limit(handle, SQLITE_LIMIT_ATTACHED, 0);
+  sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, kLongestValue);
+  sqlite3_limit(handle, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, kLongestLikePattern);
+  sqlite3_create_function(handle, "regexp", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, &budget, match_regexp, nullptr,
+                          nullptr);
+  sqlite3_set_authorizer(handle, authorise, nullptr);
+  const auto is_over_time = [](void* data) {
+    Budget& left = *static_cast<Budget*>(data);
+    return left.guard([&] { left.check_time(); }) ? 0 : 1;
+  };
+  sqlite3_progress_handler(handle, kInstructionsBetweenChecks, is_over_time, &budget);
+  return connection;
+}
+
+class Query {
+ public:
+  Query(const SqlSource& source, const SqlLimits& limits)
+      : source_(source),
+        most_rows_(limits.rows),
+        budget_(limits),
+        profiles_(*source.run, source.selection, budget_),
+        connection_(guarded_connection(budget_)) {}
+
+  Report answer(std::string_view text) {
+    const Statement statement = prepare(text);
+    if (!statement) throw Error("the query is empty");
+    if (sqlite3_stmt_readonly(statement.get()) == 0) throw Error(kOnlyReading);
+    if (prepare(text)) throw Error("give one query at a time");
+    Table result{.name = "result", .title = "Result", .text_rows = 100};
+    int status = SQLITE_ROW;
+    while ((status = sqlite3_step(statement.get())) == SQLITE_ROW) {
+      if (result.rows.size() == most_rows_) {
+        throw Error(
+            fmt::format("the result has over {}; add a LIMIT", counted(static_cast<int64_t>(most_rows_), "row")));
+      }
+      result.rows.push_back(result_row(statement.get(), budget_));
+    }
+    if (status != SQLITE_DONE) fail();
+    result.columns = result_columns(statement.get(), result.rows, known_columns_);
+    if (result.rows.empty()) result.note = "The query gave no rows.";
+    Report report{.title = "Query of " + source_.run->path, .warnings = profiles_.warnings()};
+    report.tables.push_back(std::move(result));
+    for (const auto& computed : reports_) add_new_warnings(report.warnings, computed.second->warnings);
+    return report;
+  }
+
+ private:
+  // Takes the first statement off `text`. A table comes into being when SQLite says that it misses it, so a query pays
+  // only for those that it names.
+  Statement prepare(std::string_view& text) {
+    constexpr std::string_view kMissing = "no such table: ";
+    if (text.size() > kLongestValue) throw Error("the query is longer than " + human_bytes(kLongestValue));
+    if (text.empty()) return nullptr;
+    sqlite3_stmt* statement = nullptr;
+    const char* rest = nullptr;
+    while (sqlite3_prepare_v2(connection_.get(), text.data(), static_cast<int>(text.size()), &statement, &rest) !=
+           SQLITE_OK) {
+      std::string_view missing = sqlite3_errmsg(connection_.get());
+      if (!missing.starts_with(kMissing)) fail();
+      missing.remove_prefix(kMissing.size());
+      const std::string name = lower(missing.starts_with("main.") ? missing.substr(missing.find('.') + 1) : missing);
+      if (!added_.insert(name).second) throw Error(kOnlyReading);  // As DROP TABLE does, it looked for a stored one.
+      Relation relation = relation_named(name);
+      known_columns_.insert(known_columns_.end(), relation.columns.begin(), relation.columns.end());
+      add_virtual_table(connection_.get(), std::move(relation), budget_);
+    }
+    text.remove_prefix(rest - text.data());
+    return Statement(statement);
+  }
+
+  Relation relation_named(const std::string& name) {
+    const auto model = std::ranges::find(model_tables(), std::string_view(name), &ModelTable::name);
+    if (model != model_tables().end()) return profiles_.relation(*model);
+    std::shared_ptr<const Table> table;
+    budget_.set_aside(true, [&] { table = view_table(name); });
+    return view_relation(name, table);
+  }
+
+  std::shared_ptr<const Table> view_table(const std::string& name) {
+    const auto has_name = [&](const ViewTable& one) { return one.table.name == name; };
+    const std::vector<ViewTable> tables =
+        std::ranges::any_of(standing_view_tables(), has_name) ? standing_view_tables() : view_tables_of(source_);
+    const auto found = std::ranges::find_if(tables, has_name);
+    if (found == tables.end()) {
+      std::vector<std::string> names;
+      for (const ModelTable& table : model_tables()) names.emplace_back(table.name);
+      for (const ViewTable& one : tables) names.push_back(one.table.name);
+      throw Error(fmt::format("there is no table '{}'; the tables are: {}", name, join(names, ", ")));
+    }
+    const std::shared_ptr<const Report> report = report_of(*found->view);
+    const auto table = std::ranges::find(report->tables, found->name_in_view, &Table::name);
+    if (table != report->tables.end()) return {report, &*table};
+    return std::make_shared<Table>(Table{.columns = found->table.columns});
+  }
+
+  std::shared_ptr<const Report> report_of(const View& view) {
+    std::shared_ptr<const Report>& report = reports_[view.name];
+    if (!report && source_.report_of) report = source_.report_of(view);
+    if (!report)
+      report = std::make_shared<Report>(run_view(view, {.runs = {source_.run}, .selection = source_.selection}));
+    return report;
+  }
+
+  [[noreturn]] void fail() const {
+    budget_.rethrow();
+    const int code = sqlite3_errcode(connection_.get());
+    const std::string_view message = sqlite3_errmsg(connection_.get());
+    if (code == SQLITE_NOMEM) budget_.fail_for_memory();
+    if (code == SQLITE_AUTH || message.ends_with("may not be modified")) throw Error(kOnlyReading);
+    if (code == SQLITE_TOOBIG) throw Error("the query makes a value longer than " + human_bytes(kLongestValue));
+    throw Error(fmt::format("the query failed: {}", message));
+  }
+
+  const SqlSource& source_;
+  size_t most_rows_;
+  Budget budget_;
+  Profiles profiles_;
+  Connection connection_;
+  std::set<std::string> added_;
+  std::vector<Column> known_columns_;
+  std::map<std::string_view, std::shared_ptr<const Report>> reports_;
+};
+
+}  // namespace
+}  // namespace sql
+
+Report run_sql(const SqlSource& source, std::string_view query, const SqlLimits& limits) {
+  return sql::Query(source, limits).answer(query);
+}
+
+}  // namespace opscope

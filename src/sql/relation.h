@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "analysis/common/visit.h"
+#include "sql/budget.h"
+#include "sql/model_tables.h"
+
+namespace opscope::sql {
+
+// Rows that are in memory together: a model table's for one profile, or all of a view's table.
+class Part {
+ public:
+  virtual ~Part() = default;
+
+  virtual size_t size() const = 0;
+  virtual bool is_selected(size_t /*row*/) const { return true; }
+  virtual Value cell(size_t row, size_t column) const = 0;
+};
+
+struct PartKey {
+  int64_t profile = 0;
+  int64_t rank = 0;
+};
+
+// A table that SQL can read.
+struct Relation {
+  std::string name;
+  std::vector<Column> columns;
+  bool is_model = false;  // Then its parts are profiles, and ids tell which part they belong to.
+  std::vector<PartKey> parts = {{}};
+  std::function<std::shared_ptr<const Part>(PartKey)> open;  // Null for a profile that is left out.
+};
+
+Relation view_relation(std::string name, const std::shared_ptr<const Table>& table);
+
+// The selected profiles of a run, for one thread. Each is loaded when it is first read, and kept if there is room.
+class Profiles {
+ public:
+  // Throws Error if the selection matches nothing.
+  Profiles(const Run& run, Selection selection, Budget& budget);
+
+  // It must not outlive this object.
+  Relation relation(const ModelTable& table);
+  const std::vector<PartKey>& keys() const { return keys_; }
+  std::vector<Warning> warnings() const { return visits_.warnings(); }
+
+  struct Loaded {
+    std::shared_ptr<const Profile> profile;
+    Scope scope;
+  };
+  // Null if it cannot be read, which becomes a warning, or if it has none of the selected steps.
+  std::shared_ptr<const Loaded> load(int64_t index);
+
+ private:
+  const Run& run_;
+  Selection selection_;
+  Budget& budget_;
+  Visits visits_;
+  std::vector<PartKey> keys_;
+  std::map<int64_t, std::weak_ptr<const Loaded>> seen_;
+  std::set<int64_t> left_out_;
+  std::vector<std::shared_ptr<const Loaded>> kept_;
+  size_t kept_bytes_ = 0;
+  size_t unreadable_ = 0;
+};
+
+}  // namespace opscope::sql
