@@ -7,8 +7,10 @@ opscope_library(report USES base)
 
 opscope_library(readers/common USES io model)
 opscope_library(readers/chrome HOT USES readers/common LINKS simdjson::simdjson)
+opscope_library(readers/paddle USES readers/chrome LINKS protozero)
 opscope_library(readers/pytorch USES readers/chrome)
 opscope_library(load USES
+  readers/paddle
   readers/pytorch
 )
 

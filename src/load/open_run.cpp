@@ -77,7 +77,7 @@ class Library {
   ProfileCache cache_;
 };
 
-// Workers without a recorded rank take the free ranks in order of their names. Captures count in order of file names.
+// Workers without a recorded rank take the free ranks in order of their names.
 void assign_ranks(std::vector<std::vector<Seat>>& seats, WarningLog& warnings) {
   std::set<int64_t> recorded;
   std::map<std::string, int64_t, decltype(&natural_less)> numbered(natural_less);
@@ -92,12 +92,27 @@ void assign_ranks(std::vector<std::vector<Seat>>& seats, WarningLog& warnings) {
     while (recorded.contains(next)) ++next;
     worker.second = next++;
   }
-  std::map<int64_t, int64_t> captures;
+  for (std::vector<Seat>& group : seats) {
+    for (Seat& seat : group) seat.rank = seat.identity.rank ? *seat.identity.rank : numbered[seat.identity.worker];
+  }
+}
+
+// Captures count in order of file names. Where windows are numbered, the same window is the same capture on each rank.
+void assign_captures(std::vector<std::vector<Seat>>& seats, WarningLog& warnings) {
+  std::set<int64_t> windows;
+  for (const std::vector<Seat>& group : seats) {
+    for (const Seat& seat : group) {
+      if (seat.identity.capture) windows.insert(*seat.identity.capture);
+    }
+  }
+  std::map<int64_t, std::set<int64_t>> taken;
   for (std::vector<Seat>& group : seats) {
     for (Seat& seat : group) {
-      seat.rank = seat.identity.rank ? *seat.identity.rank : numbered[seat.identity.worker];
-      seat.capture = captures[seat.rank]++;
-      if (seat.capture == 1) warnings.report(kSeveralCaptures);
+      std::set<int64_t>& of_rank = taken[seat.rank];
+      const std::optional<int64_t> window = seat.identity.capture;
+      seat.capture = window ? std::distance(windows.begin(), windows.find(*window)) : std::ssize(of_rank);
+      while (!of_rank.insert(seat.capture).second) ++seat.capture;
+      if (of_rank.size() == 2) warnings.report(kSeveralCaptures);
     }
   }
 }
@@ -144,6 +159,7 @@ Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) 
   identify_all(*library, warnings);
   warnings.set_file(run.path);
   assign_ranks(library->seats, warnings);
+  assign_captures(library->seats, warnings);
   library->seat_loaded();
 
   for (size_t index = 0; index < library->sources.size(); ++index) {
@@ -156,7 +172,7 @@ Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) 
       run.entries.push_back({seat.rank, seat.capture, library->sources[index].name, load});
     }
   }
-  std::ranges::stable_sort(run.entries, {}, &RunEntry::rank);
+  std::ranges::stable_sort(run.entries, {}, [](const RunEntry& entry) { return std::pair(entry.rank, entry.capture); });
   run.warnings = warnings.all();
   return run;
 }

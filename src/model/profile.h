@@ -18,8 +18,9 @@ enum class Facet : uint8_t { kTimeline, kOperators, kDeviceWork, kShapes, kModul
 
 // Who recorded a profile.
 struct Identity {
-  std::optional<int64_t> rank;  // Where it was recorded.
-  std::string worker;           // Tells workers apart where it was not.
+  std::optional<int64_t> rank;     // Where it was recorded.
+  std::string worker;              // Tells workers apart where it was not.
+  std::optional<int64_t> capture;  // Where the source numbers its recording windows.
 };
 
 // One device's time in one step, as the profiler itself added it up. Its span is compute + exposed_comm + idle.

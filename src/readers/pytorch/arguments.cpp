@@ -1,21 +1,11 @@
 #include "readers/pytorch/arguments.h"
 
-#include <charconv>
-#include <cmath>
-
 #include "base/text.h"
 #include "io/json.h"
+#include "readers/common/event_arguments.h"
 
 namespace opscope::pytorch {
 namespace {
-
-// Addresses are unsigned, and only their bits matter.
-std::optional<int64_t> parse_address(std::string_view text) {
-  uint64_t address = 0;
-  const std::from_chars_result result = std::from_chars(text.data(), text.data() + text.size(), address);
-  return result.ec == std::errc() && result.ptr == text.data() + text.size() ? std::optional<int64_t>(address)
-                                                                             : parse_integer(text);
-}
 
 // Those without a slot are the profiler's own serial numbers, which nesting and links make needless.
 constexpr std::array<chrome::HotArgument, 14> kHotArguments = {{
@@ -50,22 +40,6 @@ std::string module_path(std::string_view hierarchy) {
   return join(path, "/");
 }
 
-// The profiler writes "inf" or a negative number where it could not work a figure out.
-std::optional<double> measured(const Json& figure) {
-  const std::optional<double> number = figure.number();
-  return number && std::isfinite(*number) && *number >= 0 ? number : std::nullopt;
-}
-
-KernelDetails kernel_details(const Json& all, StringPool& strings) {
-  const auto sizes = [&](const Json& list) { return strings.intern(list.items.empty() ? "" : list.dump()); };
-  return {.grid = sizes(all["grid"]),
-          .block = sizes(all["block"]),
-          .registers = all["registers per thread"].integer(),
-          .shared_memory_bytes = all["shared memory"].integer(),
-          .blocks_per_sm = measured(all["blocks per SM"]),
-          .occupancy = measured(all["est. achieved occupancy %"])};
-}
-
 }  // namespace
 
 chrome::Syntax syntax() { return {.hot_arguments = kHotArguments}; }
@@ -80,7 +54,7 @@ Arguments decode_arguments(StringId category, StringId json, StringPool& strings
                       .input_types = strings.intern(joined_types(all["Input type"])),
                       .module = strings.intern(module_path(all["Module Hierarchy"].text)),
                       .bytes = all[is_copy ? "size" : "bytes"].integer(),
-                      .kernel = kernel_details(all, strings)},
+                      .kernel = kernel_details(all, "est. achieved occupancy %", strings)},
           .device = either(all["device"], all["Device Id"]).integer(),
           .stream = strings.intern(all["stream"].text),
           .is_backward = all["Fwd thread id"].integer() > 0,

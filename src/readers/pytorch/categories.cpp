@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "readers/common/collective_names.h"
 
 namespace opscope::pytorch {
 namespace {
@@ -22,12 +23,7 @@ SpanKind kernel_kind(std::string_view name) {
   if (starts_with_any(name, {"__amd_rocclr_copyBuffer", "__amd_rocclr_fillBuffer", "MEMORY_COPY_"})) {
     return SpanKind::kMemory;
   }
-  const std::string lowered = lower(name);
-  for (const std::string_view part : {"nccl", "rccl", "cross_device_reduce", "multimem_all_", "msccl",
-                                      "one_shot_all_reduce", "two_shot_all_reduce"}) {
-    if (contains(lowered, part)) return SpanKind::kCommunication;
-  }
-  return SpanKind::kCompute;
+  return is_communication_kernel(name) ? SpanKind::kCommunication : SpanKind::kCompute;
 }
 
 // PyTorch opens these with the same record_function as users do.

@@ -1,39 +1,14 @@
 #include "readers/pytorch/collectives.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "base/text.h"
 #include "io/json.h"
+#include "readers/common/collective_names.h"
 
 namespace opscope::pytorch {
 namespace {
-
-// The operation that a kernel, annotation or "Collective name" speaks of; empty if it names none.
-std::string_view operation_in(std::string_view name) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kOperations = {{
-      {"allreduce", "allreduce"},
-      {"crossdevicereduce", "allreduce"},
-      {"reducescatter", "reducescatter"},
-      {"allgather", "allgather"},
-      {"alltoall", "alltoall"},
-      {"sendrecv", "sendrecv"},
-      {"broadcast", "broadcast"},
-      {"barrier", "barrier"},
-      {"reduce", "reduce"},
-      {"gather", "gather"},
-      {"scatter", "scatter"},
-      {"send", "send"},
-      {"recv", "recv"},
-  }};
-  std::string word = lower(name.substr(0, name.find('(')));
-  std::erase(word, '_');
-  for (const auto& [part, operation] : kOperations) {
-    if (contains(word, part)) return operation;
-  }
-  return {};
-}
 
 std::optional<int64_t> element_bytes(std::string_view type) {
   static const std::map<std::string_view, int64_t> kSizes = {
@@ -94,7 +69,7 @@ class CollectiveReader {
     StringPool& strings = profile_.strings;
     const Json arguments = Json::parse(strings[profile_.timeline.details_of(span).arguments]).value_or(Json());
     const Json& named = arguments["Collective name"];
-    const std::string_view operation = operation_in(named.is_null() ? profile_.name_of(span) : named.text);
+    const std::string_view operation = collective_operation_in(named.is_null() ? profile_.name_of(span) : named.text);
     return found.first->second = {.operation = strings.intern(operation),
                                   .group = strings.intern(arguments["Process Group Name"].text),
                                   .members = strings.intern(arguments["Process Group Ranks"].text),

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "readers/paddle/message.h"
+
+namespace opscope::paddle {
+
+// Each gives an event's arguments as the JSON form has them, so that one decoder serves both. They throw BadMessage.
+std::string device_arguments(const Message& device_event);
+std::string operator_arguments(const Message& supplement);
+
+}  // namespace opscope::paddle
