@@ -2,12 +2,14 @@ cmake_minimum_required(VERSION 3.25)
 project(opscope VERSION 0.1.0 LANGUAGES C CXX)
 
 option(OPSCOPE_TESTS "Build the tests" ON)
+option(OPSCOPE_WEB "Build the workbench's web app, which needs npm" ON)
 option(OPSCOPE_BENCH "Build the benchmarks' reference programs" OFF)
 option(OPSCOPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
+include(cmake/Web.cmake)
 
 add_subdirectory(src)
 if(OPSCOPE_TESTS)

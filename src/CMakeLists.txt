@@ -15,6 +15,9 @@ opscope_library(load USES
 )
 
 opscope_library(analysis/common USES model report)
+opscope_library(analysis/flame USES analysis/common)
+opscope_library(analysis/paging USES report)
+opscope_library(analysis/timeline USES analysis/common)
 opscope_library(analysis/kernels USES analysis/common)
 opscope_library(analysis/ops USES analysis/common)
 opscope_library(analysis/steps USES analysis/common)
@@ -28,7 +31,12 @@ opscope_library(analysis/views USES
 
 opscope_library(render USES report LINKS PkgConfig::xlsxwriter)
 opscope_library(sql USES analysis/views LINKS SQLite::SQLite3)
-opscope_library(cli USES analysis/views load render sql LINKS CLI11::CLI11)
+opscope_library(store USES io)
+opscope_library(server USES analysis/flame analysis/paging analysis/timeline analysis/views load render store
+                LINKS PkgConfig::httplib)
+target_compile_definitions(opscope_server PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
+opscope_embed_web(opscope_server)
+opscope_library(cli USES server analysis/views load render sql LINKS CLI11::CLI11)
 target_compile_definitions(opscope_cli PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
 
 add_executable(opscope main.cpp)

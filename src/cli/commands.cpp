@@ -1,5 +1,6 @@
 #include "analysis/views/views.h"
 #include "cli/command.h"
+#include "cli/serve.h"
 #include "cli/sql_command.h"
 #include "cli/view_command.h"
 
@@ -8,6 +9,7 @@ namespace opscope {
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
   for (const View& view : all_views()) commands.push_back(view_command(view));
+  commands.push_back(open_command());
   commands.push_back(sql_command());
   return commands;
 }

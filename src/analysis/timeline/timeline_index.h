@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "analysis/common/attribution.h"
+#include "analysis/timeline/range_best.h"
+
+namespace opscope {
+
+// The spans of one track and depth, by start. They never overlap.
+struct SpanRow {
+  std::vector<SpanId> id;
+  std::vector<Nanos> start;
+  std::vector<Nanos> duration;
+  RangeBest<Nanos, std::greater<>> longest;
+
+  // The first position that overlaps the window, and the one after the last. An instant at its start overlaps it.
+  std::pair<size_t, size_t> overlapping(Interval window) const;
+};
+
+struct CounterExtremes {
+  RangeBest<double, std::less<>> lowest;
+  RangeBest<double, std::greater<>> highest;
+};
+
+// What lets a question about a profile's timeline cost by the size of its answer, not by the number of spans.
+class TimelineIndex {
+ public:
+  explicit TimelineIndex(std::shared_ptr<const Profile> profile);
+
+  const Profile& profile() const { return *profile_; }
+  const Timeline& timeline() const { return profile_->timeline; }
+  const std::vector<SpanRow>& rows(TrackId track) const { return rows_[track]; }
+  const CounterExtremes& extremes(size_t counter) const { return extremes_[counter]; }
+  // The spans that have a cause, ordered by it.
+  const std::vector<SpanId>& effects() const { return effects_; }
+  // Empty for a span in no module.
+  std::string_view module_of(SpanId id) const;
+
+ private:
+  std::shared_ptr<const Profile> profile_;
+  std::vector<std::vector<SpanRow>> rows_;
+  std::vector<CounterExtremes> extremes_;
+  std::vector<SpanId> effects_;
+  mutable std::once_flag modules_mapped_;
+  mutable ModuleMap modules_;
+};
+
+}  // namespace opscope

@@ -1,0 +1,157 @@
+#include "cli/serve.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <semaphore.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "server/listener.h"
+#include "server/router.h"
+#include "store/data_folder.h"
+
+namespace opscope {
+namespace {
+
+// Long enough to tell of a wrong path in the terminal. A large archive takes longer, and its page shows the progress.
+constexpr std::chrono::seconds kPatienceAtStart{3};
+constexpr size_t kRunsLoadedAtStart = 2;
+
+sem_t stop_requested;
+
+void stop_on_signals() {
+  sem_init(&stop_requested, 0, 0);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    const auto before = std::signal(number, [](int) { sem_post(&stop_requested); });
+    if (number == SIGHUP && before == SIG_IGN) std::signal(number, SIG_IGN);  // As under nohup.
+  }
+}
+
+std::string chosen_token() {
+  const char* given = std::getenv("OPSCOPE_TOKEN");
+  if (given == nullptr || *given == '\0') return random_hex(16);
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; };
+  const std::string_view token = given;
+  if (token.size() < 16 || !std::ranges::all_of(token, is_plain)) {
+    throw Error("OPSCOPE_TOKEN takes 16 or more letters, digits, dashes and underscores");
+  }
+  return given;
+}
+
+int bind_port(Listener& listener, const ServeOptions& options) {
+  if (options.port && (*options.port < 0 || *options.port > UINT16_MAX)) throw Error("--port takes 0 to 65535");
+  const int wanted = static_cast<int>(options.port.value_or(options.usual_port));
+  errno = 0;
+  std::optional<int> port = listener.bind(options.host, wanted);
+  if (!port && !options.port) port = listener.bind(options.host, 0);
+  if (port) return *port;
+  throw Error(fmt::format("cannot listen on {}, port {}: {}", options.host, wanted,
+                          errno == EADDRINUSE ? "it is in use; --port 0 picks a free one"
+                          : errno == EACCES   ? std::strerror(errno)
+                                              : "that is no address of this machine"));
+}
+
+std::string address_of(const Access& access, int port) {
+  std::string host = access.bound_host;
+  if (host == "0.0.0.0" || host == "::") host = machine_name();
+  return fmt::format("http://{}:{}/?token={}", contains(host, ":") ? '[' + host + ']' : host, port, access.token);
+}
+
+// Without a display, xdg-open would start a text browser in this terminal.
+void launch_browser(std::string address) {
+  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr && *std::getenv(name) != '\0'; };
+  if (!is_set("BROWSER") && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY")) return;
+  posix_spawn_file_actions_t quiet;
+  posix_spawn_file_actions_init(&quiet);
+  for (const int stream : {0, 1, 2}) posix_spawn_file_actions_addopen(&quiet, stream, "/dev/null", O_RDWR, 0);
+  posix_spawnattr_t apart;  // So that Ctrl-C does not end the browser too.
+  posix_spawnattr_init(&apart);
+  posix_spawnattr_setflags(&apart, POSIX_SPAWN_SETPGROUP);
+  for (std::string program : {is_set("BROWSER") ? std::getenv("BROWSER") : "xdg-open", "xdg-open"}) {
+    const std::array<char*, 3> arguments = {program.data(), address.data(), nullptr};
+    pid_t child = 0;
+    if (posix_spawnp(&child, program.c_str(), &quiet, &apart, arguments.data(), environ) != 0) continue;
+    std::thread([child] { waitpid(child, nullptr, 0); }).detach();
+    break;
+  }
+  posix_spawnattr_destroy(&apart);
+  posix_spawn_file_actions_destroy(&quiet);
+}
+
+void open_runs(Workbench& workbench, const std::vector<RunToServe>& wanted) {
+  std::vector<std::shared_ptr<ServedRun>> runs;
+  runs.reserve(wanted.size());
+  for (const RunToServe& run : wanted) runs.push_back(workbench.open(run.path, run.name));
+  runs.resize(std::min(runs.size(), kRunsLoadedAtStart));
+  for (const std::shared_ptr<ServedRun>& run : runs) run->start_loading();
+  for (const std::shared_ptr<ServedRun>& run : runs) run->check_readable(kPatienceAtStart);
+}
+
+}  // namespace
+
+void serve_workbench(const ServeOptions& options, const Console& console) {
+  const Access access{chosen_token(), options.host, options.allowed_hosts};
+  Workbench workbench(data_folder() + "/uploads");
+  Listener listener([&](const HttpRequest& request) { return respond(workbench, access, request); });
+  const std::string address = address_of(access, bind_port(listener, options));
+  open_runs(workbench, options.runs);
+  for (const std::string& folder : workbench.skipped_uploads()) {
+    console.err(printable("opscope: warning: " + folder + ": a damaged upload or a newer version's; left alone") +
+                '\n');
+  }
+  if (!is_loopback(options.host)) {
+    console.err("opscope: warning: other machines can reach this server, and nothing is encrypted; ssh -L is safer\n");
+  }
+  stop_on_signals();
+  console.out(address + '\n');
+  if (console.err_is_terminal) console.err("The workbench is at that address. Ctrl-C stops it.\n");
+  if (options.open_browser) launch_browser(address);
+
+  std::atomic<int> status = kExitDone;
+  std::thread([&] {
+    listener.serve();
+    console.err("opscope: the server's socket failed\n");
+    status = kExitFailed;
+    sem_post(&stop_requested);
+  }).detach();
+  while (sem_wait(&stop_requested) != 0) {
+  }
+  // Only unfinished uploads need tidying. Waiting for idle connections and running analyses would take seconds.
+  workbench.shut_down();
+  std::_Exit(status);
+}
+
+Command open_command() {
+  const auto run = [](const Invocation& invocation) -> int {
+    const std::string allowed = invocation.text("allow-host");
+    ServeOptions options{.host = invocation.text("host"),
+                         .port = parse_integer(invocation.text("port")),
+                         .open_browser = invocation.text("no-browser") != "true"};
+    if (options.host.empty()) throw Error("--host takes a name or an address");
+    for (const std::string& path : invocation.operands) options.runs.push_back({path});
+    for (const std::string_view name : split(allowed, ',')) {
+      if (!trim(name).empty()) options.allowed_hosts.emplace_back(trim(name));
+    }
+    serve_workbench(options, invocation.console);
+  };
+  return {.name = "open",
+          .description = "Explore runs in the browser; each path is one run",
+          .operands = "[PATH...]",
+          .fewest_operands = 0,
+          .options = {{"port", OptionType::kInteger, "Listen on this port; 0 picks a free one (default: 8765 if free)"},
+                      {"no-browser", OptionType::kFlag, "Only print the address"},
+                      {"host", OptionType::kText, "Listen on this address", {}, "127.0.0.1"},
+                      {"allow-host", OptionType::kText, "Further names to answer to, such as a proxy's: a,b"}},
+          .run = run};
+}
+
+}  // namespace opscope

@@ -1,0 +1,24 @@
+#include "server/reports.h"
+
+#include "render/json.h"
+
+namespace opscope {
+
+std::shared_ptr<const Report> kept_report(const View& view, const std::vector<std::shared_ptr<ServedRun>>& runs,
+                                          Request request) {
+  const Selection& selection = request.selection;
+  std::string key;
+  JsonWriter out(key);
+  out.text(view.name).text(selection.step_marker);
+  write_json(out, Value::List(selection.ranks.begin(), selection.ranks.end()));
+  write_json(out, Value::List(selection.steps.begin(), selection.steps.end()));
+  write_json(out, selection.range ? Value::List{selection.range->start, selection.range->end} : Value::List());
+  for (const auto& [name, value] : request.options) out.key(name).text(value);
+  for (const std::shared_ptr<ServedRun>& served : runs) {
+    out.integer(served->serial());
+    request.runs.push_back(&served->run());
+  }
+  return runs.front()->reports.get(key, [&] { return std::make_shared<Report>(run_view(view, request)); });
+}
+
+}  // namespace opscope

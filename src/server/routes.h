@@ -1,0 +1,31 @@
+#pragma once
+
+#include "server/call.h"
+
+// What answers each route of docs/http-api.md; router.cpp lists them.
+
+namespace opscope {
+
+HttpResponse get_runs(const Call& call);
+HttpResponse post_run(const Call& call);
+HttpResponse delete_run(const Call& call);
+HttpResponse get_run(const Call& call);
+
+HttpResponse post_upload(const Call& call);
+HttpResponse put_upload_file(const Call& call);
+HttpResponse post_upload_finish(const Call& call);
+HttpResponse delete_upload(const Call& call);
+
+HttpResponse get_views(const Call& call);
+HttpResponse get_view(const Call& call);
+HttpResponse get_view_table(const Call& call);
+HttpResponse get_view_chart(const Call& call);
+
+HttpResponse get_timeline(const Call& call);
+HttpResponse get_timeline_window(const Call& call);
+HttpResponse get_timeline_totals(const Call& call);
+HttpResponse get_timeline_span(const Call& call);
+HttpResponse get_timeline_search(const Call& call);
+HttpResponse get_flame(const Call& call);
+
+}  // namespace opscope

@@ -1,0 +1,173 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <set>
+
+#include "analysis/common/visit.h"
+#include "analysis/views/views.h"
+#include "render/json.h"
+#include "server/routes.h"
+
+namespace opscope {
+namespace {
+
+// Up to this size, every profile of a run is looked at to see what it holds. Beyond it, the first stands for the rest.
+constexpr int64_t kSmallRunBytes = 16 << 20;
+
+void write_run(JsonWriter& out, const ServedRun& served) {
+  static constexpr std::array<std::string_view, 4> kStates = {"closed", "loading", "ready", "failed"};
+  const RunLabel& label = served.label();
+  const RunStatus status = served.status();
+  out.key("id").text(label.id).key("name").text(label.name).key("path").text(label.path);
+  out.key("uploaded").boolean(label.uploaded).key("state").text(kStates[static_cast<size_t>(status.state)]);
+  write_json(out.key("bytes"), status.bytes);
+  write_json(out.key("error"), text_or_null(status.error));
+  if (!status.reading) return void(out.key("progress").null());
+  out.key("progress").begin_object().key("done").integer(status.bytes_done);
+  out.key("total").integer(status.bytes_total).end_object();
+}
+
+using Profiles = std::vector<std::shared_ptr<const Profile>>;
+
+Profiles profiles_to_describe(ServedRun& served, const Selection& selection) {
+  const Run& run = served.run();
+  const bool is_small = served.status().bytes_total <= kSmallRunBytes;
+  Profiles profiles;
+  for (const RunEntry& entry : run.entries) {
+    if (!selection.ranks.empty() && std::ranges::count(selection.ranks, entry.rank) == 0) continue;
+    if (!is_small && !profiles.empty() && profiles.front()->rank != entry.rank) break;
+    try {
+      profiles.push_back(entry.load());
+    } catch (const FileError&) {
+      continue;  // Each view warns of it.
+    }
+    if (!is_small && profiles.back()->has(Facet::kTimeline)) break;
+  }
+  // A selection that matches nothing must still leave the user a page on which to change it.
+  if (profiles.empty() && !selection.ranks.empty()) return profiles_to_describe(served, {});
+  if (profiles.empty()) throw FileError(run.path, "none of its profiles can be read any more");
+  std::ranges::stable_partition(profiles, [](const auto& profile) { return profile->has(Facet::kTimeline); });
+  return profiles;
+}
+
+class Availabilities {
+ public:
+  explicit Availabilities(const Profiles& profiles) : profiles_(profiles) {}
+
+  void write(JsonWriter& out, const std::vector<Facet>& needs) {
+    const auto missing = std::ranges::find_if(needs, [&](Facet facet) { return !present(facet); });
+    const bool available = missing == needs.end();
+    out.begin_object().key("available").boolean(available);
+    write_json(out.key("reason"), available ? Value() : missing_facet_message(*missing, ""));
+    write_json(out.key("hint"), available ? Value() : hint_for(*missing));
+    out.end_object();
+  }
+
+ private:
+  bool present(Facet facet) {
+    if (!known_.contains(facet)) {
+      known_[facet] = std::ranges::any_of(profiles_, [&](const auto& profile) { return profile->has(facet); });
+    }
+    return known_[facet];
+  }
+
+  Value hint_for(Facet missing) const {
+    for (const auto& [facet, hint] : profiles_.front()->recording_hints) {
+      if (facet == missing) return fmt::format("To record that, {}.", hint);
+    }
+    return {};
+  }
+
+  const Profiles& profiles_;
+  std::map<Facet, bool> known_;
+};
+
+void write_profile_list(JsonWriter& out, const Run& run) {
+  out.key("profiles").begin_array();
+  for (const RunEntry& entry : run.entries) {
+    out.begin_object().key("index").integer(&entry - run.entries.data()).key("rank").integer(entry.rank);
+    out.key("capture").integer(entry.capture).key("file").text(entry.file).end_object();
+  }
+  out.end_array();
+}
+
+}  // namespace
+
+HttpResponse get_runs(const Call& call) {
+  return json_reply([&](JsonWriter& out) {
+    out.key("version").text(OPSCOPE_VERSION).key("runs").begin_array();
+    for (const std::shared_ptr<ServedRun>& run : call.workbench.runs()) {
+      write_run(out.begin_object(), *run);
+      out.end_object();
+    }
+    out.end_array();
+  });
+}
+
+HttpResponse post_run(const Call& call) {
+  std::string path = call.body_text("path");
+  const char* home = std::getenv("HOME");
+  if (home != nullptr && (path == "~" || path.starts_with("~/"))) path.replace(0, 1, home);
+  std::error_code ignored;
+  // Reading one of these could wait for ever, and take input that is meant for someone else.
+  if (path == "-" || std::filesystem::is_other(path, ignored))
+    throw FileError(path, "it is neither a file nor a folder");
+  const std::shared_ptr<ServedRun> run = call.workbench.open(path);
+  run->start_loading();
+  return json_reply([&](JsonWriter& out) { write_run(out, *run); });
+}
+
+HttpResponse delete_run(const Call& call) {
+  call.workbench.close(call.served->label().id);
+  return json_reply();
+}
+
+HttpResponse get_run(const Call& call) {
+  const Selection selection = call.selection();
+  const Profiles profiles = profiles_to_describe(*call.served, selection);
+  const Profile& first = *profiles.front();
+  std::set<int64_t> steps;
+  for (const std::shared_ptr<const Profile>& profile : profiles) {
+    const Scope scope(*profile, {.step_marker = selection.step_marker});
+    for (const Step& step : scope.all_steps()) steps.insert(step.number.value_or(0));
+  }
+  return json_reply([&](JsonWriter& out) {
+    write_run(out, *call.served);
+    write_profile_list(out, call.served->run());
+    out.key("framework").text(first.framework);
+    write_json(out.key("steps"), Value::List(steps.begin(), steps.end()));
+    write_json(out.key("duration_ns"), first.has(Facet::kTimeline) ? first.timeline.extent.length() : Value());
+    Availabilities availabilities(profiles);
+    out.key("views").begin_object();
+    for (const View& view : all_views()) availabilities.write(out.key(view.name), view.needs);
+    out.end_object();
+    availabilities.write(out.key("timeline"), {Facet::kTimeline});
+    availabilities.write(out.key("device_work"), {Facet::kDeviceWork});
+  });
+}
+
+HttpResponse post_upload(const Call& call) {
+  constexpr size_t kLongestName = 1024;
+  const std::string id = call.workbench.begin_upload(call.body_text("name").substr(0, kLongestName));
+  return json_reply([&](JsonWriter& out) { out.key("id").text(id); });
+}
+
+HttpResponse put_upload_file(const Call& call) {
+  const ByteStream nothing = [](const auto& /*receive*/) {};
+  call.workbench.add_to_upload(call.captures[0], call.text("path"), call.request.body ? call.request.body : nothing);
+  return json_reply();
+}
+
+HttpResponse post_upload_finish(const Call& call) {
+  const std::shared_ptr<ServedRun> run = call.workbench.finish_upload(call.captures[0]);
+  return json_reply([&](JsonWriter& out) { write_run(out, *run); });
+}
+
+HttpResponse delete_upload(const Call& call) {
+  call.workbench.abandon_upload(call.captures[0]);
+  return json_reply();
+}
+
+}  // namespace opscope

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+
+#include "server/served_run.h"
+#include "store/uploads.h"
+
+namespace opscope {
+
+// The runs that the server offers: those opened by path, and the uploads. Any thread may call any method.
+class Workbench {
+ public:
+  // Lists the uploads that the folder holds from before.
+  explicit Workbench(std::string uploads_folder);
+
+  // Folders of uploads that a newer version wrote.
+  const std::vector<std::string>& skipped_uploads() const { return skipped_uploads_; }
+  // Those opened by path, in order, then the uploads.
+  std::vector<std::shared_ptr<ServedRun>> runs() const;
+  // Throws HttpError if there is none.
+  std::shared_ptr<ServedRun> find(const std::string& id) const;
+  // It is not read yet. A path that is open already gives the same run, unless that failed or the path has changed.
+  // Throws Error if nothing is there.
+  std::shared_ptr<ServedRun> open(const std::string& path, std::string name = {});
+  // Deletes an upload's files too.
+  void close(const std::string& id);
+
+  std::string begin_upload(std::string name);
+  // If either fails, the upload is discarded.
+  void add_to_upload(const std::string& id, const std::string& path, const ByteStream& content);
+  std::shared_ptr<ServedRun> finish_upload(const std::string& id);
+  void abandon_upload(const std::string& id);
+
+  // Cancels every load and query, and discards the uploads that are still arriving.
+  void shut_down();
+
+ private:
+  struct Arrival {
+    std::shared_ptr<IncomingUpload> upload;
+    std::shared_ptr<ServedRun> trial;  // Set while it is read to see whether it holds a profile.
+  };
+  struct Opened {
+    std::shared_ptr<ServedRun> run;
+    int64_t modified = 0;
+  };
+  Arrival& arrival(const std::string& id);
+
+  std::string uploads_folder_;
+  std::vector<std::string> skipped_uploads_;
+  mutable std::mutex mutex_;
+  std::vector<Opened> runs_;
+  std::map<std::string, Arrival> arrivals_;
+  bool shutting_down_ = false;
+};
+
+}  // namespace opscope
