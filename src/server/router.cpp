@@ -39,6 +39,8 @@ constexpr std::array kRoutes = {
     Route{"GET", "runs/*/timeline/spans/*", get_timeline_span},
     Route{"GET", "runs/*/timeline/search", get_timeline_search},
     Route{"GET", "runs/*/flame", get_flame},
+    Route{"GET", "runs/*/sql/schema", get_sql_schema},
+    Route{"POST", "runs/*/sql", post_sql},
 };
 
 std::optional<std::vector<std::string>> captures_of(std::string_view pattern, std::string_view path) {

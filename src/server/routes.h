@@ -28,4 +28,7 @@ HttpResponse get_timeline_span(const Call& call);
 HttpResponse get_timeline_search(const Call& call);
 HttpResponse get_flame(const Call& call);
 
+HttpResponse get_sql_schema(const Call& call);
+HttpResponse post_sql(const Call& call);
+
 }  // namespace opscope

@@ -1,9 +1,9 @@
 #include <absl/container/flat_hash_map.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
+#include "analysis/timeline/labels.h"
 #include "analysis/timeline/level_of_detail.h"
 #include "analysis/timeline/range_totals.h"
 #include "render/json.h"
@@ -22,31 +22,22 @@ Interval window_asked_for(const Call& call) {
   return {*start, *end};
 }
 
-std::string process_label(const Profile& profile, StringId process) {
-  for (const Track& track : profile.timeline.tracks) {
-    if (track.process != process || track.process_name == StringId::kEmpty) continue;
-    return std::string(profile.strings[track.process_name]);
-  }
-  return process == StringId::kEmpty ? "Process" : fmt::format("Process {}", profile.strings[process]);
-}
-
-void write_track(JsonWriter& out, const PlacedProfile& placed, TrackId id) {
+void write_track(JsonWriter& out, const PlacedProfile& placed, TrackId id, const ProcessLabels& labels) {
   const Profile& profile = placed.index->profile();
   const Track& track = profile.timeline.tracks[id];
-  const StringId name = track.name != StringId::kEmpty ? track.name : track.thread;
   out.begin_object().key("id").text(placed.id(Part::kTrack, id)).key("kind").text(kind_name(track.kind));
-  out.key("process").text(process_label(profile, track.process)).key("name").text(profile.strings[name]);
+  out.key("process").text(labels.at(track.process)).key("name").text(track_label(profile, track));
   write_json(out.key("device"), track.device);
   out.key("rows").integer(track.rows).key("spans").integer(track.spans.size()).end_object();
 }
 
-void write_counter(JsonWriter& out, const PlacedProfile& placed, size_t id) {
+void write_counter(JsonWriter& out, const PlacedProfile& placed, size_t id, const ProcessLabels& labels) {
   const Profile& profile = placed.index->profile();
   const Counter& counter = profile.timeline.counters[id];
   if (counter.time.empty()) return;
   const CounterBucket all = merged_samples(*placed.index, id, 0, counter.time.size());
   out.begin_object().key("id").text(placed.id(Part::kCounter, id)).key("name").text(profile.strings[counter.name]);
-  out.key("process").text(process_label(profile, counter.process));
+  out.key("process").text(labels.at(counter.process));
   out.key("min").number(all.min).key("max").number(all.max).end_object();
 }
 
@@ -66,10 +57,11 @@ void write_profile_tracks(JsonWriter& out, const PlacedProfile& placed, const Se
     write_ends(step.window);
     out.end_object();
   }
+  const ProcessLabels labels = process_labels(profile);
   out.end_array().key("tracks").begin_array();
-  for (TrackId id = 0; id < profile.timeline.tracks.size(); ++id) write_track(out, placed, id);
+  for (TrackId id = 0; id < profile.timeline.tracks.size(); ++id) write_track(out, placed, id, labels);
   out.end_array().key("counters").begin_array();
-  for (size_t id = 0; id < profile.timeline.counters.size(); ++id) write_counter(out, placed, id);
+  for (size_t id = 0; id < profile.timeline.counters.size(); ++id) write_counter(out, placed, id, labels);
   out.end_array().end_object();
 }
 
@@ -183,7 +175,10 @@ HttpResponse get_timeline_totals(const Call& call) {
     }
     for (const size_t number : ids.empty() ? listed_profiles(call) : std::vector<size_t>()) {
       const PlacedProfile placed = placed_profile(call, number);
-      for (TrackId track = 0; track < placed.index->timeline().tracks.size(); ++track) add(placed, track);
+      const std::vector<Track>& tracks = placed.index->timeline().tracks;
+      for (TrackId track = 0; track < tracks.size(); ++track) {
+        if (tracks[track].kind != TrackKind::kProfiler) add(placed, track);
+      }
     }
     return std::make_shared<Table>(totals.table());
   });
