@@ -1,15 +1,15 @@
 #include "base/string_pool.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstring>
 #include <memory_resource>
+
+#include "base/text_map.h"
 
 namespace opscope {
 
 struct StringPool::Storage {
   std::pmr::monotonic_buffer_resource arena;
-  absl::flat_hash_map<std::string_view, StringId> ids;
+  TextMap<StringId> ids;
 };
 
 StringPool::StringPool() : storage_(std::make_unique<Storage>()), views_{""} {

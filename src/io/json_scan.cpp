@@ -180,10 +180,15 @@ JsonScan repair_json(std::string_view text, bool text_is_whole, std::string& out
   return Scanner(text, true, out).scan(text_is_whole);
 }
 
-std::string salvage_members(std::string_view text, unsigned& repairs) {
+std::string salvage_members(std::string_view text, unsigned& repairs, size_t* used) {
   Lookahead ahead(text);
   std::string object = "{";
-  for (size_t at = text.find('"'); at != text.npos; at = text.find('"', at)) {
+  if (used != nullptr) *used = text.size();
+  for (size_t at = text.find_first_of("\"}"); at != text.npos; at = text.find_first_of("\"}", at)) {
+    if (text[at] == '}' && ahead[ahead.skip_space(at + 1)] == '{') {
+      if (used != nullptr) *used = at + 1;
+      break;
+    }
     std::string_view key;
     const size_t after = ahead.after_key(at, &key);
     at = after == 0 ? at + 1 : after;

@@ -42,6 +42,7 @@ JsonScan scan_json(std::string_view text, std::string& out);
 JsonScan repair_json(std::string_view text, bool text_is_whole, std::string& out);
 
 // An object of every `"key": value` in `text` that can be read, for the damaged or cut-off top level of a file.
-std::string salvage_members(std::string_view text, unsigned& repairs);
+// It stops where another object starts after the one that the text is in, and sets `used` to that position or the end.
+std::string salvage_members(std::string_view text, unsigned& repairs, size_t* used = nullptr);
 
 }  // namespace opscope

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <optional>
 
@@ -36,6 +37,15 @@ std::optional<std::string_view> key_after(Lookahead& text, size_t quote) {
   std::string_view key;
   if (text[comma] != ',' || text.after_key(text.skip_space(comma + 1), &key) == 0) return std::nullopt;
   return key;
+}
+
+// Whether a member that lacks its opening quote follows. It spoils its record, and must not pass for more of this text.
+bool broken_key_follows(Lookahead& text, size_t quote) {
+  size_t at = text.skip_space(quote + 1);
+  if (text[at] != ',') return false;
+  const size_t start = at = text.skip_space(at + 1);
+  while (text[at] == ' ' || text[at] == '_' || std::isalnum(text[at]) != 0) ++at;
+  return at > start && text[at] == '"' && text[at + 1] == ':';
 }
 
 // Whether `bracket` follows the quote, and after it what may follow a closed object or array.
@@ -115,7 +125,7 @@ size_t find_closing_quote(Lookahead& text, size_t start, StringPlace place) {
         // A whole key cannot follow inside a string, so a backslash before this quote ends a Windows path.
         const std::optional<std::string_view> key = key_after(text, at);
         if (key && (place == StringPlace::kMember || is_event_key(*key))) return at;
-        if (may_close && closes_with(text, at, '}')) return at;
+        if (may_close && (closes_with(text, at, '}') || broken_key_follows(text, at))) return at;
       }
     } else if (escaped && !contains("\\/bfnrtu", text.text().substr(at, 1))) {
       backslashes_are_bare = true;

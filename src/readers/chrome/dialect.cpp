@@ -16,6 +16,7 @@ constexpr Problem kNoTime{"trace.missing_time",
                           "Events without a usable time or duration were left out of all figures."};
 constexpr Problem kNegativeDuration{"trace.negative_duration",
                                     "Events with a negative duration were left out of all figures."};
+constexpr Problem kEmptyTrace{"trace.empty", "The trace holds no events."};
 constexpr Problem kUnmatchedEnd{"trace.unmatched_end", "End events without a begin were left out."};
 constexpr Problem kUnfinished{"trace.unfinished_span", "Spans that never end were ended where the trace does."};
 constexpr Problem kUnknownPhase{
@@ -70,6 +71,7 @@ class Dispatcher {
 
   // Begins and ends are paired last, in order of time, because writers need not sort them.
   void finish() {
+    if (latest_ == -kLatestTime) profile_.warnings.report(kEmptyTrace);
     for (auto& edges : edges_) pair_edges(edges.second, [&](const Event& span) { dialect_.on_span(span); });
     for (auto& edges : async_edges_) {
       pair_edges(edges.second, [&](const Event& span) { add_async(span, span.duration, SpanKind::kOther); });

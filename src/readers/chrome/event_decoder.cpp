@@ -1,12 +1,12 @@
 #include "readers/chrome/event_decoder.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <simdjson.h>
 
 #include <cstring>
 #include <deque>
 
 #include "base/text.h"
+#include "base/text_map.h"
 #include "io/json.h"
 #include "io/json_scan.h"
 
@@ -46,7 +46,7 @@ class Dictionary {
   }
 
  private:
-  absl::flat_hash_map<std::string_view, StringId> ids_;
+  TextMap<StringId> ids_;
   std::deque<std::string> raw_texts_;
   std::vector<std::string> texts_;
   size_t bytes_ = 0;
@@ -82,6 +82,12 @@ simdjson_inline std::string_view unquoted(std::string_view token) {
 simdjson_inline bool is_plain_token(std::string_view token) {
   return is_digit(token.front()) && is_digit(token.back()) &&
          (token.front() != '0' || token.size() == 1 || token[1] == '.');
+}
+
+// By reference: copying a field that was just written piece by piece stalls the processor.
+simdjson_inline od::field& field_of(simdjson::simdjson_result<od::field>& member) {
+  if (member.error() != simdjson::SUCCESS) throw NotValid();
+  return member.value_unsafe();
 }
 
 // The whole text of a value. Objects and arrays are skipped over.
@@ -134,7 +140,8 @@ class EventDecoder::Parser {
   void decode_record(od::object record, Event& event) {
     std::string_view whole_arguments;
     rest_size_ = 0;
-    for (od::field field : record) {
+    for (auto member : record) {
+      od::field& field = field_of(member);
       const char* key = field.key().raw();
       od::value& value = field.value();
       if (key_is(key, "args") && value.raw_json_token().front() == '{') {
@@ -180,7 +187,8 @@ class EventDecoder::Parser {
     const char* const start = arguments.raw_json_token().data();
     const char* end = start + 1;
     rest_size_ = 0;
-    for (od::field field : arguments.get_object()) {
+    for (auto member : arguments.get_object()) {
+      od::field& field = field_of(member);
       const char* key = field.key().raw();
       const std::string_view token = raw_text(field.value());
       end = token.data() + token.size();

@@ -100,11 +100,10 @@ class Merger {
     if (!whole)
       warnings.report(bare_array && carried_.empty() && damage.empty() ? kUnclosedArray : kTruncated, stop_offset_);
     if (whole || !contains(damage, "stops early")) report_damage(damage, warnings);
-    if ((bare_array && !tail.empty()) || contains(tail, "\"traceEvents\""))
-      warnings.report(kTrailingText, stop_offset_);
-    if (bare_array) return {};
+    size_t used = 0;
     unsigned repairs = 0;
-    const std::string keys = salvage_members(tail.substr(0, tail.find("\"traceEvents\"")), repairs);
+    const std::string keys = bare_array ? "{}" : salvage_members(tail, repairs, &used);
+    if (!trim(tail.substr(used)).empty()) warnings.report(kTrailingText, stop_offset_);
     report_repairs(repairs, stop_offset_, warnings);
     return Json::parse(keys).value_or(Json());
   }

@@ -58,6 +58,7 @@ Meaning meaning_of(std::string_view category, std::string_view name, std::string
   if (word == "mtia_ccp_events") return mtia_meaning(name);
   if (is_any(word, {"cpu_op", "operator"}) || (word.empty() && process == "CPU functions"))
     return operator_meaning(name);
+  if (word.empty() && process == "CUDA functions") return {SpanKind::kAnnotation, TrackKind::kStreamMarkers};
   if (word == "user_annotation") {
     const Meaning meaning = operator_meaning(name);
     if (meaning.kind != SpanKind::kOperator) return meaning;
