@@ -24,6 +24,8 @@ bool Profile::has(Facet facet) const {
       return !collectives.empty();
     case Facet::kMemory:
       return !memory.empty();
+    case Facet::kTensorStats:
+      return !tensor_stats.tensors.empty();
   }
   return false;
 }
@@ -34,6 +36,7 @@ size_t Profile::footprint() const {
                  strings.size() * kBytesPerString;
   for (const Counter& counter : timeline.counters) bytes += counter.time.size() * (sizeof(Nanos) + sizeof(double));
   bytes += metrics.span.size() * (sizeof(SpanId) + metrics.columns.size() * sizeof(double));
+  bytes += tensor_stats.tensors.size() * sizeof(TensorStat);
   for (const MemorySpace& space : memory) {
     bytes += (space.allocations.size() + space.reservations.size()) * sizeof(Allocation) +
              space.levels.size() * sizeof(MemoryLevel);
@@ -57,6 +60,8 @@ std::string_view facet_name(Facet facet) {
       return "collectives";
     case Facet::kMemory:
       return "memory records";
+    case Facet::kTensorStats:
+      return "tensor statistics";
   }
   return "";
 }

@@ -9,12 +9,22 @@
 #include "model/hardware.h"
 #include "model/memory.h"
 #include "model/metrics.h"
+#include "model/tensor_stats.h"
 #include "model/timeline.h"
 
 namespace opscope {
 
 // The kinds of data that a view can ask for.
-enum class Facet : uint8_t { kTimeline, kOperators, kDeviceWork, kShapes, kModules, kCollectives, kMemory };
+enum class Facet : uint8_t {
+  kTimeline,
+  kOperators,
+  kDeviceWork,
+  kShapes,
+  kModules,
+  kCollectives,
+  kMemory,
+  kTensorStats
+};
 
 // Who recorded a profile.
 struct Identity {
@@ -57,6 +67,7 @@ struct Profile {
   std::vector<Collective> collectives;  // By start.
   std::vector<MemorySpace> memory;
   Hardware hardware;
+  TensorStats tensor_stats;
   Metrics metrics;
   std::vector<Transfer> transfers;
   Parallelism parallelism;

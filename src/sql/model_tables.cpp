@@ -10,6 +10,7 @@ const MemorySpace& space(const At& at) { return at.profile.memory[at.group]; }
 const Allocation& allocation(const At& at) { return space(at).allocations[at.row]; }
 const MemoryLevel& level(const At& at) { return space(at).levels[at.row]; }
 const Device& device(const At& at) { return at.profile.hardware.devices[at.row]; }
+const TensorStat& tensor(const At& at) { return at.profile.tensor_stats.tensors[at.row]; }
 const Warning& warning(const At& at) { return at.profile.warnings.all()[at.row]; }
 
 Value unix_start(const At& at) {
@@ -108,6 +109,32 @@ ModelTable memory_samples_table() {
            {"is_relative", Unit::kBoolean, [](const At& at) { return Value(space(at).levels_are_relative); }}}};
 }
 
+template <double ValueRange::*figure>
+Value range_figure(const At& at) {
+  const std::optional<ValueRange>& range = tensor(at).range;
+  return range ? Value((*range).*figure) : Value();
+}
+
+ModelTable tensor_stats_table() {
+  return {"tensor_stats",
+          "What each operator's outputs held, in order of execution",
+          [](const Profile& profile) { return std::vector{profile.tensor_stats.tensors.size()}; },
+          nullptr,
+          {{"line", Unit::kId, [](const At& at) { return Value(tensor(at).line); }},
+           {"op", Unit::kText, [](const At& at) { return at.text(tensor(at).op); }},
+           {"tensor", Unit::kText, [](const At& at) { return at.text(tensor(at).name); }},
+           {"dtype", Unit::kText, [](const At& at) { return at.text(tensor(at).dtype); }},
+           {"device", Unit::kText, [](const At& at) { return at.text(tensor(at).device); }},
+           {"elements", Unit::kCount, [](const At& at) { return Value(tensor(at).elements); }},
+           {"is_finite", Unit::kBoolean, [](const At& at) { return Value(!tensor(at).is_non_finite); }},
+           {"nans", Unit::kCount, [](const At& at) { return Value(tensor(at).nans); }},
+           {"infs", Unit::kCount, [](const At& at) { return Value(tensor(at).infs); }},
+           {"zeros", Unit::kCount, [](const At& at) { return Value(tensor(at).zeros); }},
+           {"min", Unit::kNumber, range_figure<&ValueRange::min>},
+           {"max", Unit::kNumber, range_figure<&ValueRange::max>},
+           {"mean", Unit::kNumber, range_figure<&ValueRange::mean>}}};
+}
+
 ModelTable devices_table() {
   return {"hardware_devices",
           "The devices that each profile saw, used or not",
@@ -133,7 +160,7 @@ const std::vector<ModelTable>& model_tables() {
   static const std::vector<ModelTable> kTables = [] {
     std::vector<ModelTable> tables = timeline_tables();
     tables.insert(tables.end(), {collectives_table(), allocations_table(), memory_samples_table(), devices_table(),
-                                 profiles_table(), properties_table(), warnings_table()});
+                                 tensor_stats_table(), profiles_table(), properties_table(), warnings_table()});
     for (ModelTable& table : tables) {
       table.fields.push_back({"rank", Unit::kId, [](const At& at) { return Value(at.profile.rank); }});
       table.fields.push_back({"profile", Unit::kId, [](const At& at) { return Value(at.profile_index); }});

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/string_pool.h"
+
+namespace opscope {
+
+// The part of a training step that made a tensor.
+enum class TensorStage : uint8_t {
+  kForward,
+  kBackward,  // Gradients, which carry the loss scale.
+  kUnscale,   // The loss scale is checked, taken out or adjusted.
+  kUpdate,    // The optimizer.
+};
+
+struct ValueRange {
+  double max = 0;  // Each may be infinite or NaN.
+  double min = 0;
+  double mean = 0;
+};
+
+// What one output of one operator call held. A source may know any subset of the figures.
+struct TensorStat {
+  StringId op = StringId::kEmpty;
+  StringId name = StringId::kEmpty;
+  // The two names as another run of the model would give them, whatever its precision, addresses and counters.
+  StringId op_key = StringId::kEmpty;
+  StringId name_key = StringId::kEmpty;
+  StringId dtype = StringId::kEmpty;  // "fp16", "bf16", "fp32", "fp64", "fp8_e4m3", "fp8_e5m2", or the source's word.
+  StringId device = StringId::kEmpty;
+  TensorStage stage = TensorStage::kForward;
+  bool is_cast = false;  // The operator only changes the type.
+  bool has_nan = false;
+  bool has_inf = false;
+  bool is_non_finite = false;  // Also where the source does not say which of the two it found.
+  int64_t line = 0;            // In the profile's file, from 1.
+  std::optional<int64_t> elements;
+  std::optional<int64_t> nans;
+  std::optional<int64_t> infs;
+  std::optional<int64_t> zeros;
+  std::optional<ValueRange> range;
+};
+
+struct TensorStats {
+  std::vector<TensorStat> tensors;  // In order of execution.
+};
+
+}  // namespace opscope
