@@ -18,11 +18,13 @@ opscope_library(analysis/common USES model report)
 opscope_library(analysis/flame USES analysis/common)
 opscope_library(analysis/paging USES report)
 opscope_library(analysis/timeline USES analysis/common)
+opscope_library(analysis/idle USES analysis/common)
 opscope_library(analysis/kernels USES analysis/common)
 opscope_library(analysis/ops USES analysis/common)
 opscope_library(analysis/steps USES analysis/common)
 opscope_library(analysis/summary USES analysis/kernels analysis/ops analysis/steps)
 opscope_library(analysis/views USES
+  analysis/idle
   analysis/kernels
   analysis/ops
   analysis/steps

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/idle/idle.h"
 #include "analysis/kernels/kernels.h"
 #include "analysis/ops/ops.h"
 #include "analysis/steps/steps.h"
@@ -11,10 +12,7 @@ namespace opscope {
 
 const std::vector<View>& all_views() {
   static const std::vector<View> kViews = {
-      summary_view(),
-      kernels_view(),
-      ops_view(),
-      steps_view(),
+      summary_view(), kernels_view(), ops_view(), steps_view(), idle_view(),
   };
   return kViews;
 }
