@@ -9,7 +9,9 @@ opscope_library(readers/common USES io model)
 opscope_library(readers/chrome HOT USES readers/common LINKS simdjson::simdjson)
 opscope_library(readers/paddle USES readers/chrome LINKS protozero)
 opscope_library(readers/pytorch USES readers/chrome)
+opscope_library(readers/exported USES readers/chrome)
 opscope_library(load USES
+  readers/exported
   readers/paddle
   readers/pytorch
 )
@@ -33,12 +35,13 @@ opscope_library(analysis/views USES
 
 opscope_library(render USES report LINKS PkgConfig::xlsxwriter)
 opscope_library(sql USES analysis/views LINKS SQLite::SQLite3)
+opscope_library(export USES readers/exported render sql LINKS SQLite::SQLite3)
 opscope_library(store USES io)
 opscope_library(server USES analysis/flame analysis/paging analysis/timeline analysis/views load render sql store
                 LINKS PkgConfig::httplib)
 target_compile_definitions(opscope_server PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
 opscope_embed_web(opscope_server)
-opscope_library(cli USES server analysis/views load render sql LINKS CLI11::CLI11)
+opscope_library(cli USES server analysis/views export load render sql LINKS CLI11::CLI11)
 target_compile_definitions(opscope_cli PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
 
 add_executable(opscope main.cpp)

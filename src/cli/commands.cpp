@@ -1,5 +1,6 @@
 #include "analysis/views/views.h"
 #include "cli/command.h"
+#include "cli/export_commands.h"
 #include "cli/serve.h"
 #include "cli/sql_command.h"
 #include "cli/view_command.h"
@@ -11,6 +12,8 @@ std::vector<Command> all_commands() {
   for (const View& view : all_views()) commands.push_back(view_command(view));
   commands.push_back(open_command());
   commands.push_back(sql_command());
+  commands.push_back(report_command());
+  commands.push_back(export_command());
   return commands;
 }
 

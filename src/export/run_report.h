@@ -7,8 +7,12 @@
 
 namespace opscope {
 
-// The report of each view that takes one run and that the run has data for, in the order of the list of views.
+// The report of each view that takes one run and that the run has data for, in the order of the list of views. Each is
+// titled as its view is.
 std::vector<Report> reports_of_run(const Run& run, const Selection& selection);
+
+// Their findings, largest first, and their warnings; each once.
+Report findings_and_warnings(const std::vector<Report>& reports);
 
 // Those reports as one file. `format` is "html" or "xlsx".
 std::string render_run_report(const Run& run, const std::vector<Report>& reports, std::string_view format);

@@ -1,5 +1,6 @@
 #include "load/formats.h"
 
+#include "readers/exported/exported.h"
 #include "readers/paddle/paddle.h"
 #include "readers/pytorch/pytorch.h"
 
@@ -7,6 +8,7 @@ namespace opscope {
 
 std::span<const Format* const> all_formats() {
   static const std::vector<const Format*> kFormats = {
+      &kExportedFormat,  // First: it holds the names of other dialects.
       &kPaddleJsonFormat, &kPaddleProtobufFormat,
       &kPyTorchFormat,  // After every other dialect: it takes any Chrome trace.
   };

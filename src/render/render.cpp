@@ -12,6 +12,7 @@ std::span<const OutputFormat> output_formats() {
       OutputFormat{"md", "md", "text/markdown; charset=utf-8", render_markdown},
       OutputFormat{"xlsx", "xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", render_xlsx,
                    true, true},
+      OutputFormat{"html", "html", "text/html; charset=utf-8", render_html},
   };
   return kFormats;
 }

@@ -33,6 +33,8 @@ std::string render_json(const Report& report, const RenderOptions& options);
 // The main table alone.
 std::string render_csv(const Report& report, const RenderOptions& options);
 std::string render_markdown(const Report& report, const RenderOptions& options);
+// One self-contained page, with the charts.
+std::string render_html(const Report& report, const RenderOptions& options);
 std::string render_xlsx(const Report& report, const RenderOptions& options);
 
 }  // namespace opscope

@@ -35,11 +35,12 @@ std::string quoted_name(std::string_view name) {
   return quoted + '"';
 }
 
-std::string table_definition(std::string_view name, const std::vector<Column>& columns) {
+std::string table_definition(std::string_view name, const std::vector<Column>& columns, bool keyed) {
   std::vector<std::string> parts;
   parts.reserve(columns.size());
   for (const Column& column : columns) {
     parts.push_back(fmt::format("{} {}", quoted_name(column.name), column_type(column.unit)));
+    if (keyed && column.name == "id") parts.back() += " PRIMARY KEY";
   }
   return fmt::format("CREATE TABLE {} ({})", quoted_name(name), join(parts, ", "));
 }

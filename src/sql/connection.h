@@ -23,7 +23,7 @@ Connection open_connection(const std::string& path);
 
 std::string quoted_name(std::string_view name);
 
-// "CREATE TABLE name (...)", with a type for each column's unit.
-std::string table_definition(std::string_view name, const std::vector<Column>& columns);
+// "CREATE TABLE name (...)", with a type for each column's unit. With `keyed`, a column `id` is the key.
+std::string table_definition(std::string_view name, const std::vector<Column>& columns, bool keyed = false);
 
 }  // namespace opscope::sql

@@ -1,29 +1,22 @@
 #include "sql/model_tables.h"
 
+#include "sql/row_selection.h"
+
 namespace opscope::sql {
 namespace {
 
 Value known(int64_t integer) { return integer == kUnknown ? Value() : Value(integer); }
 
-const Collective& collective(const At& at) { return at.profile.collectives[at.row]; }
 const MemorySpace& space(const At& at) { return at.profile.memory[at.group]; }
-const Allocation& allocation(const At& at) { return space(at).allocations[at.row]; }
 const MemoryLevel& level(const At& at) { return space(at).levels[at.row]; }
 const Device& device(const At& at) { return at.profile.hardware.devices[at.row]; }
 const TensorStat& tensor(const At& at) { return at.profile.tensor_stats.tensors[at.row]; }
+const ReportedStep& reported(const At& at) { return at.profile.reported_steps[at.row]; }
 const Warning& warning(const At& at) { return at.profile.warnings.all()[at.row]; }
 
 Value unix_start(const At& at) {
   const std::optional<Nanos> origin = at.timeline().clock_origin;
   return origin ? Value(*origin + at.timeline().extent.start) : Value();
-}
-
-// A block counts if it is alive at any selected time.
-bool is_alive_in_scope(const At& at) {
-  const Allocation& block = allocation(at);
-  const Interval life{block.allocated_at == kUnknown ? -kLatestTime : block.allocated_at,
-                      block.freed_at == kUnknown ? kLatestTime : block.freed_at + 1};
-  return !at.scope.windows() || !at.scope.windows()->clipped(life).empty();
 }
 
 ModelTable profiles_table() {
@@ -39,16 +32,22 @@ ModelTable profiles_table() {
            {"time_ns", Unit::kNanos, [](const At& at) { return Value(at.timeline().extent.length()); }},
            {"origin_ns", Unit::kId, [](const At& at) { return Value(at.timeline().extent.start); }},
            {"unix_origin_ns", Unit::kId, unix_start},
+           {"process_cpu_utilization", Unit::kPercent,
+            [](const At& at) { return Value(at.profile.hardware.process_cpu_utilization); }},
+           {"system_cpu_utilization", Unit::kPercent,
+            [](const At& at) { return Value(at.profile.hardware.system_cpu_utilization); }},
+           {"lacks_kernels", Unit::kBoolean, [](const At& at) { return Value(at.profile.lacks_kernels); }},
            {"file", Unit::kText, [](const At& at) { return Value(at.profile.file); }}}};
 }
 
-ModelTable properties_table() {
-  return {"profile_properties",
-          "What each profile says of its environment",
-          [](const Profile& profile) { return std::vector{profile.properties.size()}; },
+template <std::vector<std::pair<std::string, std::string>> Profile::*kPairs>
+ModelTable pairs_table(std::string_view name, std::string_view description) {
+  return {name,
+          description,
+          [](const Profile& profile) { return std::vector{(profile.*kPairs).size()}; },
           nullptr,
-          {{"name", Unit::kText, [](const At& at) { return Value(at.profile.properties[at.row].first); }},
-           {"value", Unit::kText, [](const At& at) { return Value(at.profile.properties[at.row].second); }}}};
+          {{"name", Unit::kText, [](const At& at) { return Value((at.profile.*kPairs)[at.row].first); }},
+           {"value", Unit::kText, [](const At& at) { return text_or_null((at.profile.*kPairs)[at.row].second); }}}};
 }
 
 ModelTable warnings_table() {
@@ -63,35 +62,39 @@ ModelTable warnings_table() {
            {"first_byte", Unit::kCount, [](const At& at) { return Value(warning(at).offset); }}}};
 }
 
-ModelTable collectives_table() {
-  return {"collective_calls",
-          "Each rank's part in each collective or transfer",
-          [](const Profile& profile) { return std::vector{profile.collectives.size()}; },
-          [](const At& at) { return collective(at).span == kNoSpan || at.scope.contains(collective(at).span); },
-          {{"span_id", Unit::kId, [](const At& at) { return at.span_id(collective(at).span); }},
-           {"operation", Unit::kText, [](const At& at) { return at.text(collective(at).operation); }},
-           {"group_name", Unit::kText, [](const At& at) { return at.text(collective(at).group); }},
-           {"members", Unit::kText, [](const At& at) { return at.text(collective(at).members); }},
-           {"group_size", Unit::kCount, [](const At& at) { return Value(collective(at).group_size); }},
-           {"sequence", Unit::kId, [](const At& at) { return Value(collective(at).sequence); }},
-           {"bytes", Unit::kBytes, [](const At& at) { return Value(collective(at).bytes); }}}};
-}
-
-ModelTable allocations_table() {
-  return {"allocations",
-          "Each block of memory; a time is null where it lies outside the capture",
+template <std::vector<Allocation> MemorySpace::*kBlocks>
+ModelTable blocks_table(std::string_view name, std::string_view description) {
+  static constexpr auto kBlock = [](const At& at) -> const Allocation& { return (space(at).*kBlocks)[at.row]; };
+  return {name,
+          description,
           [](const Profile& profile) {
-            return sizes_of(profile.memory, [](const MemorySpace& one) { return one.allocations.size(); });
+            return sizes_of(profile.memory, [](const MemorySpace& one) { return (one.*kBlocks).size(); });
           },
-          is_alive_in_scope,
+          [](const At& at) { return is_alive_in_scope(at.scope, kBlock(at)); },
           {{"space", Unit::kText, [](const At& at) { return at.text(space(at).name); }},
            {"device", Unit::kId, [](const At& at) { return Value(space(at).device); }},
-           {"address", Unit::kAddress, [](const At& at) { return known(allocation(at).address); }},
-           {"bytes", Unit::kBytes, [](const At& at) { return Value(allocation(at).bytes); }},
-           {"allocated_ns", Unit::kNanos, [](const At& at) { return at.time(allocation(at).allocated_at); }},
-           {"freed_ns", Unit::kNanos, [](const At& at) { return at.time(allocation(at).freed_at); }},
-           {"allocated_by_id", Unit::kId, [](const At& at) { return at.span_id(allocation(at).allocated_by); }},
-           {"freed_by_id", Unit::kId, [](const At& at) { return at.span_id(allocation(at).freed_by); }}}};
+           {"address", Unit::kAddress, [](const At& at) { return known(kBlock(at).address); }},
+           {"bytes", Unit::kBytes, [](const At& at) { return Value(kBlock(at).bytes); }},
+           {"allocated_ns", Unit::kNanos, [](const At& at) { return at.time(kBlock(at).allocated_at); }},
+           {"freed_ns", Unit::kNanos, [](const At& at) { return at.time(kBlock(at).freed_at); }},
+           {"allocated_by_id", Unit::kId, [](const At& at) { return at.span_id(kBlock(at).allocated_by); }},
+           {"freed_by_id", Unit::kId, [](const At& at) { return at.span_id(kBlock(at).freed_by); }},
+           {"owner_name", Unit::kText, [](const At& at) { return at.text(kBlock(at).owner_name); }}}};
+}
+
+ModelTable reported_steps_table() {
+  return {"reported_steps",
+          "Each device's time in each step, as the profiler itself added it up",
+          [](const Profile& profile) { return std::vector{profile.reported_steps.size()}; },
+          [](const At& at) { return has_selected_step(at.scope, reported(at).step); },
+          {{"step", Unit::kId, [](const At& at) { return Value(reported(at).step); }},
+           {"device", Unit::kId, [](const At& at) { return Value(reported(at).device); }},
+           {"compute_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).compute); }},
+           {"comm_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).comm); }},
+           {"exposed_comm_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).exposed_comm); }},
+           {"idle_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).idle); }},
+           {"bubble_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).bubble); }},
+           {"preparing_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).preparing); }}}};
 }
 
 ModelTable memory_samples_table() {
@@ -106,6 +109,8 @@ ModelTable memory_samples_table() {
            {"at_ns", Unit::kNanos, [](const At& at) { return at.time(level(at).time); }},
            {"allocated_bytes", Unit::kBytes, [](const At& at) { return known(level(at).allocated); }},
            {"reserved_bytes", Unit::kBytes, [](const At& at) { return known(level(at).reserved); }},
+           {"peak_allocated_bytes", Unit::kBytes, [](const At& at) { return known(level(at).peak_allocated); }},
+           {"peak_reserved_bytes", Unit::kBytes, [](const At& at) { return known(level(at).peak_reserved); }},
            {"is_relative", Unit::kBoolean, [](const At& at) { return Value(space(at).levels_are_relative); }}}};
 }
 
@@ -144,7 +149,9 @@ ModelTable devices_table() {
            {"name", Unit::kText, [](const At& at) { return text_or_null(device(at).name); }},
            {"architecture", Unit::kText, [](const At& at) { return text_or_null(device(at).architecture); }},
            {"memory_bytes", Unit::kBytes, [](const At& at) { return Value(device(at).memory_bytes); }},
-           {"cores", Unit::kCount, [](const At& at) { return Value(device(at).cores); }}}};
+           {"cores", Unit::kCount, [](const At& at) { return Value(device(at).cores); }},
+           {"vector_cores", Unit::kCount, [](const At& at) { return Value(device(at).vector_cores); }},
+           {"clock_mhz", Unit::kCount, [](const At& at) { return Value(device(at).clock_mhz); }}}};
 }
 
 }  // namespace
@@ -159,8 +166,15 @@ std::vector<Column> ModelTable::columns() const {
 const std::vector<ModelTable>& model_tables() {
   static const std::vector<ModelTable> kTables = [] {
     std::vector<ModelTable> tables = timeline_tables();
-    tables.insert(tables.end(), {collectives_table(), allocations_table(), memory_samples_table(), devices_table(),
-                                 tensor_stats_table(), profiles_table(), properties_table(), warnings_table()});
+    for (ModelTable& table : communication_tables()) tables.push_back(std::move(table));
+    tables.insert(
+        tables.end(),
+        {blocks_table<&MemorySpace::allocations>("allocations", "Each block of memory that a tensor held"),
+         blocks_table<&MemorySpace::reservations>("reservations", "Each block that the allocator took from the device"),
+         memory_samples_table(), reported_steps_table(), tensor_stats_table(), devices_table(), profiles_table(),
+         pairs_table<&Profile::properties>("profile_properties", "What each profile says of its software"),
+         pairs_table<&Profile::environment>("environment_variables", "Those that the profiler looked at"),
+         warnings_table()});
     for (ModelTable& table : tables) {
       table.fields.push_back({"rank", Unit::kId, [](const At& at) { return Value(at.profile.rank); }});
       table.fields.push_back({"profile", Unit::kId, [](const At& at) { return Value(at.profile_index); }});

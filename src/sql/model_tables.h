@@ -36,7 +36,7 @@ struct ModelTable {
   std::string_view name;
   std::string_view description;
   std::vector<size_t> (*group_sizes)(const Profile&) = nullptr;
-  bool (*is_selected)(const At&) = nullptr;  // Null where --step does not apply.
+  bool (*is_selected)(const At&) = nullptr;  // Null if every row always is.
   std::vector<Field> fields;
 
   std::vector<Column> columns() const;
@@ -46,6 +46,7 @@ struct ModelTable {
 const std::vector<ModelTable>& model_tables();
 
 std::vector<ModelTable> timeline_tables();
+std::vector<ModelTable> communication_tables();
 
 template <typename Group, typename Size>
 std::vector<size_t> sizes_of(const std::vector<Group>& groups, Size size) {

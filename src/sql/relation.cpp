@@ -32,9 +32,7 @@ class ModelPart : public Part {
   }
 
   size_t size() const override { return ends_.empty() ? 0 : ends_.back(); }
-  bool is_selected(size_t row) const override {
-    return !loaded_->scope.windows() || table_.is_selected == nullptr || table_.is_selected(at(row));
-  }
+  bool is_selected(size_t row) const override { return table_.is_selected == nullptr || table_.is_selected(at(row)); }
   Value cell(size_t row, size_t column) const override { return table_.fields[column].read(at(row)); }
 
  private:

@@ -1,12 +1,18 @@
+#include <array>
+#include <cmath>
+
 #include "analysis/common/attribution.h"
 #include "analysis/common/stages.h"
 #include "sql/model_tables.h"
+#include "sql/row_selection.h"
 
 namespace opscope::sql {
 namespace {
 
 const Spans& spans(const At& at) { return at.timeline().spans; }
 const Details& details(const At& at) { return at.timeline().details_of(at.row); }
+const KernelDetails& kernel(const At& at) { return details(at).kernel; }
+const MetricColumn& metric(const At& at) { return at.profile.metrics.columns[at.group]; }
 const Track& track(const At& at) { return at.timeline().tracks[at.row]; }
 const Flow& flow(const At& at) { return at.timeline().flows[at.row]; }
 const Counter& counter(const At& at) { return at.timeline().counters[at.group]; }
@@ -19,6 +25,12 @@ Value step_of_span(const At& at) {
 
 Value owner_of_span(const At& at) {
   return is_device_work(spans(at).kind[at.row]) ? at.span_id(owner_of(at.timeline(), at.row)) : Value();
+}
+
+Value role_of_span(const At& at) {
+  static constexpr std::array<std::string_view, 7> kNames = {"",        "user_range",    "communication", "infer_shape",
+                                                             "compute", "node_creation", "other_phase"};
+  return text_or_null(kNames.at(static_cast<size_t>(spans(at).role[at.row])));
 }
 
 ModelTable spans_table() {
@@ -43,9 +55,47 @@ ModelTable spans_table() {
            {"category", Unit::kText, [](const At& at) { return at.text(details(at).category); }},
            {"input_shapes", Unit::kText, [](const At& at) { return at.text(details(at).input_shapes); }},
            {"input_types", Unit::kText, [](const At& at) { return at.text(details(at).input_types); }},
+           {"output_shapes", Unit::kText, [](const At& at) { return at.text(details(at).output_shapes); }},
+           {"output_types", Unit::kText, [](const At& at) { return at.text(details(at).output_types); }},
+           {"operator_type", Unit::kText, [](const At& at) { return at.text(details(at).operator_type); }},
+           {"role", Unit::kText, role_of_span},
            {"module", Unit::kText, [](const At& at) { return at.text(details(at).module); }},
            {"bytes", Unit::kBytes, [](const At& at) { return Value(details(at).bytes); }},
            {"arguments", Unit::kText, [](const At& at) { return at.text(details(at).arguments); }}}};
+}
+
+bool is_described_kernel(const At& at) {
+  return kernel(at).grid != StringId::kEmpty || kernel(at).block != StringId::kEmpty || kernel(at).registers ||
+         kernel(at).blocks_per_sm || kernel(at).occupancy || kernel(at).uses_tensor_cores;
+}
+
+ModelTable kernel_details_table() {
+  return {"span_geometry",
+          "How each kernel was launched, where that was recorded",
+          [](const Profile& profile) { return std::vector{profile.timeline.spans.size()}; },
+          [](const At& at) { return is_described_kernel(at) && at.scope.contains(at.row); },
+          {{"span_id", Unit::kId, [](const At& at) { return at.id(at.row); }},
+           {"grid", Unit::kText, [](const At& at) { return at.text(kernel(at).grid); }},
+           {"block", Unit::kText, [](const At& at) { return at.text(kernel(at).block); }},
+           {"registers", Unit::kCount, [](const At& at) { return Value(kernel(at).registers); }},
+           {"shared_memory_bytes", Unit::kBytes, [](const At& at) { return Value(kernel(at).shared_memory_bytes); }},
+           {"blocks_per_sm", Unit::kNumber, [](const At& at) { return Value(kernel(at).blocks_per_sm); }},
+           {"occupancy", Unit::kPercent, [](const At& at) { return Value(kernel(at).occupancy); }},
+           {"uses_tensor_cores", Unit::kBoolean, [](const At& at) { return Value(kernel(at).uses_tensor_cores); }}}};
+}
+
+ModelTable metrics_table() {
+  return {"span_metrics",
+          "The vendor's own figures for each call, a row for each figure",
+          [](const Profile& profile) {
+            return sizes_of(profile.metrics.columns, [](const MetricColumn& one) { return one.value.size(); });
+          },
+          [](const At& at) {
+            return !std::isnan(metric(at).value[at.row]) && at.scope.contains(at.profile.metrics.span[at.row]);
+          },
+          {{"span_id", Unit::kId, [](const At& at) { return at.span_id(at.profile.metrics.span[at.row]); }},
+           {"name", Unit::kText, [](const At& at) { return at.text(metric(at).name); }},
+           {"value", Unit::kNumber, [](const At& at) { return Value(metric(at).value[at.row]); }}}};
 }
 
 ModelTable tracks_table() {
@@ -76,7 +126,7 @@ ModelTable stage_marks_table() {
   return {"stage_marks",
           "Host time that is known to belong to a stage; marks may overlap",
           [](const Profile& profile) { return std::vector{profile.timeline.stage_marks.size()}; },
-          [](const At& at) { return at.scope.contains_time(mark(at).window.start); },
+          [](const At& at) { return overlaps_scope(at.scope, mark(at).window); },
           {{"stage", Unit::kText, [](const At& at) { return Value(stage_name(mark(at).stage)); }},
            {"start_ns", Unit::kNanos, [](const At& at) { return at.time(mark(at).window.start); }},
            {"end_ns", Unit::kNanos, [](const At& at) { return at.time(mark(at).window.end); }}}};
@@ -98,7 +148,8 @@ ModelTable counter_samples_table() {
 }  // namespace
 
 std::vector<ModelTable> timeline_tables() {
-  return {spans_table(), tracks_table(), flows_table(), stage_marks_table(), counter_samples_table()};
+  return {spans_table(), kernel_details_table(), metrics_table(),        tracks_table(),
+          flows_table(), stage_marks_table(),    counter_samples_table()};
 }
 
 }  // namespace opscope::sql

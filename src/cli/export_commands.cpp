@@ -1,0 +1,90 @@
+#include "cli/export_commands.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/output_file.h"
+#include "base/text.h"
+#include "cli/progress_bar.h"
+#include "cli/shared_options.h"
+#include "export/database.h"
+#include "export/run_report.h"
+#include "export/trace.h"
+#include "load/open_run.h"
+
+namespace opscope {
+namespace {
+
+// A kind of file that holds a whole run.
+struct RunFormat {
+  std::string_view name;
+  std::vector<std::string_view> extensions;
+  std::vector<Warning> (*write)(const Run&, const Selection&, const std::string& path) = nullptr;
+};
+
+std::vector<Warning> write_report(const Run& run, const Selection& selection, const std::string& path,
+                                  std::string_view format) {
+  OutputFile file(path);
+  const std::vector<Report> reports = reports_of_run(run, selection);
+  file.write(render_run_report(run, reports, format));
+  file.commit();
+  return findings_and_warnings(reports).warnings;
+}
+
+const RunFormat& chosen_run_format(const std::vector<RunFormat>& formats, const Invocation& invocation) {
+  const std::string name = invocation.text("format"), path = invocation.text("output");
+  std::vector<std::string> choices;
+  for (const RunFormat& format : formats) {
+    const auto ends_path = [&](std::string_view extension) { return lower(path).ends_with(extension); };
+    const bool chosen = name.empty() ? std::ranges::any_of(format.extensions, ends_path) : name == format.name;
+    if (chosen && !path.empty() && path != "-") return format;
+    choices.push_back(fmt::format("-o FILE{}", format.extensions.front()));
+  }
+  if (path.empty() || path == "-") throw Error("name the file to write: " + join(choices, " or "));
+  throw FileError(path, fmt::format("its extension names no format; give {}, or --format", join(choices, " or ")));
+}
+
+Command run_file_command(std::string_view name, std::string_view description, const std::vector<RunFormat>& formats) {
+  Command command{.name = name,
+                  .description = description,
+                  .operands = "PATH -o FILE",
+                  .options = {{"format", OptionType::kChoice, "The kind of file, where its extension does not say"},
+                              {"output", OptionType::kText, "Write to this file; its extension picks the format"}}};
+  for (const RunFormat& format : formats) command.options.front().choices.push_back(format.name);
+  for (const Option& option : input_options()) command.options.push_back(option);
+  command.run = [formats](const Invocation& invocation) {
+    const RunFormat& format = chosen_run_format(formats, invocation);
+    const Selection selection = selection_of(invocation);
+    refuse_to_overwrite(invocation.text("output"), invocation.operands);
+    std::vector<Warning> warnings;
+    {
+      ProgressBar bar(invocation.console);
+      const Run run =
+          open_run(invocation.operands, {.read = {.progress = &bar.progress()}, .cache_bytes = kRereadCacheBytes});
+      for (const RunEntry& entry : run.entries) refuse_to_overwrite(invocation.text("output"), {entry.file});
+      warnings = format.write(run, selection, invocation.text("output"));
+    }
+    print_warnings(warnings, invocation.console);
+    return kExitDone;
+  };
+  return command;
+}
+
+}  // namespace
+
+Command report_command() {
+  return run_file_command(
+      "report", "Every view of a run in one HTML page or workbook, to send to a colleague",
+      {{"html", {".html", ".htm"}, [](const auto&... given) { return write_report(given..., "html"); }},
+       {"xlsx", {".xlsx"}, [](const auto&... given) { return write_report(given..., "xlsx"); }}});
+}
+
+Command export_command() {
+  return run_file_command(
+      "export", "Chosen ranks and steps as a Chrome trace for Perfetto, or as an SQLite database",
+      {{"chrome", {".json"}, export_trace}, {"sqlite", {".sqlite", ".sqlite3", ".db"}, export_database}});
+}
+
+}  // namespace opscope

@@ -1,0 +1,121 @@
+#include "export/database.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/views/views.h"
+#include "base/error.h"
+#include "base/output_file.h"
+#include "export/run_report.h"
+#include "sql/connection.h"
+#include "sql/relation.h"
+#include "sql/view_tables.h"
+
+namespace opscope {
+namespace {
+
+constexpr int kApplicationId = 0x4F505343;  // "OPSC"
+constexpr int kDatabaseVersion = 1;
+
+class DatabaseWriter {
+ public:
+  explicit DatabaseWriter(const std::string& path) : path_(path), file_(path) {
+    if (file_.working_path() == path) throw FileError(path, "a database can be written only to an ordinary file");
+    // A bare name such as "file:x/y" would be taken for a URI.
+    connection_ = sql::open_connection((file_.working_path().starts_with('/') ? "" : "./") + file_.working_path());
+    // The file appears only when it is whole, so it needs no journal.
+    execute(
+        fmt::format("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA application_id = {}; "
+                    "PRAGMA user_version = {}; BEGIN",
+                    kApplicationId, kDatabaseVersion));
+  }
+
+  void create(const sql::Relation& relation) {
+    execute(sql::table_definition(relation.name, relation.columns, relation.is_model));
+  }
+
+  void insert(const sql::Relation& relation, sql::PartKey key) {
+    const std::shared_ptr<const sql::Part> part = relation.open(key);
+    if (!part) return;
+    std::string text = fmt::format("INSERT INTO {} VALUES (?", sql::quoted_name(relation.name));
+    for (size_t column = 1; column < relation.columns.size(); ++column) text += ", ?";
+    sqlite3_stmt* prepared = nullptr;
+    check(sqlite3_prepare_v2(connection_.get(), (text + ')').c_str(), -1, &prepared, nullptr));
+    const sql::Statement statement(prepared);
+    for (size_t row = 0; row < part->size(); ++row) {
+      if (!part->is_selected(row)) continue;
+      for (size_t column = 0; column < relation.columns.size(); ++column) {
+        check(bind(prepared, static_cast<int>(column) + 1, part->cell(row, column)));
+      }
+      sqlite3_step(prepared);
+      check(sqlite3_reset(prepared));
+    }
+  }
+
+  void add(const std::string& name, const Table& table) {
+    const sql::Relation relation = sql::view_relation(name, {std::shared_ptr<void>(), &table});
+    create(relation);
+    insert(relation, {});
+  }
+
+  void commit() {
+    execute("COMMIT");
+    connection_.reset();
+    file_.commit();
+  }
+
+ private:
+  static int bind(sqlite3_stmt* statement, int place, const Value& value) {
+    if (value.is_null()) return sqlite3_bind_null(statement, place);
+    if (value.integer()) return sqlite3_bind_int64(statement, place, *value.integer());
+    if (value.real()) return sqlite3_bind_double(statement, place, *value.real());
+    const std::string text = exact_text(value);
+    return sqlite3_bind_text64(statement, place, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+  }
+  void execute(const std::string& text) {
+    check(sqlite3_exec(connection_.get(), text.c_str(), nullptr, nullptr, nullptr));
+  }
+  void check(int status) const {
+    if (status != SQLITE_OK) throw FileError(path_, fmt::format("cannot write: {}", sqlite3_errmsg(connection_.get())));
+  }
+
+  std::string path_;
+  OutputFile file_;
+  sql::Connection connection_;
+};
+
+}  // namespace
+
+std::vector<Warning> export_database(const Run& run, const Selection& selection, const std::string& path) {
+  DatabaseWriter writer(path);
+  const std::vector<Report> reports = reports_of_run(run, selection);
+  std::set<std::string> written;
+  for (const Report& report : reports) {
+    const View& view = *std::ranges::find(all_views(), std::string_view(report.title), &View::title);
+    for (const Table& table : report.tables) {
+      const std::string name = sql::sql_name(view, table.name);
+      if (written.insert(name).second) writer.add(name, table);
+    }
+  }
+  // So that a query which works on one export works on all.
+  for (const sql::ViewTable& one : sql::standing_view_tables()) {
+    if (written.insert(one.table.name).second) writer.add(one.table.name, {.columns = one.table.columns});
+  }
+
+  sql::Budget budget({.memory_bytes = INT64_MAX / 2});
+  sql::Profiles profiles(run, selection, budget);
+  std::vector<sql::Relation> relations;
+  for (const sql::ModelTable& table : sql::model_tables())
+    writer.create(relations.emplace_back(profiles.relation(table)));
+  for (const sql::PartKey key : profiles.keys()) {
+    const auto held_for_all_tables = profiles.load(key.profile);
+    for (const sql::Relation& relation : relations) writer.insert(relation, key);
+  }
+  writer.commit();
+  return findings_and_warnings(reports).warnings;
+}
+
+}  // namespace opscope

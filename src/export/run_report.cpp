@@ -1,0 +1,82 @@
+#include "export/run_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/common/visit.h"
+#include "analysis/views/views.h"
+#include "base/error.h"
+#include "render/html.h"
+#include "render/render.h"
+#include "sql/view_tables.h"
+
+namespace opscope {
+namespace {
+
+constexpr size_t kMostRowsOnAPage = 2000;  // So that the file stays small enough to send.
+
+// Of those that any view needs. This also checks the selection.
+std::set<Facet> facets_present(const Run& run, const Selection& selection) {
+  std::set<Facet> needed, present;
+  for (const View& view : all_views()) needed.insert(view.needs.begin(), view.needs.end());
+  Visits visits;
+  const auto facets_of = [&](const Scope& scope) {
+    std::set<Facet> facets = needed;
+    std::erase_if(facets, [&](Facet facet) { return !scope.profile().has(facet); });
+    return facets;
+  };
+  reduce_profiles({.selection = selection, .visits = &visits}, run, facets_of,
+                  [&](std::set<Facet> facets) { present.merge(facets); });
+  return present;
+}
+
+}  // namespace
+
+std::vector<Report> reports_of_run(const Run& run, const Selection& selection) {
+  const std::set<Facet> present = facets_present(run, selection);
+  std::vector<Report> reports;
+  for (const View& view : all_views()) {
+    const bool has_data = std::ranges::all_of(view.needs, [&](Facet facet) { return present.contains(facet); });
+    if (view.required_inputs > 1 || !has_data) continue;
+    try {
+      reports.push_back(run_view(view, {.runs = {&run}, .selection = selection}));
+      reports.back().title = view.title;
+    } catch (const Error& error) {
+      if (reports.empty()) throw;
+      const std::string message = fmt::format("The view {} is left out: {}.", view.name, error.what());
+      reports.front().warnings.push_back({"report.view_left_out", run.path, 1, message});
+    }
+  }
+  return reports;
+}
+
+Report findings_and_warnings(const std::vector<Report>& reports) {
+  Report all;
+  std::set<std::tuple<std::string, std::string, std::optional<int64_t>>> seen;
+  for (const Report& report : reports) {
+    sql::add_new_warnings(all.warnings, report.warnings);
+    for (const Finding& one : report.findings) {
+      if (seen.emplace(one.rule, one.title, one.rank).second) all.findings.push_back(one);
+    }
+  }
+  std::ranges::stable_sort(all.findings, std::greater<>(), &Finding::saving);
+  return all;
+}
+
+std::string render_run_report(const Run& run, const std::vector<Report>& reports, std::string_view format) {
+  Report whole = findings_and_warnings(reports);
+  whole.title = "Report of " + run.path;
+  if (format == "html") return render_html_page(whole, reports, kMostRowsOnAPage);
+  if (format != "xlsx") throw Error(fmt::format("a report is html or xlsx, not '{}'", format));
+  for (const Report& report : reports) {
+    for (const Fact& fact : report.facts) whole.facts.push_back({report.title + ": " + fact.label, fact.text});
+    for (const Table& table : report.tables) {
+      if (std::ranges::count(whole.tables, table.name, &Table::name) == 0) whole.tables.push_back(table);
+    }
+  }
+  return render_xlsx(whole, {});
+}
+
+}  // namespace opscope

@@ -1,0 +1,104 @@
+#include "sql/model_tables.h"
+#include "sql/row_selection.h"
+
+namespace opscope::sql {
+namespace {
+
+const Collective& collective(const At& at) { return at.profile.collectives[at.row]; }
+const Collective& carrier(const At& at) { return at.profile.collectives[at.group]; }
+const LinkUse& link_use(const At& at) { return carrier(at).links[at.row]; }
+const Transfer& transfer(const At& at) { return at.profile.transfers[at.row]; }
+const ProcessGroup& process_group(const At& at) { return at.profile.parallelism.groups[at.row]; }
+
+bool is_call_selected(const At& at, const Collective& call) {
+  return call.span == kNoSpan || at.scope.contains(call.span);
+}
+
+Value packets_of(const At& at) {
+  Value::List all;
+  for (const Packets& one : link_use(at).packets) all.emplace_back(Value::List{one.bytes, one.count, one.time});
+  return all;
+}
+
+Value ranks_of_group(const At& at) {
+  const std::vector<int64_t>& ranks = process_group(at).ranks;
+  return ranks.empty() ? Value() : Value(Value::List(ranks.begin(), ranks.end()));
+}
+
+ModelTable collectives_table() {
+  return {
+      "collective_calls",
+      "Each rank's part in each collective or transfer",
+      [](const Profile& profile) { return std::vector{profile.collectives.size()}; },
+      [](const At& at) { return is_call_selected(at, collective(at)); },
+      {{"span_id", Unit::kId, [](const At& at) { return at.span_id(collective(at).span); }},
+       {"operation", Unit::kText, [](const At& at) { return at.text(collective(at).operation); }},
+       {"group_name", Unit::kText, [](const At& at) { return at.text(collective(at).group); }},
+       {"members", Unit::kText, [](const At& at) { return at.text(collective(at).members); }},
+       {"group_size", Unit::kCount, [](const At& at) { return Value(collective(at).group_size); }},
+       {"sequence", Unit::kId, [](const At& at) { return Value(collective(at).sequence); }},
+       {"bytes", Unit::kBytes, [](const At& at) { return Value(collective(at).bytes); }},
+       {"transit_ns", Unit::kNanos, [](const At& at) { return Value(collective(at).transit_time); }},
+       {"wait_ns", Unit::kNanos, [](const At& at) { return Value(collective(at).wait_time); }},
+       {"synchronization_ns", Unit::kNanos, [](const At& at) { return Value(collective(at).synchronization_time); }}}};
+}
+
+ModelTable links_table() {
+  return {"collective_links",
+          "What each collective moved over each kind of link; packets are [bytes, count, time_ns]",
+          [](const Profile& profile) {
+            return sizes_of(profile.collectives, [](const Collective& one) { return one.links.size(); });
+          },
+          [](const At& at) { return is_call_selected(at, carrier(at)); },
+          {{"span_id", Unit::kId, [](const At& at) { return at.span_id(carrier(at).span); }},
+           {"link", Unit::kText, [](const At& at) { return at.text(link_use(at).link); }},
+           {"bytes", Unit::kBytes, [](const At& at) { return Value(link_use(at).bytes); }},
+           {"time_ns", Unit::kNanos, [](const At& at) { return Value(link_use(at).time); }},
+           {"packets", Unit::kText, packets_of}}};
+}
+
+ModelTable transfers_table() {
+  return {"link_transfers",
+          "What went from one member of a group to another, by operation and step",
+          [](const Profile& profile) { return std::vector{profile.transfers.size()}; },
+          [](const At& at) { return has_selected_step(at.scope, transfer(at).step); },
+          {{"step", Unit::kId, [](const At& at) { return Value(transfer(at).step); }},
+           {"operation", Unit::kText, [](const At& at) { return at.text(transfer(at).operation); }},
+           {"group_name", Unit::kText, [](const At& at) { return at.text(transfer(at).group); }},
+           {"link", Unit::kText, [](const At& at) { return at.text(transfer(at).link); }},
+           {"source_index", Unit::kId, [](const At& at) { return Value(transfer(at).source_index); }},
+           {"destination_index", Unit::kId, [](const At& at) { return Value(transfer(at).destination_index); }},
+           {"source_rank", Unit::kId, [](const At& at) { return Value(transfer(at).source_rank); }},
+           {"destination_rank", Unit::kId, [](const At& at) { return Value(transfer(at).destination_rank); }},
+           {"bytes", Unit::kBytes, [](const At& at) { return Value(transfer(at).bytes); }},
+           {"time_ns", Unit::kNanos, [](const At& at) { return Value(transfer(at).time); }}}};
+}
+
+ModelTable groups_table() {
+  return {"process_groups",
+          "The groups that each rank is in",
+          [](const Profile& profile) { return std::vector{profile.parallelism.groups.size()}; },
+          nullptr,
+          {{"group_name", Unit::kText, [](const At& at) { return at.text(process_group(at).name); }},
+           {"framework_name", Unit::kText, [](const At& at) { return at.text(process_group(at).id); }},
+           {"role", Unit::kText, [](const At& at) { return at.text(process_group(at).role); }},
+           {"members", Unit::kText, ranks_of_group},
+           {"own_index", Unit::kId, [](const At& at) { return Value(process_group(at).own_index); }}}};
+}
+
+ModelTable sizes_table() {
+  return {"parallel_sizes",
+          "The job's degrees of data, tensor, pipeline and other parallelism",
+          [](const Profile& profile) { return std::vector{profile.parallelism.sizes.size()}; },
+          nullptr,
+          {{"name", Unit::kText, [](const At& at) { return Value(at.profile.parallelism.sizes[at.row].first); }},
+           {"size", Unit::kCount, [](const At& at) { return Value(at.profile.parallelism.sizes[at.row].second); }}}};
+}
+
+}  // namespace
+
+std::vector<ModelTable> communication_tables() {
+  return {collectives_table(), links_table(), transfers_table(), groups_table(), sizes_table()};
+}
+
+}  // namespace opscope::sql

@@ -1,0 +1,20 @@
+#include "sql/row_selection.h"
+
+#include <algorithm>
+
+namespace opscope::sql {
+
+bool overlaps_scope(const Scope& scope, Interval window) {
+  return !scope.windows() || scope.contains_time(window.start) || !scope.windows()->clipped(window).empty();
+}
+
+bool is_alive_in_scope(const Scope& scope, const Allocation& block) {
+  return overlaps_scope(scope, {block.allocated_at == kUnknown ? -kLatestTime : block.allocated_at,
+                                block.freed_at == kUnknown ? kLatestTime : block.freed_at + 1});
+}
+
+bool has_selected_step(const Scope& scope, std::optional<int64_t> number) {
+  return !scope.windows() || std::ranges::count(scope.steps(), number, &Step::number) > 0;
+}
+
+}  // namespace opscope::sql

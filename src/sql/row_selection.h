@@ -1,0 +1,14 @@
+#pragma once
+
+#include "analysis/common/scope.h"
+
+// Which rows of the model a selection keeps, in SQL and in exports alike.
+
+namespace opscope::sql {
+
+bool overlaps_scope(const Scope& scope, Interval window);
+bool is_alive_in_scope(const Scope& scope, const Allocation& block);
+// For figures that a profiler added up by step.
+bool has_selected_step(const Scope& scope, std::optional<int64_t> number);
+
+}  // namespace opscope::sql
