@@ -80,8 +80,10 @@ std::optional<uint64_t> any_decimal(std::string_view text, int scale) {
 std::optional<int64_t> parse_integer(std::string_view text) {
   int64_t value = 0;
   const std::from_chars_result result = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (result.ec != std::errc() || result.ptr != text.data() + text.size()) return std::nullopt;
-  return value;
+  if (result.ec != std::errc()) return std::nullopt;
+  const std::string_view rest = text.substr(result.ptr - text.data());
+  const bool whole = rest.empty() || (rest.starts_with(".0") && rest.find_first_not_of('0', 1) == rest.npos);
+  return whole ? std::optional(value) : std::nullopt;
 }
 
 std::optional<int64_t> parse_scaled(std::string_view text, int scale) {

@@ -48,6 +48,9 @@ Diagnosis diagnose(const Sample& sample, std::string_view damage) {
   if (text.starts_with('{') && contains(text, "\"schemaVersion\"")) {
     return {"it starts like a trace but has no traceEvents array; it may be cut off", true};
   }
+  if (!text.starts_with('{') && !text.starts_with('[') && contains(text, "\"ph\":")) {
+    return {"it holds trace events, but other text stands before the JSON; remove that text", named_like_one};
+  }
   if (text.starts_with('{')) return {"not a profile: it is a JSON object without a traceEvents array", named_like_one};
   if (text.starts_with('[')) return {"not a profile: it is no array of trace events", named_like_one};
   if (lower(text.substr(0, 14)) == "<!doctype html" || text.starts_with("<html")) {

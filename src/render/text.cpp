@@ -117,7 +117,7 @@ class TextPage {
       if (&*std::ranges::find_if(all, same_kind) != &warning) continue;
       const int64_t others = std::ranges::count_if(all, same_kind) - 1;
       std::string text = warning_text(warning);
-      if (!report.title.ends_with(warning.file)) text = warning.file + ": " + text;
+      if (!report.title.ends_with(warning.file)) text = fmt::format("{}: {}", warning.file, text);
       if (others > 0) text += fmt::format(" Also in {}.", counted(others, "other file"));
       paragraph(paint_.with("33", "! "), 2, fmt::format("{} [{}]", text, warning.code));
     }

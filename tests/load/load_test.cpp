@@ -65,6 +65,7 @@ TEST(Runs, WhatIsNoProfileExitsWithTwoAndSaysWhy) {
       {" \n", "is empty"},
       {"hello", "not a profile"},
       {R"({"a": 1})", "without a traceEvents array"},
+      {R"(# note [{"ph": "X"}])", "other text stands before"},
       {"[1, 2]", "no array of trace events"},
       {R"({"schemaVersion": 1, "deviceProp)", "may be cut off"},
       {"\x1f\x8b\x08 not really gzip", "damaged"},

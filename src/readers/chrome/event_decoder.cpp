@@ -67,7 +67,12 @@ std::string checked_json(std::string_view raw) {
 
 // The text that a string or number stands for.
 std::string token_text(std::string_view token) {
-  if (!token.starts_with('"')) return token == "null" ? "" : checked_json(token);
+  if (token == "null") return "";
+  if (!token.starts_with('"')) {
+    const std::string json = checked_json(token);
+    const std::optional<int64_t> whole = parse_integer(json);  // Thread 7.0 is thread 7.
+    return whole ? std::to_string(*whole) : json;
+  }
   if (!contains(token, "\\")) return std::string(token.substr(1, token.size() - 2));
   std::optional<Json> parsed = Json::parse(token);
   if (!parsed) throw NotValid();

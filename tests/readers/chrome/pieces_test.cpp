@@ -52,7 +52,7 @@ MadeTrace any_trace() {
     std::vector<std::string> members = {
         R"("ph":"X")",
         R"("cat" : "cpu_op")",
-        "\"name\":" + space + quoted_name,
+        fmt::format("\"name\":{}{}", space, quoted_name),
         "\"pid\":1",
         "\"tid\":" + any_of<std::string>({"2", "\"2\""}),
         fmt::format("\"ts\":{}{}.25", space, index * 10),

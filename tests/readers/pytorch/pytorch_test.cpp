@@ -74,6 +74,16 @@ TEST(PyTorch, BackwardIsTiedToForwardBySequenceNumberOrByFlow) {
   EXPECT_EQ(spans.cause[span_named(*profile, "ReluBackward0")], span_named(*profile, "aten::relu"));
 }
 
+TEST(PyTorch, IdsThatAScriptRewroteAsRealNumbersStillLink) {
+  const auto profile = load_text(
+      trace_of({op_event("aten::mm", 0, 10), kernel_event("gemm", 20, 5, 4),
+                R"({"ph": "X", "cat": "cuda_runtime", "name": "launch", "pid": 900.0, "tid": 1.0, "ts": 2, "dur": 1,
+           "args": {"correlation": 4.0}})"}));
+  const Spans& spans = profile->timeline.spans;
+  EXPECT_EQ(spans.cause[span_named(*profile, "gemm")], span_named(*profile, "launch"));
+  EXPECT_EQ(spans.parent[span_named(*profile, "launch")], span_named(*profile, "aten::mm"));
+}
+
 TEST(PyTorch, CollectivesTakeTheirArgumentsFromAroundTheLaunch) {
   const auto profile = load_text(trace_of(
       {op_event("record_param_comms", 0, 10,
