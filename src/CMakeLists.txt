@@ -1,7 +1,8 @@
 # The architecture: each folder, and the folders that it may use (docs/architecture.md).
 opscope_library(base HOT LINKS TBB::tbb FastFloat::fast_float PkgConfig::re2)
 target_link_libraries(opscope_base PUBLIC fmt::fmt absl::flat_hash_map absl::flat_hash_set)
-opscope_library(io HOT USES base LINKS simdjson::simdjson LibArchive::LibArchive PkgConfig::isal PkgConfig::zstd)
+opscope_library(io HOT USES base LINKS simdjson::simdjson LibArchive::LibArchive PkgConfig::isal PkgConfig::zstd
+                SQLite::SQLite3)
 opscope_library(model USES base)
 opscope_library(report USES base)
 
@@ -9,8 +10,10 @@ opscope_library(readers/common USES io model)
 opscope_library(readers/chrome HOT USES readers/common LINKS simdjson::simdjson)
 opscope_library(readers/paddle USES readers/chrome LINKS protozero)
 opscope_library(readers/pytorch USES readers/chrome)
+opscope_library(readers/ascend USES readers/pytorch)
 opscope_library(readers/exported USES readers/chrome)
 opscope_library(load USES
+  readers/ascend
   readers/exported
   readers/paddle
   readers/pytorch

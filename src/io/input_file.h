@@ -22,6 +22,8 @@ class InputFile {
   // The last part of the name, without .gz or .zst.
   std::string_view base_name() const;
   std::string_view folder() const;
+  // Whether the name is a path, as it is not for a member of an archive.
+  bool is_on_disk() const { return store_ == nullptr; }
   // As stored, before decompression.
   int64_t size() const { return size_; }
 

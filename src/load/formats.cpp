@@ -1,5 +1,6 @@
 #include "load/formats.h"
 
+#include "readers/ascend/ascend.h"
 #include "readers/exported/exported.h"
 #include "readers/paddle/paddle.h"
 #include "readers/pytorch/pytorch.h"
@@ -9,7 +10,7 @@ namespace opscope {
 std::span<const Format* const> all_formats() {
   static const std::vector<const Format*> kFormats = {
       &kExportedFormat,  // First: it holds the names of other dialects.
-      &kPaddleJsonFormat, &kPaddleProtobufFormat,
+      &kPaddleJsonFormat, &kPaddleProtobufFormat, &kAscendFormat, &kAscendClusterFormat,
       &kPyTorchFormat,  // After every other dialect: it takes any Chrome trace.
   };
   return kFormats;

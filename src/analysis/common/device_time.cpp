@@ -52,4 +52,17 @@ DeviceTime device_time(const Timeline& timeline, const std::vector<SpanId>& work
   return time;
 }
 
+std::optional<DeviceTime> reported_device_time(const Profile& profile, std::optional<int64_t> step) {
+  std::optional<DeviceTime> time;
+  for (const ReportedStep& row : profile.reported_steps) {
+    if (step && row.step != step) continue;
+    time = time.value_or(DeviceTime()) += {.span = row.compute + row.exposed_comm + row.idle,
+                                           .compute = row.compute,
+                                           .comm = row.comm,
+                                           .exposed_comm = row.exposed_comm,
+                                           .idle = row.idle};
+  }
+  return time;
+}
+
 }  // namespace opscope

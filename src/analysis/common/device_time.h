@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "model/timeline.h"
+#include "model/profile.h"
 
 namespace opscope {
 
@@ -31,5 +31,9 @@ struct DeviceTime {
 };
 
 DeviceTime device_time(const Timeline& timeline, const std::vector<SpanId>& work);
+
+// The profiler's own figures for a step, or for all steps where `step` is null. For a profile that lacks its kernels.
+// They count no events, so `events` and `total` stay 0.
+std::optional<DeviceTime> reported_device_time(const Profile& profile, std::optional<int64_t> step);
 
 }  // namespace opscope

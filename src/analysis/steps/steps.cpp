@@ -73,7 +73,8 @@ StepTotals step_totals(const Scope& scope) {
     totals.rows[*step].device_time += scope.spans().duration[id];
     device_end = std::max(device_end.value_or(kUnknown), scope.spans().end(id));
   }
-  if (device_end && !scope.steps().empty()) warn_of_misleading_steps(scope, *device_end, totals);
+  if (device_end && !scope.steps().empty() && !scope.profile().lacks_kernels)
+    warn_of_misleading_steps(scope, *device_end, totals);
   return totals;
 }
 

@@ -16,6 +16,9 @@ std::vector<std::string> devices_in_use(const Profile& profile) {
   for (const Track& track : profile.timeline.tracks) {
     if (track.device) used.insert(*track.device);
   }
+  for (const ReportedStep& step : profile.reported_steps) {
+    if (used.empty()) used.insert(step.device.value_or(0));
+  }
   std::vector<std::string> names;
   for (const int64_t id : used) {
     const auto device = std::ranges::find(profile.hardware.devices, id, &Device::id);
@@ -71,14 +74,22 @@ Overview overview_of(const Scope& scope) {
   Nanos total = 0;
   for (const Step& step : scope.steps()) total += step.window.length();
   if (overview.steps > 0) overview.step_time = rounded_mean(total, overview.steps);
-  if (profile.has(Facet::kTimeline)) overview.device = device_time(scope.timeline(), scope.device_work());
+  overview.device_is_reported = profile.lacks_kernels;
+  if (profile.lacks_kernels) {
+    for (const Step& step : scope.steps_or_whole()) {
+      const std::optional<DeviceTime> time = reported_device_time(profile, step.number);
+      if (time) overview.device = overview.device.value_or(DeviceTime()) += *time;
+    }
+  } else if (profile.has(Facet::kTimeline)) {
+    overview.device = device_time(scope.timeline(), scope.device_work());
+  }
   return overview;
 }
 
 Table overview_table(const std::vector<Overview>& overviews) {
   const bool captures = std::ranges::any_of(overviews, [](const Overview& one) { return one.capture > 0; });
   const bool devices =
-      std::ranges::any_of(overviews, [](const Overview& one) { return one.device && one.device->events > 0; });
+      std::ranges::any_of(overviews, [](const Overview& one) { return one.device && one.device->span > 0; });
   const unsigned shown = kAdditive | (devices ? 0U : kDetail);
   Table table{.name = "overview",
               .title = "Ranks",
@@ -102,10 +113,11 @@ Table overview_table(const std::vector<Overview>& overviews) {
   for (const Overview& one : overviews) {
     Row row = {one.rank, one.capture, one.format, one.steps, one.step_time};
     const DeviceTime time = one.device.value_or(DeviceTime());
-    for (const int64_t figure : {time.events, time.total, time.span, time.span - time.idle, time.compute, time.comm,
-                                 time.exposed_comm, time.exposed_memory, time.idle}) {
-      row.push_back(one.device ? Value(figure) : Value());
-    }
+    const auto known = [&](int64_t figure) { return one.device ? Value(figure) : Value(); };
+    const auto measured = [&](int64_t figure) { return one.device_is_reported ? Value() : known(figure); };
+    row.insert(row.end(), {measured(time.events), measured(time.total), known(time.span), known(time.span - time.idle),
+                           known(time.compute), known(time.comm), known(time.exposed_comm),
+                           measured(time.exposed_memory), known(time.idle)});
     row.insert(row.end(), {text_or_null(join(one.devices, ", ")), one.file});
     table.add_row(std::move(row));
   }

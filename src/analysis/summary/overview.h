@@ -22,6 +22,7 @@ struct Overview {
   int64_t steps = 0;
   std::optional<Nanos> step_time;
   std::optional<DeviceTime> device;  // Null without a timeline.
+  bool device_is_reported = false;   // It is the profiler's own sum, which counts neither events nor copies.
 };
 
 Overview overview_of(const Scope& scope);

@@ -77,7 +77,7 @@ Report analyse_summary(const Request& request) {
                 .warnings = all.steps.warnings};
   report.tables.back().text_rows = 0;
   report.facts.push_back(steps_fact(all.steps));
-  if (device.events > 0) {
+  if (device.span > 0) {
     report.charts.push_back({.kind = ChartKind::kShare,
                              .title = "Where device time went",
                              .table = "device_breakdown",

@@ -1,0 +1,115 @@
+#include "io/csv.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "base/utf8.h"
+
+namespace opscope {
+namespace {
+
+constexpr size_t kHeadBytes = 64 << 10;
+constexpr size_t kBlockBytes = 1 << 20;
+constexpr size_t kLongestRow = size_t{64} << 20;
+
+constexpr Problem kCutRow{"table.truncated", "The table stops in the middle of a row. Every complete row was kept."};
+constexpr Problem kBadRow{"table.bad_row", "Rows that could not be read were left out of all figures."};
+
+// Whether the exponent reaches past the digits that are written.
+bool lost_whole_digits(std::string_view number) {
+  const size_t letter = number.find_first_of("eE");
+  if (letter == number.npos) return false;
+  const size_t point = number.find('.');
+  const auto decimals = static_cast<int64_t>(point < letter ? letter - point - 1 : 0);
+  return parse_scaled(number.substr(letter + 1), 0) > decimals;
+}
+
+}  // namespace
+
+CsvRows::CsvRows(const InputFile& file, const HeaderTest& test, WarningLog& warnings, Progress* progress)
+    : file_(file.name()), warnings_(warnings), source_(file.open_text(progress)), buffer_(source_->take(kHeadBytes)) {
+  std::optional<CsvLayout> layout = find_csv_layout(buffer_, test);
+  if (!layout) throw FileError(file_, "it has no row with the expected column names");
+  layout_ = std::move(*layout);
+  record_.size = layout_.rows_start;
+  record_lines_ = std::ranges::count(std::string_view(buffer_).substr(0, record_.size), '\n');
+  warnings_.set_file(file_);
+}
+
+CsvRows::Column CsvRows::required_column(std::string_view alternatives) const {
+  if (const Column found = column(alternatives)) return found;
+  throw FileError(file_, fmt::format("it has no column '{}'", alternatives.substr(0, alternatives.find('|'))));
+}
+
+bool CsvRows::split_next() {
+  used_ += record_.size;
+  offset_ += static_cast<int64_t>(record_.size);
+  line_ += record_lines_;
+  while (true) {
+    const std::string_view rest = std::string_view(buffer_).substr(used_);
+    record_.split(rest, layout_.separator);
+    if (exhausted_ || record_.size < rest.size()) {
+      record_lines_ = std::ranges::count(rest.substr(0, record_.size), '\n');
+      return !rest.empty();
+    }
+    if (rest.size() > kLongestRow) {
+      throw FileError(file_, fmt::format("the row at line {} is over 64 MiB long; a quote may be unclosed", line_));
+    }
+    const std::string more = source_->take(std::max(kBlockBytes, rest.size()));
+    exhausted_ = more.empty();
+    buffer_.erase(0, used_).append(more);
+    used_ = 0;
+  }
+}
+
+bool CsvRows::next() {
+  const std::vector<std::string>& headings = header().headings();
+  const auto filled = [](std::string_view cell) { return !cell.empty(); };
+  while (split_next()) {
+    const std::vector<std::string_view>& cells = record_.cells;
+    if (std::ranges::none_of(cells, filled) || std::ranges::equal(cells, headings)) continue;
+    if (record_.open_quote || (!record_.ended && (cells.size() < headings.size() || !source_->damage().empty()))) {
+      warnings_.report(kCutRow, offset_);
+    } else if (cells.size() > headings.size() &&
+               std::any_of(cells.begin() + std::ssize(headings), cells.end(), filled)) {
+      reject();
+    } else {
+      return true;
+    }
+  }
+  if (!source_->damage().empty()) {
+    warnings_.report(
+        {"file.damaged", fmt::format("The file is damaged: {}. Its complete rows were read.", source_->damage())});
+  }
+  return false;
+}
+
+std::string_view CsvRows::text(Column column) const {
+  static constexpr std::array<std::string_view, 5> kMissing = {"N/A", "n/a", "#N/A", "NA", "NULL"};
+  if (!column || *column >= record_.cells.size()) return {};
+  const std::string_view cell = record_.cells[*column];
+  return std::ranges::find(kMissing, cell) == kMissing.end() ? cell : std::string_view();
+}
+
+std::optional<int64_t> CsvRows::scaled(Column column, int scale) { return parse_scaled(plain(column), scale); }
+
+std::optional<double> CsvRows::number(Column column) { return parse_double(plain(column)); }
+
+std::optional<int64_t> CsvRows::timestamp(Column column, int scale) {
+  const std::string_view number = plain(column);
+  const std::optional<int64_t> time = parse_scaled(number, scale);
+  if (!column || !time || !lost_whole_digits(number)) return time;
+  throw FileError(file_,
+                  fmt::format("line {} has {} under '{}': a spreadsheet has rounded the times, so their order is "
+                              "lost; use the file as the profiler wrote it",
+                              line_, printable(text(column)), printable(header().headings()[*column])));
+}
+
+void CsvRows::reject() { warnings_.report(kBadRow, offset_); }
+
+}  // namespace opscope

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "base/warning.h"
+#include "io/csv_layout.h"
+#include "io/input_file.h"
+
+namespace opscope {
+
+// The rows of a table as people save it: with any separator, line end, encoding mark and decimal mark, titles above the
+// header, blank rows, and the header repeated. Rows that are cut off or have too many cells are reported and skipped.
+class CsvRows {
+ public:
+  using Column = std::optional<size_t>;  // A column that is not there reads as empty.
+
+  // Throws FileError unless a row passes the test.
+  CsvRows(const InputFile& file, const HeaderTest& test, WarningLog& warnings, Progress* progress = nullptr);
+
+  const CsvHeader& header() const { return layout_.header; }
+  Column column(std::string_view alternatives) const { return header().find(alternatives); }
+  // Throws FileError, naming the column, where there is none.
+  Column required_column(std::string_view alternatives) const;
+
+  bool next();
+
+  // Of the current row. Empty for "N/A" and the like. Valid until the next row.
+  std::string_view text(Column column) const;
+  // The number times 10^`scale`, exactly.
+  std::optional<int64_t> scaled(Column column, int scale);
+  std::optional<int64_t> integer(Column column) { return scaled(column, 0); }
+  std::optional<double> number(Column column);
+  // As scaled(), but throws FileError where a spreadsheet has rounded whole digits away, as in 1.69512E+15.
+  std::optional<int64_t> timestamp(Column column, int scale);
+  // Reports that the current row is of no use.
+  void reject();
+
+ private:
+  bool split_next();
+  std::string_view plain(Column column) { return plain_number(text(column), layout_.decimal_mark, number_); }
+
+  std::string file_;
+  WarningLog& warnings_;
+  std::unique_ptr<ByteSource> source_;
+  CsvLayout layout_;
+  std::string buffer_;
+  size_t used_ = 0;
+  bool exhausted_ = false;
+  CsvRecord record_;
+  int64_t offset_ = 0;  // Of the current row.
+  int64_t line_ = 1;
+  int64_t record_lines_ = 0;
+  std::string number_;
+};
+
+}  // namespace opscope

@@ -1,0 +1,165 @@
+#include "io/sqlite.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/output_file.h"
+#include "base/text.h"
+
+namespace opscope {
+namespace {
+
+class ScratchFolder {
+ public:
+  ScratchFolder() {
+    std::error_code ignored;
+    path_ = (std::filesystem::temp_directory_path(ignored) / "opscope-XXXXXX").string();
+    if (ignored || mkdtemp(path_.data()) == nullptr) {
+      throw_system_error("temporary folder", "cannot write (TMPDIR names another folder)");
+    }
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  std::string copy(const InputFile& file, std::string_view name, Progress* progress) const {
+    std::string path = fmt::format("{}/{}", path_, name);
+    const std::unique_ptr<ByteSource> source = file.open_bytes(progress);
+    OutputFile out(path);
+    for (std::string block; !(block = source->take(1 << 20)).empty();) out.write(block);
+    if (!source->damage().empty()) throw FileError(file.name(), fmt::format("it is damaged: {}", source->damage()));
+    out.commit();
+    return path;
+  }
+
+ private:
+  std::string path_;
+};
+
+std::string read_only_uri(const std::string& path, bool immutable) {
+  std::string uri = path.starts_with('/') ? "file://" : "file:./";
+  for (const char c : path) uri += c == '%' ? "%25" : c == '?' ? "%3F" : c == '#' ? "%23" : std::string(1, c);
+  return uri + (immutable ? "?immutable=1" : "?mode=ro");
+}
+
+std::string quoted_name(std::string_view name) {
+  std::string quoted = "\"";
+  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+[[noreturn]] void throw_database_error(const std::string& file, sqlite3* connection) {
+  const bool damaged = sqlite3_errcode(connection) == SQLITE_CORRUPT;
+  throw FileError(file, damaged ? "the database is damaged or cut off"
+                                : fmt::format("cannot read the database: {}", sqlite3_errmsg(connection)));
+}
+
+}  // namespace
+
+void SqliteRows::Finalize::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+bool SqliteRows::next() {
+  if (!statement_) return false;
+  const int status = sqlite3_step(statement_.get());
+  if (status == SQLITE_ROW) return true;
+  if (status != SQLITE_DONE) throw_database_error(file_, sqlite3_db_handle(statement_.get()));
+  statement_.reset();
+  return false;
+}
+
+std::string_view SqliteRows::text(size_t column) const {
+  const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement_.get(), static_cast<int>(column)));
+  if (text == nullptr) return {};
+  return {text, static_cast<size_t>(sqlite3_column_bytes(statement_.get(), static_cast<int>(column)))};
+}
+
+std::optional<int64_t> SqliteRows::scaled(size_t column, int scale) const {
+  const auto index = static_cast<int>(column);
+  const int type = sqlite3_column_type(statement_.get(), index);
+  if (type == SQLITE_NULL) return std::nullopt;
+  if (type == SQLITE_INTEGER && scale == 0) return sqlite3_column_int64(statement_.get(), index);
+  // SQLite's own text for a real has only 15 digits, which is too few for a timestamp.
+  if (type == SQLITE_FLOAT)
+    return parse_scaled(fmt::format("{}", sqlite3_column_double(statement_.get(), index)), scale);
+  return parse_scaled(trim(text(column)), scale);
+}
+
+std::optional<double> SqliteRows::number(size_t column) const {
+  const int type = sqlite3_column_type(statement_.get(), static_cast<int>(column));
+  if (type != SQLITE_INTEGER && type != SQLITE_FLOAT) return parse_double(trim(text(column)));
+  return sqlite3_column_double(statement_.get(), static_cast<int>(column));
+}
+
+void SqliteFile::Close::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
+
+SqliteFile::SqliteFile(const InputFile& file, Progress* progress) : file_(file.name()) {
+  const std::string log = file_ + "-wal";
+  std::error_code no_log;
+  const auto log_size = static_cast<int64_t>(std::filesystem::file_size(log, no_log));
+  const bool has_log = file.is_on_disk() && !no_log && log_size > 0;
+  if (file.is_on_disk() && !has_log && is_sqlite(file.open_stored()->take(16))) {
+    open(file_, true);
+    if (progress != nullptr) progress->done += file.size();
+    return;
+  }
+  const ScratchFolder scratch;
+  if (has_log) scratch.copy({log, log_size}, "copy.db-wal", nullptr);
+  open(scratch.copy(file, "copy.db", progress), !has_log);
+}
+
+void SqliteFile::open(const std::string& path, bool immutable) {
+  sqlite3* connection = nullptr;
+  const int status = sqlite3_open_v2(read_only_uri(path, immutable).c_str(), &connection,
+                                     SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
+  connection_.reset(connection);
+  if (status != SQLITE_OK) throw_database_error(file_, connection);
+  sqlite3_db_config(connection, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
+  sqlite3_db_config(connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
+  SqliteRows names = query("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0");
+  while (names.next()) tables_.push_back(lower(names.text(0)));
+}
+
+bool SqliteFile::has_table(std::string_view name) const { return std::ranges::count(tables_, lower(name)) > 0; }
+
+std::vector<std::string> SqliteFile::columns_of(std::string_view table) const {
+  std::vector<std::string> names;
+  for (SqliteRows info = query("PRAGMA table_info(" + quoted_name(table) + ")"); info.next();) {
+    names.emplace_back(info.text(1));
+  }
+  return names;
+}
+
+SqliteRows SqliteFile::rows(std::string_view table, const std::vector<std::string_view>& columns) const {
+  if (!has_table(table)) return {};
+  std::vector<std::string> present = columns_of(table), selected;
+  for (std::string& name : present) name = lower(name);
+  for (const std::string_view alternatives : columns) {
+    const std::vector<std::string_view> names = split(alternatives, '|');
+    const auto found = std::ranges::find_if(
+        names, [&](std::string_view name) { return std::ranges::count(present, lower(name)) > 0; });
+    selected.push_back(found == names.end() ? "NULL" : quoted_name(*found));
+  }
+  return query(fmt::format("SELECT {} FROM {} NOT INDEXED", join(selected, ", "), quoted_name(table)));
+}
+
+SqliteRows SqliteFile::query(const std::string& sql) const {
+  sqlite3_stmt* statement = nullptr;
+  if (sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr) != SQLITE_OK) {
+    throw_database_error(file_, connection_.get());
+  }
+  SqliteRows rows;
+  rows.file_ = file_;
+  rows.statement_.reset(statement);
+  return rows;
+}
+
+}  // namespace opscope
