@@ -123,11 +123,13 @@ class Cursor : public sqlite3_vtab_cursor {
   void narrow_by(const Equality& equality) {
     const HashIndex* index = table_.index_on(*part_, profile_, equality.column);
     if (index == nullptr) return;
-    const auto matches = std::ranges::equal_range(*index, hash_of(equality.value), {}, &HashIndex::value_type::first);
-    if (matches.size() >= end_ - position_) return;
+    const uint32_t hash = hash_of(equality.value);
+    const size_t first = std::ranges::lower_bound(*index, hash, {}, &HashIndex::value_type::first) - index->begin();
+    const size_t last = std::ranges::upper_bound(*index, hash, {}, &HashIndex::value_type::first) - index->begin();
+    if (last - first >= end_ - position_) return;
     index_ = index;
-    position_ = matches.begin() - index->begin();
-    end_ = position_ + matches.size();
+    position_ = first;
+    end_ = last;
   }
 
   VirtualTable& table_;

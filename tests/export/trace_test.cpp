@@ -91,7 +91,7 @@ TEST_F(ExportedTrace, MovesOverlappingWorkToAThreadOfItsOwnAndReadsItBackAsOneSt
 }
 
 TEST_F(ExportedTrace, CarriesWhatOnlySomeVendorsRecord) {
-  const auto profile = std::make_shared<Profile>();
+  auto profile = std::make_shared<Profile>();
   const StringId word = profile->strings.intern("word");
   TimelineBuilder builder(*profile);
   const DetailsId details = builder.add_details({.kernel = {.grid = word, .occupancy = 12.5}, .output_shapes = word});

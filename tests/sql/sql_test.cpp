@@ -1,5 +1,6 @@
 #include "sql/sql.h"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -81,8 +82,8 @@ TEST_F(Sql, JoinsOnIdsStayWithinARank) {
 TEST_F(Sql, LookupsAgreeWithScans) {
   for (const std::string column : {"id", "parent_id", "track_id", "name", "time_ns", "rank", "profile", "device"}) {
     const auto pairs = [&](const std::string& sign) {
-      return ask("SELECT a.id, b.id FROM spans a LEFT JOIN spans b ON " + sign + "b." + column + " = a." + column +
-                 " ORDER BY 1, 2");
+      return ask(fmt::format("SELECT a.id, b.id FROM spans a LEFT JOIN spans b ON {0}b.{1} = a.{1} ORDER BY 1, 2", sign,
+                             column));
     };
     EXPECT_EQ(pairs(""), pairs("+")) << column;
     EXPECT_THAT(pairs(""), testing::StartsWith("0,"));
@@ -182,7 +183,8 @@ TEST_F(Sql, StopsRunawayQueriesAndSparesTheirNeighbours) {
   EXPECT_THAT(ask(endless + "SELECT count(*) FROM n", {}, {.cancelled = &cancelled}), HasSubstr("cancelled"));
   EXPECT_THAT(ask(endless + "SELECT i FROM n", {}, {.rows = 10}), HasSubstr("over 10 rows"));
   for (const std::string order : {"", " ORDER BY i DESC"}) {
-    EXPECT_THAT(ask(endless + "SELECT hex(zeroblob(i % 2 + 9999)) FROM n" + order, {}, {.memory_bytes = 8 << 20}),
+    EXPECT_THAT(ask(fmt::format("{}SELECT hex(zeroblob(i % 2 + 9999)) FROM n{}", endless, order), {},
+                    {.memory_bytes = 8 << 20}),
                 HasSubstr("memory limit of 8"));
   }
   EXPECT_THAT(ask("SELECT zeroblob(1e9)"), HasSubstr("longer than"));
