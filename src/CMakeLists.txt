@@ -28,8 +28,14 @@ opscope_library(analysis/kernels USES analysis/common)
 opscope_library(analysis/ops USES analysis/common)
 opscope_library(analysis/steps USES analysis/common)
 opscope_library(analysis/summary USES analysis/kernels analysis/ops analysis/steps)
+opscope_library(analysis/stages USES analysis/summary)
+opscope_library(analysis/distributed USES analysis/stages)
+opscope_library(analysis/memory USES analysis/common)
 opscope_library(analysis/views USES
   analysis/idle
+  analysis/distributed
+  analysis/memory
+  analysis/stages
   analysis/kernels
   analysis/ops
   analysis/steps

@@ -53,7 +53,9 @@ Table Table::folded(size_t limit) const {
     if (!columns[column].has(kAdditive)) continue;
     for (size_t row = limit; row < rows.size(); ++row) rest[column] = sum_of(rest[column], rows[row][column]);
   }
-  rest.front() = fmt::format("({} more)", grouped_digits(rows.size() - limit));
+  const auto shown = std::ranges::find_if(columns, [](const Column& column) { return !column.has(kDetail); });
+  rest[shown == columns.end() ? 0 : shown - columns.begin()] =
+      fmt::format("({} more)", grouped_digits(rows.size() - limit));
   result.rows.push_back(std::move(rest));
   return result;
 }

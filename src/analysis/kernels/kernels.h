@@ -1,29 +1,45 @@
 #pragma once
 
+#include "analysis/common/tally.h"
 #include "analysis/common/view.h"
 
 namespace opscope {
 
-// Device work by name, over any number of profiles.
+// Each tells apart all that the one before it does.
+enum class KernelGrouping : uint8_t { kName, kOperator, kLaunch };
+
+// Device work in groups, over any number of profiles.
 class KernelTotals {
  public:
   KernelTotals() = default;
-  explicit KernelTotals(const Scope& scope);
+  explicit KernelTotals(const Scope& scope, KernelGrouping grouping = KernelGrouping::kName);
 
   void merge(const KernelTotals& other);
   Table table() const;
+  // Kernels on tensor cores, other compute kernels and communication kernels.
+  Table tensor_cores_table() const;
 
  private:
+  struct Key {
+    std::string name;
+    std::string owner;
+    std::string grid;
+    std::string block;
+    int64_t registers = kUnknown;
+    int64_t shared_memory = kUnknown;
+
+    auto operator<=>(const Key&) const = default;
+  };
   struct Sum {
     SpanKind kind = SpanKind::kCompute;
-    int64_t calls = 0;
-    Nanos time = 0;
-    Nanos shortest = INT64_MAX;
-    Nanos longest = 0;
-
-    void add(const Sum& other);
+    Tally all;
+    Tally on_tensor_cores;
+    WeightedMean blocks_per_sm;
+    WeightedMean occupancy;
   };
-  std::map<std::string, Sum> by_name_;
+  static Key key_of(const Profile& profile, SpanId work, KernelGrouping grouping);
+
+  std::map<Key, Sum> groups_;
 };
 
 Chart top_kernels_chart();

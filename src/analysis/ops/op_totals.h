@@ -4,6 +4,7 @@
 #include <string>
 
 #include "analysis/common/scope.h"
+#include "analysis/common/tally.h"
 
 namespace opscope {
 
@@ -14,6 +15,14 @@ struct OpKey {
   std::string qualifier;  // The input shapes or the module, as the grouping says.
 
   auto operator<=>(const OpKey&) const = default;
+};
+
+// The spans of one name directly inside an operator's calls.
+struct OpPart {
+  SpanKind kind = SpanKind::kOther;
+  SpanRole role = SpanRole::kNone;
+  Tally host;
+  Tally device;
 };
 
 // Inclusive times count a call inside another call of the same row once. Self times add up over the rows.
@@ -28,6 +37,11 @@ struct OpSum {
   // Of the backward operators that are tied to these calls or to calls inside them.
   Nanos backward_host = 0;
   Nanos backward_device = 0;
+  SpanRole role = SpanRole::kNone;
+  // The inclusive times of the calls that `host` and `device` count.
+  Tally host_calls;
+  Tally device_calls;
+  std::map<std::string, OpPart> parts;
 
   void add(const OpSum& other);
 };
@@ -37,10 +51,13 @@ struct OpTotals {
   std::map<OpKey, OpSum> rows;
   bool has_device_work = false;
   bool has_backward = false;
+  bool has_phases = false;
 
   void merge(const OpTotals& other);
 };
 
 OpTotals op_totals(const Scope& scope, OpGrouping grouping);
+// The same, with the parts of each operator.
+OpTotals op_totals_with_parts(const Scope& scope, OpGrouping grouping);
 
 }  // namespace opscope

@@ -1,6 +1,8 @@
 #include "analysis/ops/ops.h"
 
+#include "analysis/common/table_edits.h"
 #include "analysis/common/visit.h"
+#include "analysis/ops/op_parts.h"
 
 namespace opscope {
 namespace {
@@ -49,6 +51,22 @@ Table modules_table(const OpTotals& totals) {
   return table;
 }
 
+// A search is the terminal's way to open a row.
+void add_inner_tables(const OpTotals& totals, OpGrouping grouping, bool searching, Report& report) {
+  report.tables.push_back(op_phases_table(totals, grouping));
+  if (searching || totals.has_phases) report.tables.back().text_rows = 8;
+  report.tables.push_back(op_parts_table(totals, grouping));
+  if (searching) report.tables.back().text_rows = 12;
+  if (totals.has_device_work)
+    report.charts.push_back({.title = "Host and device time of the top operators",
+                             .table = "ops",
+                             .x = "name",
+                             .y = {"self_host_time_ns", "self_device_time_ns"},
+                             .limit = 10});
+  report.charts.push_back(op_phases_chart(false));
+  if (totals.has_phases && totals.has_device_work) report.charts.push_back(op_phases_chart(true));
+}
+
 Report analyse_ops(const Request& request) {
   const std::string_view by = request.text("by");
   const OpGrouping grouping = by == "shape"    ? OpGrouping::kShape
@@ -57,12 +75,17 @@ Report analyse_ops(const Request& request) {
   if (grouping != OpGrouping::kName) request.visits->need(by == "shape" ? Facet::kShapes : Facet::kModules);
   OpTotals totals;
   reduce_profiles(
-      request, request.run(), [&](const Scope& scope) { return op_totals(scope, grouping); },
+      request, request.run(), [&](const Scope& scope) { return op_totals_with_parts(scope, grouping); },
       [&](const OpTotals& digest) { totals.merge(digest); });
   Report report{.charts = {top_ops_chart(totals)}, .tables = {ops_table(totals, grouping)}};
+  add_inner_tables(totals, grouping, !request.text("search").empty(), report);
+  for (Table& table : report.tables) keep_matching_rows(table, request.text("search"), {"name", "module"});
   if (grouping == OpGrouping::kModule) {
+    report.tables.front().text_rows = 10;
     report.tables.insert(report.tables.begin(), modules_table(totals));
-    report.tables.back().text_rows = 10;
+  }
+  for (Table& table : report.tables) {
+    if (table.rows.empty() && &table != &report.tables.front() && table.name != "ops") table.text_rows = 0;
   }
   return report;
 }
@@ -71,31 +94,37 @@ Report analyse_ops(const Request& request) {
 
 Table ops_table(const OpTotals& totals, OpGrouping grouping) {
   const TimeTraits traits(totals);
-  const bool by_shape = grouping == OpGrouping::kShape, by_module = grouping == OpGrouping::kModule;
-  Table table{.name = "ops",
-              .title = "Operators",
-              .columns = {{"name", Unit::kText, "Operator", kSpanName},
-                          {"input_shapes", Unit::kText, "Input shapes", by_shape ? 0U : kDetail},
-                          {"module", Unit::kText, "Module", by_module ? 0U : kDetail},
-                          {"calls", Unit::kCount, "Calls", kAdditive},
-                          {"self_device_time_ns", Unit::kNanos, "Self device", kAdditive | traits.device},
-                          {"device_time_ns", Unit::kNanos, "Device", kOptional | traits.device},
-                          {"self_host_time_ns", Unit::kNanos, "Self host", kAdditive},
-                          {"share", Unit::kPercent, "Share", kAdditive | (totals.has_device_work ? kDetail : 0U)},
-                          {"host_time_ns", Unit::kNanos, "Host", kOptional},
-                          {"backward_device_time_ns", Unit::kNanos, "Its backward", traits.backward_device},
-                          {"backward_host_time_ns", Unit::kNanos, "Its backward (host)", traits.backward_host},
-                          {"forward_op", Unit::kText, "Backward of", kDetail},
-                          {"kind", Unit::kText, "Kind", kDetail}}};
+  Table table{.name = "ops", .title = "Operators", .columns = op_key_columns(grouping)};
+  table.columns.insert(table.columns.end(),
+                       {{"calls", Unit::kCount, "Calls", kAdditive},
+                        {"self_device_time_ns", Unit::kNanos, "Self device", kAdditive | traits.device},
+                        {"device_time_ns", Unit::kNanos, "Device", kOptional | traits.device},
+                        {"self_host_time_ns", Unit::kNanos, "Self host", kAdditive},
+                        {"share", Unit::kPercent, "Share", kAdditive | (totals.has_device_work ? kDetail : 0U)},
+                        {"host_time_ns", Unit::kNanos, "Host", kOptional},
+                        {"backward_device_time_ns", Unit::kNanos, "Its backward", traits.backward_device},
+                        {"backward_host_time_ns", Unit::kNanos, "Its backward (host)", traits.backward_host},
+                        {"forward_op", Unit::kText, "Backward of", kDetail},
+                        {"kind", Unit::kText, "Kind", kDetail},
+                        {"host_share", Unit::kPercent, "Share of host", kAdditive | kDetail}});
+  append_spread_columns(table, "host");
+  append_spread_columns(table, "device");
   const auto ranked_time = [&](const OpSum& sum) { return totals.has_device_work ? sum.self_device : sum.self_host; };
-  Nanos total = 0;
-  for (const auto& [key, sum] : totals.rows) total += ranked_time(sum);
+  Nanos total = 0, host_total = 0;
+  for (const auto& [key, sum] : totals.rows) {
+    total += ranked_time(sum);
+    host_total += sum.self_host;
+  }
   for (const auto& [key, sum] : totals.rows) {
     const bool tied = sum.backward_host > 0 || sum.backward_device > 0;
-    table.add_row({key.name, text_or_null(by_shape ? key.qualifier : ""), text_or_null(by_module ? key.qualifier : ""),
-                   sum.calls, sum.self_device, sum.device, sum.self_host, percent_of(ranked_time(sum), total), sum.host,
-                   if_known(tied, sum.backward_device), if_known(tied, sum.backward_host), text_or_null(sum.forward),
-                   sum.kind ? kind_name(*sum.kind) : "unlinked"});
+    Row row = op_key_cells(key, grouping);
+    row.insert(row.end(),
+               {sum.calls, sum.self_device, sum.device, sum.self_host, percent_of(ranked_time(sum), total), sum.host,
+                if_known(tied, sum.backward_device), if_known(tied, sum.backward_host), text_or_null(sum.forward),
+                sum.kind ? kind_name(*sum.kind) : "unlinked", percent_of(sum.self_host, host_total)});
+    append_spread(row, sum.host_calls);
+    append_spread(row, sum.device_calls);
+    table.add_row(std::move(row));
   }
   table.sort({descending("self_device_time_ns"), descending("self_host_time_ns"), ascending("name")});
   return table;
@@ -114,7 +143,8 @@ View ops_view() {
   return {.name = "ops",
           .title = "Operators",
           .description = "Framework operators, with the device time that they launched",
-          .options = {{"by", OptionType::kChoice, "Group by", {"name", "shape", "module"}, "name"}},
+          .options = {{"by", OptionType::kChoice, "Group by", {"name", "shape", "module"}, "name"},
+                      {"search", OptionType::kText, "Only operators or modules whose name contains this"}},
           .needs = {Facet::kOperators},
           .analyse = analyse_ops};
 }

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "analysis/distributed/distributed.h"
 #include "analysis/idle/idle.h"
 #include "analysis/kernels/kernels.h"
+#include "analysis/memory/memory.h"
 #include "analysis/ops/ops.h"
+#include "analysis/stages/stages.h"
 #include "analysis/steps/steps.h"
 #include "analysis/summary/summary.h"
 
@@ -12,7 +15,8 @@ namespace opscope {
 
 const std::vector<View>& all_views() {
   static const std::vector<View> kViews = {
-      summary_view(), kernels_view(), ops_view(), steps_view(), idle_view(),
+      summary_view(), kernels_view(), ops_view(),         steps_view(),
+      stages_view(),  idle_view(),    distributed_view(), memory_view(),
   };
   return kViews;
 }

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "analysis/common/scope.h"
+#include "analysis/common/stages.h"
+
+namespace opscope {
+
+struct StagePlace {
+  size_t step = 0;  // An index into StageIndex::steps().
+  Stage stage = Stage::kOther;
+};
+
+// Says which of a scope's steps, and which stage of it, an instant belongs to.
+class StageIndex {
+ public:
+  explicit StageIndex(const Scope& scope);
+
+  const std::vector<Step>& steps() const { return steps_; }
+  // Null outside the steps.
+  std::optional<StagePlace> at(Nanos time) const;
+  // That of the launch. Work whose launch is not recorded has a step by its own start, but no known stage.
+  std::optional<StagePlace> of_work(const Scope& scope, SpanId work) const;
+  // The host time of a stage, over all the steps.
+  IntervalSet time_of(Stage stage) const;
+
+ private:
+  struct Stretch {
+    Interval window;
+    Stage stage;
+  };
+  std::vector<Step> steps_;
+  std::vector<std::vector<Stretch>> stretches_;  // For each step, by start.
+};
+
+}  // namespace opscope

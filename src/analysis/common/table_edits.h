@@ -1,0 +1,16 @@
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+
+#include "report/table.h"
+
+namespace opscope {
+
+// Keeps the rows that have `text`, in any letter case, in one of `columns`. Empty text keeps all.
+void keep_matching_rows(Table& table, std::string_view text, std::initializer_list<std::string_view> columns);
+
+// Leaves out of text output the columns that are null in every row; and those of `if_alike` whose rows all agree.
+void hide_idle_columns(Table& table, std::initializer_list<std::string_view> if_alike = {});
+
+}  // namespace opscope

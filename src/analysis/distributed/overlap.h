@@ -1,0 +1,37 @@
+#pragma once
+
+#include "analysis/common/scope.h"
+
+namespace opscope {
+
+// compute + comm - overlap + other = time + overrun.
+struct OverlapTimes {
+  Nanos time = 0;  // Of the step, on the host.
+  Nanos compute = 0;
+  Nanos comm = 0;
+  Nanos overlap = 0;
+  Nanos other = 0;
+  Nanos overrun = 0;  // By how much the work that the step launched is longer than the step.
+
+  OverlapTimes& operator+=(const OverlapTimes& more);
+  Nanos exposed_comm() const { return comm - overlap; }
+};
+
+struct StepOverlap {
+  std::optional<int64_t> step;
+  OverlapTimes times;
+};
+
+// One device of one profile, or the host where the profile has no device work.
+struct WorkerOverlap {
+  int64_t rank = 0;
+  int64_t capture = 0;
+  std::optional<int64_t> device;
+  bool on_host = false;
+  std::vector<StepOverlap> steps;
+  OverlapTimes total;
+};
+
+std::vector<WorkerOverlap> worker_overlaps(const Scope& scope);
+
+}  // namespace opscope

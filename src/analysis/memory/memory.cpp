@@ -1,0 +1,220 @@
+#include "analysis/memory/memory.h"
+
+#include <fmt/core.h>
+
+#include "analysis/common/table_edits.h"
+#include "analysis/common/tally.h"
+#include "analysis/common/visit.h"
+#include "analysis/memory/records.h"
+#include "analysis/memory/verdict.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace opscope {
+namespace {
+
+using Spaces = std::vector<SpaceUse>;
+
+struct MemoryDigest {
+  Spaces spaces;
+  MemoryRecords records;
+  std::set<std::string> passed_over;  // The spaces that --space left out.
+  std::vector<Warning> warnings;
+};
+
+MemoryDigest digest_memory(const Scope& scope, const Request& request) {
+  MemoryDigest digest;
+  const Profile& profile = scope.profile();
+  if (profile.memory.empty()) return digest;
+  const BlockOwners owners(scope, request.selection, request.text("owner") == "innermost");
+  const std::vector<Interval> windows =
+      scope.windows() ? scope.windows()->intervals() : std::vector<Interval>{{-kLatestTime, kLatestTime}};
+  for (const MemorySpace& space : profile.memory) {
+    if (!request.text("space").empty() && lower(request.text("space")) != lower(profile.strings[space.name])) {
+      digest.passed_over.emplace(profile.strings[space.name]);
+      continue;
+    }
+    const LevelCurve curve(space);
+    const std::optional<LevelCurve::Peak> peak = curve.peak(windows);
+    if (!peak) continue;
+    const std::vector<bool> alive = alive_at_level(space, peak->level);
+    digest.spaces.push_back(space_use(scope, space, owners, curve, *peak, alive));
+    add_records({scope, space, digest.spaces.back(), owners, alive}, request.integer("min-bytes").value_or(0),
+                request.integer("max-bytes").value_or(INT64_MAX), digest.records);
+  }
+  if (std::ranges::any_of(digest.spaces, &SpaceUse::is_relative)) {
+    digest.warnings.push_back({"memory.relative", profile.file, 1,
+                               "The profile records changes but no totals, so figures count from the start of the "
+                               "capture and leave out what was held before it."});
+  }
+  return digest;
+}
+
+Value gap(int64_t reserved, int64_t allocated) {
+  return reserved == kUnknown || allocated == kUnknown ? Value() : Value(reserved - allocated);
+}
+
+Table peaks_table(const Spaces& spaces) {
+  Table table{.name = "peaks",
+              .title = "Peaks",
+              .columns = space_columns({{"peak_bytes", Unit::kBytes, "Peak"},
+                                        {"peak_reserved_bytes", Unit::kBytes, "Reserved"},
+                                        {"unused_reserved_bytes", Unit::kBytes, "Gap"},
+                                        {"growth_bytes", Unit::kBytes, "Growth a step"},
+                                        {"capacity_bytes", Unit::kBytes, "Capacity", kOptional},
+                                        {"step", Unit::kId, "Step", kOptional},
+                                        {"stage", Unit::kText, "Stage", kOptional},
+                                        {"operator", Unit::kText, "Reached by", kOptional | kSpanName},
+                                        {"time_ns", Unit::kNanos, "Time", kDetail},
+                                        {"reserved_at_peak_bytes", Unit::kBytes, "Reserved at the peak", kDetail},
+                                        {"high_water_bytes", Unit::kBytes, "Most ever allocated", kDetail},
+                                        {"relative", Unit::kBoolean, "Relative", kDetail}}),
+              .text_rows = 10};
+  for (const SpaceUse& use : spaces) {
+    table.add_row(
+        space_row(use, {known_or_null(use.most.allocated), known_or_null(use.most.reserved),
+                        gap(use.most.reserved, use.most.allocated), use.growth, use.capacity, use.peak_step,
+                        text_or_null(use.peak_stage), text_or_null(use.peak_owner), use.most.time,
+                        known_or_null(use.reserved_at_peak), known_or_null(use.most.peak_allocated), use.is_relative}));
+  }
+  hide_idle_columns(table, {"capture"});
+  return table;
+}
+
+Table owners_table(std::string name, std::string title, const Spaces& spaces) {
+  Table table{.name = std::move(name),
+              .title = std::move(title),
+              .columns = space_columns({{"operator", Unit::kText, "Allocated by", kSpanName},
+                                        {"bytes", Unit::kBytes, "Size", kAdditive},
+                                        {"share", Unit::kPercent, "Share", kAdditive},
+                                        {"blocks", Unit::kCount, "Blocks", kAdditive},
+                                        {"stage", Unit::kText, "Stage"},
+                                        {"module", Unit::kText, "Module", kOptional},
+                                        {"largest_bytes", Unit::kBytes, "Largest", kOptional}}),
+              .text_rows = 0};
+  for (const SpaceUse& use : spaces) {
+    for (const HeldMemory& held : use.at_peak) {
+      table.add_row(space_row(use, {held.owner, held.bytes, percent_of(held.bytes, use.most.allocated), held.blocks,
+                                    text_or_null(held.stage), text_or_null(held.module), held.largest}));
+    }
+  }
+  return table;
+}
+
+Table memory_steps_table(Spaces spaces) {
+  std::ranges::stable_partition(spaces, [](const SpaceUse& use) { return use.device.has_value(); });
+  Table table{.name = "memory_steps",
+              .title = "From step to step",
+              .columns = space_columns({{"step", Unit::kId, "Step"},
+                                        {"start_bytes", Unit::kBytes, "At start"},
+                                        {"peak_bytes", Unit::kBytes, "Peak"},
+                                        {"end_bytes", Unit::kBytes, "At end"},
+                                        {"growth_bytes", Unit::kBytes, "Growth", kAdditive},
+                                        {"reserved_bytes", Unit::kBytes, "Reserved at end", kOptional},
+                                        {"place", Unit::kText, "Place", kDetail}})};
+  for (const SpaceUse& use : spaces) {
+    for (const StepMemory& step : use.steps) {
+      table.add_row(space_row(use, {step.step, step.start.allocated, step.most.allocated, step.end.allocated,
+                                    step.growth(), known_or_null(step.end.reserved), use.full_place()}));
+    }
+  }
+  table.text_rows = table.rows.size() > spaces.size() ? 12 : 0;
+  return table;
+}
+
+std::vector<Chart> memory_charts(const Spaces& spaces) {
+  const Chart levels{.kind = ChartKind::kLines,
+                     .title = "Allocated and reserved",
+                     .table = "memory_levels",
+                     .x = "time_ns",
+                     .y = {"allocated_bytes", "reserved_bytes"},
+                     .series = "place"};
+  std::vector<Chart> charts = {
+      levels,
+      {.title = "Alive at the highest peak", .table = "highest_peak", .x = "operator", .y = {"bytes"}, .limit = 10}};
+  if (std::ranges::any_of(spaces, [](const SpaceUse& use) { return use.steps.size() > 1; })) {
+    charts.push_back({.kind = ChartKind::kLines,
+                      .title = "From step to step",
+                      .table = "memory_steps",
+                      .x = "step",
+                      .y = {"peak_bytes", "end_bytes"},
+                      .series = "place"});
+  }
+  if (std::ranges::any_of(spaces, [](const SpaceUse& use) { return use.most.peak_allocated != kUnknown; })) {
+    charts.push_back(levels);
+    charts.back().title = "The allocator's high-water marks";
+    charts.back().y = {"high_water_bytes", "high_water_reserved_bytes"};
+  }
+  return charts;
+}
+
+// Text output shows the blocks and operators only to someone who is looking for some.
+void finish_records(const Request& request, MemoryRecords& records) {
+  const std::string_view search = request.text("search");
+  keep_matching_rows(records.blocks, search, {"operator", "freed_by", "module"});
+  keep_matching_rows(records.by_operator, search, {"operator"});
+  records.blocks.sort({descending("bytes")});
+  records.by_operator.sort({descending("increase_bytes"), descending("allocated_bytes")});
+  if (!search.empty() || request.integer("min-bytes") || request.integer("max-bytes")) records.blocks.text_rows = 15;
+  if (!search.empty()) records.by_operator.text_rows = 10;
+}
+
+Report analyse_memory(const Request& request) {
+  MemoryDigest all;
+  reduce_profiles(
+      request, request.run(), [&](const Scope& scope) { return digest_memory(scope, request); },
+      [&](MemoryDigest digest) {
+        all.spaces.insert(all.spaces.end(), digest.spaces.begin(), digest.spaces.end());
+        all.records.merge(std::move(digest.records));
+        all.passed_over.merge(digest.passed_over);
+        all.warnings.insert(all.warnings.end(), digest.warnings.begin(), digest.warnings.end());
+      });
+  if (all.spaces.empty() && !all.passed_over.empty()) {
+    throw FileError(request.run().path,
+                    fmt::format("there is no memory space '{}'; its spaces are: {}", request.text("space"),
+                                join({all.passed_over.begin(), all.passed_over.end()}, ", ")));
+  }
+  finish_records(request, all.records);
+  Report report{.tables = {peaks_table(all.spaces), owners_table("highest_peak", "Alive at the peak", {})},
+                .warnings = all.warnings};
+  if (!all.spaces.empty()) {
+    const SpaceUse& fullest = fullest_space(all.spaces);
+    report.facts = memory_facts(fullest);
+    report.findings = memory_findings(all.spaces);
+    report.charts = memory_charts(all.spaces);
+    report.tables.back() =
+        owners_table("highest_peak", "Alive at the peak of " + fullest.full_place(), {with_modules_merged(fullest)});
+    report.tables.back().text_rows = 10;
+  }
+  report.tables.push_back(memory_steps_table(all.spaces));
+  report.tables.push_back(std::move(all.records.by_operator));
+  report.tables.push_back(std::move(all.records.blocks));
+  report.tables.push_back(owners_table("peak_owners", "Alive at each peak", all.spaces));
+  report.tables.push_back(std::move(all.records.levels));
+  for (size_t index = 1; index < report.tables.size(); ++index) {
+    Table& table = report.tables[index];
+    hide_idle_columns(table, {"rank", "capture", "device", "space", "pool"});
+  }
+  return report;
+}
+
+}  // namespace
+
+View memory_view() {
+  return {.name = "memory",
+          .title = "Memory",
+          .description = "Peak memory, what is alive at the peak and who allocated it, and growth from step to step",
+          .options = {{"space", OptionType::kText, "Only this kind of memory, such as device or host"},
+                      {"owner",
+                       OptionType::kChoice,
+                       "Which of nested operators owns a block",
+                       {"outermost", "innermost"},
+                       "outermost"},
+                      {"search", OptionType::kText, "List the blocks of operators whose name contains this"},
+                      {"min-bytes", OptionType::kInteger, "List blocks of at least this size"},
+                      {"max-bytes", OptionType::kInteger, "List blocks of at most this size"}},
+          .needs = {Facet::kMemory},
+          .analyse = analyse_memory};
+}
+
+}  // namespace opscope
