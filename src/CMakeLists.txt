@@ -46,7 +46,7 @@ opscope_library(render USES report LINKS PkgConfig::xlsxwriter)
 opscope_library(sql USES analysis/views LINKS SQLite::SQLite3)
 opscope_library(export USES readers/exported render sql LINKS SQLite::SQLite3)
 opscope_library(store USES io)
-opscope_library(server USES analysis/flame analysis/paging analysis/timeline analysis/views load render sql store
+opscope_library(server USES analysis/flame analysis/paging analysis/timeline analysis/views export load render sql store
                 LINKS PkgConfig::httplib)
 target_compile_definitions(opscope_server PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
 opscope_embed_web(opscope_server)

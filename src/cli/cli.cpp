@@ -57,6 +57,7 @@ void declare(const Option& option, CLI::App& app, Invocation& invocation) {
 int run_command(const Command& command, std::vector<std::string> arguments, const Console& console) {
   CLI::App app{std::string(command.description), fmt::format("opscope {}", command.name)};
   Invocation invocation{.console = console};
+  if (command.respell != nullptr) arguments = command.respell(std::move(arguments));
   for (const Option& option : command.options) declare(option, app, invocation);
   // The operands are checked below, in words of our own, so CLI11 takes any number and shows none.
   app.add_option("operands", invocation.operands)->group("");

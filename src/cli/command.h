@@ -34,6 +34,8 @@ struct Command {
   size_t most_operands = SIZE_MAX;
   std::vector<Option> options;
   std::function<int(const Invocation&)> run;  // Returns the exit status, or throws Error.
+  // Optional. Turns another tool's way of writing the arguments into ours, before they are parsed.
+  std::vector<std::string> (*respell)(std::vector<std::string>) = nullptr;
 };
 
 // A command for each view, then the others.

@@ -4,6 +4,7 @@
 #include "cli/serve.h"
 #include "cli/sql_command.h"
 #include "cli/view_command.h"
+#include "cli/visualdl_command.h"
 
 namespace opscope {
 
@@ -14,6 +15,7 @@ std::vector<Command> all_commands() {
   commands.push_back(sql_command());
   commands.push_back(report_command());
   commands.push_back(export_command());
+  commands.push_back(visualdl_command());
   return commands;
 }
 

@@ -47,6 +47,16 @@ std::string chosen_token() {
   return given;
 }
 
+// "tools/opscope/" gives "/tools/opscope".
+std::string normal_prefix(std::string_view given) {
+  std::string prefix;
+  for (const std::string_view part : split(given, '/')) {
+    if (!part.empty()) prefix += fmt::format("/{}", part);
+  }
+  if (prefix.find_first_of("?#% ") != prefix.npos) throw Error("a path prefix cannot hold ?, #, % or spaces");
+  return prefix;
+}
+
 int bind_port(Listener& listener, const ServeOptions& options) {
   if (options.port && (*options.port < 0 || *options.port > UINT16_MAX)) throw Error("--port takes 0 to 65535");
   const int wanted = static_cast<int>(options.port.value_or(options.usual_port));
@@ -63,7 +73,8 @@ int bind_port(Listener& listener, const ServeOptions& options) {
 std::string address_of(const Access& access, int port) {
   std::string host = access.bound_host;
   if (host == "0.0.0.0" || host == "::") host = machine_name();
-  return fmt::format("http://{}:{}/?token={}", contains(host, ":") ? '[' + host + ']' : host, port, access.token);
+  return fmt::format("http://{}:{}{}/?token={}", contains(host, ":") ? '[' + host + ']' : host, port,
+                     access.path_prefix, access.token);
 }
 
 // Without a display, xdg-open would start a text browser in this terminal.
@@ -87,10 +98,10 @@ void launch_browser(std::string address) {
   posix_spawn_file_actions_destroy(&quiet);
 }
 
-void open_runs(Workbench& workbench, const std::vector<RunToServe>& wanted) {
+void open_runs(Workbench& workbench, const std::vector<RunRequest>& wanted) {
   std::vector<std::shared_ptr<ServedRun>> runs;
   runs.reserve(wanted.size());
-  for (const RunToServe& run : wanted) runs.push_back(workbench.open(run.path, run.name));
+  for (const RunRequest& run : wanted) runs.push_back(workbench.open(run));
   runs.resize(std::min(runs.size(), kRunsLoadedAtStart));
   for (const std::shared_ptr<ServedRun>& run : runs) run->start_loading();
   for (const std::shared_ptr<ServedRun>& run : runs) run->check_readable(kPatienceAtStart);
@@ -99,7 +110,7 @@ void open_runs(Workbench& workbench, const std::vector<RunToServe>& wanted) {
 }  // namespace
 
 void serve_workbench(const ServeOptions& options, const Console& console) {
-  const Access access{chosen_token(), options.host, options.allowed_hosts};
+  const Access access{chosen_token(), options.host, options.allowed_hosts, normal_prefix(options.path_prefix)};
   Workbench workbench(data_folder() + "/uploads");
   Listener listener([&](const HttpRequest& request) { return respond(workbench, access, request); });
   const std::string address = address_of(access, bind_port(listener, options));
@@ -130,28 +141,38 @@ void serve_workbench(const ServeOptions& options, const Console& console) {
   std::_Exit(status);
 }
 
+std::vector<Option> listening_options(std::string_view port_help) {
+  return {{"port", OptionType::kInteger, port_help},
+          {"host", OptionType::kText, "Listen on this address", {}, "127.0.0.1"},
+          {"allow-host", OptionType::kText, "Further names to answer to, such as a proxy's: a,b"}};
+}
+
+ServeOptions serve_options_of(const Invocation& invocation) {
+  ServeOptions options{.host = invocation.text("host"), .port = parse_integer(invocation.text("port"))};
+  if (options.host.empty()) throw Error("--host takes a name or an address");
+  const std::string allowed = invocation.text("allow-host");
+  for (const std::string_view name : split(allowed, ',')) {
+    if (!trim(name).empty()) options.allowed_hosts.emplace_back(trim(name));
+  }
+  return options;
+}
+
 Command open_command() {
-  const auto run = [](const Invocation& invocation) -> int {
-    const std::string allowed = invocation.text("allow-host");
-    ServeOptions options{.host = invocation.text("host"),
-                         .port = parse_integer(invocation.text("port")),
-                         .open_browser = invocation.text("no-browser") != "true"};
-    if (options.host.empty()) throw Error("--host takes a name or an address");
+  Command command{.name = "open",
+                  .description = "Explore runs in the browser; each path is one run",
+                  .operands = "[PATH...]",
+                  .fewest_operands = 0,
+                  .options = listening_options("Listen on this port; 0 picks a free one (default: 8765 if free)")};
+  command.options.push_back({"path-prefix", OptionType::kText, "Serve under this path, for a proxy that passes it on"});
+  command.options.push_back({"no-browser", OptionType::kFlag, "Only print the address"});
+  command.run = [](const Invocation& invocation) -> int {
+    ServeOptions options = serve_options_of(invocation);
+    options.path_prefix = invocation.text("path-prefix");
+    options.open_browser = invocation.text("no-browser") != "true";
     for (const std::string& path : invocation.operands) options.runs.push_back({path});
-    for (const std::string_view name : split(allowed, ',')) {
-      if (!trim(name).empty()) options.allowed_hosts.emplace_back(trim(name));
-    }
     serve_workbench(options, invocation.console);
   };
-  return {.name = "open",
-          .description = "Explore runs in the browser; each path is one run",
-          .operands = "[PATH...]",
-          .fewest_operands = 0,
-          .options = {{"port", OptionType::kInteger, "Listen on this port; 0 picks a free one (default: 8765 if free)"},
-                      {"no-browser", OptionType::kFlag, "Only print the address"},
-                      {"host", OptionType::kText, "Listen on this address", {}, "127.0.0.1"},
-                      {"allow-host", OptionType::kText, "Further names to answer to, such as a proxy's: a,b"}},
-          .run = run};
+  return command;
 }
 
 }  // namespace opscope

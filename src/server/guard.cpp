@@ -65,11 +65,10 @@ void check_host_and_origin(const Access& access, const HttpRequest& request) {
   }
 }
 
-void check_token(const Access& access, const HttpRequest& request) {
+bool has_token(const Access& access, const HttpRequest& request) {
   const auto parameter = request.parameters.find("token");
-  if (same_secret(request.token, access.token)) return;
-  if (parameter != request.parameters.end() && same_secret(parameter->second, access.token)) return;
-  throw HttpError(401, "The token is missing or wrong. Use the whole address that opscope printed.");
+  return same_secret(request.token, access.token) ||
+         (parameter != request.parameters.end() && same_secret(parameter->second, access.token));
 }
 
 }  // namespace opscope

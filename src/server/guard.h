@@ -11,6 +11,7 @@ struct Access {
   std::string token;
   std::string bound_host = "127.0.0.1";
   std::vector<std::string> allowed_hosts;  // Further names that browsers reach it under, such as a proxy's.
+  std::string path_prefix;                 // As "/tools/opscope". Requests may come with or without it.
 };
 
 bool is_loopback(std::string_view host);
@@ -20,7 +21,6 @@ std::string machine_name();
 // The port is not checked, since a tunnel changes it.
 void check_host_and_origin(const Access& access, const HttpRequest& request);
 
-// Throws HttpError unless the request carries the token.
-void check_token(const Access& access, const HttpRequest& request);
+bool has_token(const Access& access, const HttpRequest& request);
 
 }  // namespace opscope

@@ -26,6 +26,7 @@ struct HttpResponse {
   std::string media_type = "application/json";
   std::string file_name;  // Set for a download.
   bool never_changes = false;
+  std::string location;  // Set for a redirection.
 };
 
 // A failure with a status of its own. Any other Error is a 400.

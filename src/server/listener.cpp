@@ -73,6 +73,7 @@ void fill(httplib::Response& response, HttpResponse answer) {
   response.body = std::move(answer.body);
   response.set_header("Content-Type", answer.media_type);
   response.set_header("Cache-Control", answer.never_changes ? "max-age=31536000, immutable" : "no-store");
+  if (!answer.location.empty()) response.set_header("Location", answer.location);
   if (answer.file_name.empty()) return;
   std::ranges::replace_if(
       answer.file_name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-'; }, '_');

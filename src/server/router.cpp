@@ -25,6 +25,7 @@ constexpr std::array kRoutes = {
     Route{"POST", "runs", post_run},
     Route{"DELETE", "runs/*", delete_run},
     Route{"GET", "runs/*", get_run},
+    Route{"GET", "runs/*/report", get_run_report},
     Route{"POST", "uploads", post_upload},
     Route{"PUT", "uploads/*/files", put_upload_file},
     Route{"POST", "uploads/*/finish", post_upload_finish},
@@ -96,12 +97,22 @@ HttpResponse web_file(std::string_view path) {
                                            : "There is no such page.");
 }
 
+// The web app's relative addresses work only below a path that ends in a slash.
+HttpResponse redirect_to_folder(const Access& access, const HttpRequest& request) {
+  const std::string query = has_token(access, request) ? "?token=" + access.token : "";
+  return {.status = 302, .location = access.path_prefix + '/' + query};
+}
+
 }  // namespace
 
-HttpResponse respond(Workbench& workbench, const Access& access, const HttpRequest& request) try {
+HttpResponse respond(Workbench& workbench, const Access& access, HttpRequest request) try {
   check_host_and_origin(access, request);
+  if (request.path == access.path_prefix) return redirect_to_folder(access, request);
+  if (request.path.starts_with(access.path_prefix + '/')) request.path.erase(0, access.path_prefix.size());
   if (request.method == "GET" && !request.path.starts_with("/api/")) return web_file(request.path);
-  check_token(access, request);
+  if (!has_token(access, request)) {
+    throw HttpError(401, "The token is missing or wrong. Use the whole address that opscope printed.");
+  }
   return route(workbench, request);
 } catch (const HttpError& error) {
   return failure_reply(error.status, error.what());

@@ -6,6 +6,6 @@
 namespace opscope {
 
 // The answer to any request: a file of the web app, a route's answer, or a failure. It never throws.
-HttpResponse respond(Workbench& workbench, const Access& access, const HttpRequest& request);
+HttpResponse respond(Workbench& workbench, const Access& access, HttpRequest request);
 
 }  // namespace opscope

@@ -20,6 +20,7 @@ HttpResponse get_views(const Call& call);
 HttpResponse get_view(const Call& call);
 HttpResponse get_view_table(const Call& call);
 HttpResponse get_view_chart(const Call& call);
+HttpResponse get_run_report(const Call& call);
 
 HttpResponse get_timeline(const Call& call);
 HttpResponse get_timeline_window(const Call& call);

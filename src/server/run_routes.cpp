@@ -114,7 +114,7 @@ HttpResponse post_run(const Call& call) {
   // Reading one of these could wait for ever, and take input that is meant for someone else.
   if (path == "-" || std::filesystem::is_other(path, ignored))
     throw FileError(path, "it is neither a file nor a folder");
-  const std::shared_ptr<ServedRun> run = call.workbench.open(path);
+  const std::shared_ptr<ServedRun> run = call.workbench.open({path});
   run->start_loading();
   return json_reply([&](JsonWriter& out) { write_run(out, *run); });
 }

@@ -65,7 +65,8 @@ std::string ServedRun::as_user_knows_it(std::string text) const {
 }
 
 Run ServedRun::open() {
-  Run opened = open_run({label_.path}, {.read = {.progress = &progress_}, .cache_bytes = eighth_of_memory()});
+  Run opened = open_run(label_.parts.empty() ? std::vector{label_.path} : label_.parts,
+                        {.read = {.progress = &progress_}, .cache_bytes = eighth_of_memory()});
   opened.path = label_.name;
   for (Warning& warning : opened.warnings) warning.file = as_user_knows_it(warning.file);
   for (RunEntry& entry : opened.entries) {

@@ -24,6 +24,7 @@ struct RunLabel {
   std::string path;
   bool uploaded = false;
   std::optional<int64_t> bytes;
+  std::vector<std::string> parts;  // If any, they are read in place of the path.
 };
 
 enum class RunState : uint8_t { kClosed, kLoading, kReady, kFailed };

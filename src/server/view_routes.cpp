@@ -6,7 +6,9 @@
 #include "analysis/paging/chart_rows.h"
 #include "analysis/views/views.h"
 #include "base/numbers.h"
+#include "export/run_report.h"
 #include "render/json.h"
+#include "render/render.h"
 #include "server/reports.h"
 #include "server/routes.h"
 #include "server/tables.h"
@@ -116,6 +118,14 @@ HttpResponse get_view_chart(const Call& call) {
     write_rows(out, table, part.columns, part.rows);
     out.key("total_rows").integer(part.total_rows).key("thinned").boolean(part.rows.size() < part.total_rows);
   });
+}
+
+HttpResponse get_run_report(const Call& call) {
+  const OutputFormat& format = *find_output_format(call.choice("format", {"html", "xlsx"}) == 0 ? "html" : "xlsx");
+  const Run& run = call.served->run();
+  return {.body = render_run_report(run, reports_of_run(run, call.selection()), format.name),
+          .media_type = std::string(format.media_type),
+          .file_name = fmt::format("report.{}", format.extension)};
 }
 
 }  // namespace opscope

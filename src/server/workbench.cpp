@@ -47,7 +47,9 @@ std::shared_ptr<ServedRun> Workbench::find(const std::string& id) const {
   throw HttpError(404, "This run is not open. It may have been closed or removed.");
 }
 
-std::shared_ptr<ServedRun> Workbench::open(const std::string& path, std::string name) {
+std::shared_ptr<ServedRun> Workbench::open(const RunRequest& request) {
+  const std::string& path = request.path;
+  std::string name = request.name;
   std::error_code error;
   const bool is_stream = path == "-" || std::filesystem::is_fifo(path, error);
   std::filesystem::path place = path;
@@ -61,11 +63,12 @@ std::shared_ptr<ServedRun> Workbench::open(const std::string& path, std::string 
                                                  : std::filesystem::canonical(place.parent_path()) / place.filename();
   }
   if (name.empty()) name = path == "-" ? "standard input" : (place.has_filename() ? place.filename() : place).string();
-  const Opened fresh{std::make_shared<ServedRun>(RunLabel{id_of_path(place.string()), name, place}), modified};
+  const RunLabel label{.id = id_of_path(place.string()), .name = name, .path = place, .parts = request.parts};
+  const Opened fresh{std::make_shared<ServedRun>(label), modified};
 
   Opened replaced;  // Outlives the lock, since ending a run waits for its loader.
   const std::lock_guard lock(mutex_);
-  const auto known = std::ranges::find(runs_, fresh.run->label().id, [](const Opened& o) { return o.run->label().id; });
+  const auto known = std::ranges::find(runs_, label.id, [](const Opened& o) { return o.run->label().id; });
   if (known == runs_.end()) return runs_.emplace_back(fresh).run;
   if (known->modified != modified || known->run->status().state == RunState::kFailed) {
     replaced = std::exchange(*known, fresh);

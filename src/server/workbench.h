@@ -7,6 +7,12 @@
 
 namespace opscope {
 
+struct RunRequest {
+  std::string path;
+  std::string name;                // The path's last part if empty.
+  std::vector<std::string> parts;  // If any, only these are read, and not all that is at the path.
+};
+
 // The runs that the server offers: those opened by path, and the uploads. Any thread may call any method.
 class Workbench {
  public:
@@ -21,7 +27,7 @@ class Workbench {
   std::shared_ptr<ServedRun> find(const std::string& id) const;
   // It is not read yet. A path that is open already gives the same run, unless that failed or the path has changed.
   // Throws Error if nothing is there.
-  std::shared_ptr<ServedRun> open(const std::string& path, std::string name = {});
+  std::shared_ptr<ServedRun> open(const RunRequest& request);
   // Deletes an upload's files too.
   void close(const std::string& id);
 
