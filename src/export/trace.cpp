@@ -168,6 +168,7 @@ Beginning beginning_of(const Scope& scope) {
   for (const SpanId id : scope.spans().all()) {
     if (scope.contains(id)) note(scope.spans().start[id]);
   }
+  if (!scope.steps().empty()) note(scope.steps().front().window.start);
   for (const Counter& counter : scope.timeline().counters) {
     if (!counter.time.empty() && !scope.windows()) note(counter.time.front());
   }

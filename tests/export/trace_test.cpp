@@ -123,8 +123,8 @@ TEST_F(ExportedTrace, CarriesWhatOnlySomeVendorsRecord) {
 
 TEST_F(ExportedTrace, OfRealRunsGivesTheSameTables) {
   REQUIRE_CORPUS();
-  for (const std::string_view sample :
-       {"pytorch/cpu-gloo-rank34", "pytorch/a100-event-sync", "pytorch/mi250-toy-train"}) {
+  for (const std::string_view sample : {"pytorch/cpu-gloo-rank34", "pytorch/a100-event-sync", "pytorch/mi250-toy-train",
+                                        "ascend/old-cluster-output", "ascend/synthetic-8-ranks-text"}) {
     const opscope::Run run = open_run({corpus(sample)});
     export_trace(run, {}, output_);
     expect_same_tables(run, open_run({output_}));
