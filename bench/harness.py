@@ -97,3 +97,18 @@ class Targets:
     def _report(self, label: str, ratio: float, target: str, met: bool) -> None:
         self.missed |= not met
         print(f"{label:<56}{ratio:9.3g}   {target:<15}{'met' if met else 'MISSED'}")
+
+
+def compare_with_pytorch(traces: Mapping[str, Path], options: argparse.Namespace) -> None:
+    """Check that other dialects of JSON load nearly as fast, byte for byte, as 500 MB of PyTorch's; then exit."""
+    files = {**traces, "PyTorch": grown_trace(options.data, 32)}
+    results = measure({name: [OPSCOPE, "kernels", file] for name, file in files.items()}, options.repeats)
+    rates = {name: file.stat().st_size / results[name].seconds for name, file in files.items()}
+
+    print()
+    for name, file in files.items():
+        print(f"{name}: {file.stat().st_size / 1e6:.0f} MB at {rates[name] / 1e6:.0f} MB/s")
+    targets = Targets()
+    for name in traces:
+        targets.at_least(f"bytes per second / PyTorch's: {name}", rates[name] / rates["PyTorch"], 0.7)
+    targets.finish()

@@ -6,7 +6,7 @@ import struct
 import sys
 from pathlib import Path
 
-from harness import OPSCOPE, SHARED, Command, Targets, argument_parser, cached, grown_trace, measure
+from harness import SHARED, argument_parser, cached, compare_with_pytorch
 
 SIZE = 500_000_000
 PERIOD_US = 20_000  # Longer than the sample.
@@ -51,20 +51,7 @@ def grow_paddle(out: Path) -> None:
 
 def main() -> None:
     options = argument_parser(__doc__).parse_args()
-    files = {
-        "Paddle": cached(options.data / "large.paddle_trace.json", grow_paddle),
-        "PyTorch": grown_trace(options.data, 32),
-    }
-    commands: dict[str, Command] = {name: [OPSCOPE, "kernels", file] for name, file in files.items()}
-    results = measure(commands, options.repeats)
-    rates = {name: file.stat().st_size / results[name].seconds for name, file in files.items()}
-
-    print()
-    for name, file in files.items():
-        print(f"{name}: {file.stat().st_size / 1e6:.0f} MB at {rates[name] / 1e6:.0f} MB/s")
-    targets = Targets()
-    targets.at_least("bytes per second of Paddle's JSON / of PyTorch's", rates["Paddle"] / rates["PyTorch"], 0.7)
-    targets.finish()
+    compare_with_pytorch({"Paddle": cached(options.data / "large.paddle_trace.json", grow_paddle)}, options)
 
 
 if __name__ == "__main__":

@@ -82,9 +82,16 @@ std::optional<bool> read_counters(CsvRows& rows, const std::vector<CounterColumn
   return on_cube;
 }
 
+// Tables of 2023 have a fourth decimal. Halves go to the even nanosecond, so that sums do not drift upwards.
+std::optional<Nanos> duration_in(CsvRows& rows, Column column) {
+  const std::optional<Nanos> rounded = rows.scaled(column, 3);
+  if (!rounded || *rounded % 2 == 0 || *rounded < 0 || *rounded > kLongestDuration) return rounded;
+  return rows.scaled(column, 6) == *rounded * 1000 - 500 ? *rounded - 1 : *rounded;
+}
+
 // Nothing, and a warning, where the row has no usable time.
 std::optional<Task> timed_task(CsvRows& rows, Column start, Column duration) {
-  const std::optional<Interval> window = checked_window(rows.timestamp(start, 3), rows.scaled(duration, 3));
+  const std::optional<Interval> window = checked_window(rows.timestamp(start, 3), duration_in(rows, duration));
   if (window) return Task{window->start, window->length()};
   rows.reject();
   return std::nullopt;
