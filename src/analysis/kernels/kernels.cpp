@@ -42,6 +42,7 @@ Report analyse_kernels(const Request& request) {
   if (kernels.rows.empty()) return report;
   keep_matching_rows(kernels, request.text("search"), {"name", "operator"});
   show_launch_figures(kernels);
+  if (report.tables.back().rows.empty()) return report;
   report.facts = {tensor_cores_fact(report.tables.back())};
   report.charts.push_back({.title = "Tensor cores, by time and by calls",
                            .table = "tensor_cores",
@@ -78,7 +79,9 @@ KernelTotals::KernelTotals(const Scope& scope, KernelGrouping grouping) {
     const KernelDetails& launch = scope.timeline().details_of(id).kernel;
     sum->kind = spans.kind[id];
     sum->all.add(spans.duration[id]);
-    if (tensor_cores.passes(id)) sum->on_tensor_cores.add(spans.duration[id]);
+    const std::optional<bool> on_tensor_cores = tensor_cores.verdict(id);
+    sum->is_unit_known |= on_tensor_cores.has_value();
+    if (on_tensor_cores.value_or(false)) sum->on_tensor_cores.add(spans.duration[id]);
     sum->blocks_per_sm.add(launch.blocks_per_sm);
     sum->occupancy.add(launch.occupancy);
   }
@@ -89,6 +92,7 @@ void KernelTotals::merge(const KernelTotals& other) {
     Sum& sum = groups_[key];
     sum.kind = more.kind;
     sum.all.merge(more.all);
+    sum.is_unit_known |= more.is_unit_known;
     sum.on_tensor_cores.merge(more.on_tensor_cores);
     sum.blocks_per_sm.merge(more.blocks_per_sm);
     sum.occupancy.merge(more.occupancy);
@@ -119,9 +123,9 @@ Table KernelTotals::table() const {
   for (const auto& [key, sum] : groups_) {
     table.add_row({key.name, text_or_null(key.owner), sum.all.count, sum.all.total, percent_of(sum.all.total, total),
                    text_or_null(key.grid), text_or_null(key.block), sum.all.mean(), sum.all.min(), sum.all.max(),
-                   sum.kind == SpanKind::kCompute ? Value(sum.on_tensor_cores.count > 0) : Value(),
-                   sum.occupancy.value(), sum.blocks_per_sm.value(), known_or_null(key.registers),
-                   known_or_null(key.shared_memory), kind_name(sum.kind)});
+                   sum.is_unit_known ? Value(sum.on_tensor_cores.count > 0) : Value(), sum.occupancy.value(),
+                   sum.blocks_per_sm.value(), known_or_null(key.registers), known_or_null(key.shared_memory),
+                   kind_name(sum.kind)});
   }
   table.sort({descending("time_ns"), ascending("name")});
   hide_idle_columns(table);
@@ -142,6 +146,7 @@ Table KernelTotals::tensor_cores_table() const {
                           {"time_ns", Unit::kNanos, "Time", kAdditive},
                           {"share", Unit::kPercent, "Share of time", kAdditive}},
               .text_rows = 0};
+  if (std::ranges::none_of(groups_, [](const auto& group) { return group.second.is_unit_known; })) return table;
   const auto add = [&](std::string_view name, int64_t calls, Nanos time) {
     table.add_row({name, calls, percent_of(calls, compute.count + communication.count), time,
                    percent_of(time, compute.total + communication.total)});

@@ -16,7 +16,7 @@ class KernelTotals {
 
   void merge(const KernelTotals& other);
   Table table() const;
-  // Kernels on tensor cores, other compute kernels and communication kernels.
+  // Kernels on tensor cores, other compute kernels and communication kernels. No rows where that is unknown.
   Table tensor_cores_table() const;
 
  private:
@@ -34,6 +34,7 @@ class KernelTotals {
     SpanKind kind = SpanKind::kCompute;
     Tally all;
     Tally on_tensor_cores;
+    bool is_unit_known = false;
     WeightedMean blocks_per_sm;
     WeightedMean occupancy;
   };

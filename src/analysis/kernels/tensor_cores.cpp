@@ -45,6 +45,11 @@ bool is_fused_attention(std::string_view name) {
              "bwd_kernel_dk_dv", "bwd_kernel_dq", "unified_attention_2d", "unified_attention_3d", "batchprefillwith"});
 }
 
+// Old traces name no platform, and come from these two.
+bool has_known_kernel_names(const Hardware& hardware) {
+  return hardware.platform.empty() || hardware.platform == "CUDA" || hardware.platform == "ROCm";
+}
+
 }  // namespace
 
 bool is_tensor_core_kernel(std::string_view name) {
@@ -54,13 +59,17 @@ bool is_tensor_core_kernel(std::string_view name) {
   return is_nvidia_matrix_kernel(lowered) || is_amd_matrix_kernel(lowered) || is_fused_attention(lowered);
 }
 
-bool TensorCoreTest::passes(SpanId work) {
+TensorCoreTest::TensorCoreTest(const Profile& profile)
+    : profile_(profile), names_tell_(has_known_kernel_names(profile.hardware)), by_name_(profile.strings.size()) {}
+
+std::optional<bool> TensorCoreTest::verdict(SpanId work) {
   const Timeline& timeline = profile_.timeline;
-  if (timeline.spans.kind[work] != SpanKind::kCompute) return false;
-  if (const std::optional<bool> recorded = timeline.details_of(work).kernel.uses_tensor_cores) return *recorded;
+  if (timeline.spans.kind[work] != SpanKind::kCompute) return std::nullopt;
+  if (const std::optional<bool> recorded = timeline.details_of(work).kernel.uses_tensor_cores) return recorded;
+  if (!names_tell_) return std::nullopt;
   std::optional<bool>& known = by_name_[index_of(timeline.spans.name[work])];
   if (!known) known = is_tensor_core_kernel(profile_.name_of(work));
-  return *known;
+  return known;
 }
 
 }  // namespace opscope

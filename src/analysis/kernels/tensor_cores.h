@@ -11,12 +11,14 @@ bool is_tensor_core_kernel(std::string_view name);
 // Goes by what the profile records, else by the name, which it looks at only once.
 class TensorCoreTest {
  public:
-  explicit TensorCoreTest(const Profile& profile) : profile_(profile), by_name_(profile.strings.size()) {}
+  explicit TensorCoreTest(const Profile& profile);
 
-  bool passes(SpanId work);
+  // Null for all but compute kernels, and where nothing is recorded and the hardware's names are not known.
+  std::optional<bool> verdict(SpanId work);
 
  private:
   const Profile& profile_;
+  bool names_tell_;
   std::vector<std::optional<bool>> by_name_;
 };
 

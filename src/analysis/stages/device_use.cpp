@@ -71,7 +71,9 @@ std::vector<DeviceUse> device_use(const Scope& scope) {
       const Nanos duration = scope.spans().duration[id];
       use.kernel_time += duration;
       if (scope.spans().kind[id] == SpanKind::kCompute) use.compute_time += duration;
-      if (tensor_cores.passes(id)) use.tensor_core_time += duration;
+      if (const std::optional<bool> uses = tensor_cores.verdict(id)) {
+        use.tensor_core_time = use.tensor_core_time.value_or(0) + (*uses ? duration : 0);
+      }
       use.occupancy.add(scope.timeline().details_of(id).kernel.occupancy, static_cast<double>(duration));
     }
     use.busy = IntervalSet(std::move(running)).intersected(step_time).length();
@@ -99,8 +101,9 @@ Table device_use_table(const std::vector<DeviceUse>& devices) {
   for (const DeviceUse& use : devices) {
     table.add_row({use.rank, use.capture, use.device.id, text_or_null(use.device.name),
                    percent_of(use.busy, use.step_time), use.filled ? percent_of(*use.filled, use.step_time) : Value(),
-                   use.occupancy.value(), percent_of(use.tensor_core_time, use.kernel_time), use.device.memory_bytes,
-                   text_or_null(use.device.architecture), use.device.cores});
+                   use.occupancy.value(),
+                   use.tensor_core_time ? percent_of(*use.tensor_core_time, use.kernel_time) : Value(),
+                   use.device.memory_bytes, text_or_null(use.device.architecture), use.device.cores});
   }
   hide_idle_columns(table, {"capture"});
   return table;
@@ -113,8 +116,9 @@ Fact device_use_fact(const std::vector<DeviceUse>& devices) {
     busy.merge({100 * static_cast<double>(use.busy), step_time});
     if (use.filled) filled.merge({100 * *use.filled, step_time});
     occupancy.merge(use.occupancy);
-    of_compute.merge({100 * static_cast<double>(use.tensor_core_time), static_cast<double>(use.compute_time)});
-    tensor_cores.merge({100 * static_cast<double>(use.tensor_core_time), static_cast<double>(use.kernel_time)});
+    if (!use.tensor_core_time) continue;
+    of_compute.merge({100 * static_cast<double>(*use.tensor_core_time), static_cast<double>(use.compute_time)});
+    tensor_cores.merge({100 * static_cast<double>(*use.tensor_core_time), static_cast<double>(use.kernel_time)});
   }
   if (!busy.value()) return {"Device use", "unknown, because the steps take no time"};
   std::string text = fmt::format("kernels run {} of the time", human_percent(*busy.value()));

@@ -17,7 +17,7 @@ struct DeviceUse {
   // Of the kernels that the steps launched.
   Nanos kernel_time = 0;
   Nanos compute_time = 0;
-  Nanos tensor_core_time = 0;
+  std::optional<Nanos> tensor_core_time;
   WeightedMean occupancy;
 };
 

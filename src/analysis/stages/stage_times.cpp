@@ -97,6 +97,7 @@ Table stages_table(const StageTimes& times) {
               .note = times.has_device_work
                           ? "Device work counts towards the stage that launched it, or towards Other without a launch."
                           : ""};
+  if (sums.back().host.total == host) table.note = "The profile marks no stage in these steps, so all of it is Other.";
   for (const char* side : {"host", "kernel", "call"}) append_spread_columns(table, side);
   table.columns[table.column_index("host_mean_ns")] = {"host_mean_ns", Unit::kNanos, "Host a step", kOptional};
   table.columns[table.column_index("kernel_mean_ns")] = {"kernel_mean_ns", Unit::kNanos, "Kernels a step",

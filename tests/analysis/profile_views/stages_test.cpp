@@ -1,6 +1,10 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <filesystem>
+
+#include "base/numbers.h"
+#include "base/text.h"
 #include "support/support.h"
 
 namespace opscope::test {
@@ -129,6 +133,32 @@ TEST(Distributed, UsesTheHostsOperatorsWithoutADevice) {
                                            host_event("cpu_op", "aten::copy_", 170, 10, "", 2)}));
   EXPECT_EQ(cells(run_json({"distributed", path}), "distributed_steps", kOverlapColumns),
             "0,1,100000,40000,50000,10000,40000,20000,0\n");
+}
+
+// The vendor's step_trace_time.csv, in microseconds, holds the same figures.
+TEST(Distributed, AgreesWithAscendsOwnTable) {
+  REQUIRE_CORPUS();
+  for (const auto& entry : std::filesystem::directory_iterator(corpus("ascend/text-level1-2-ranks"))) {
+    if (!entry.is_directory()) continue;
+    const std::string text = read_text(entry.path() / "ASCEND_PROFILER_OUTPUT/step_trace_time.csv");
+    const std::vector<std::string_view> lines = split(text, '\n'), names = split(lines.at(0), ','),
+                                        theirs = split(lines.at(1), ',');
+    const Json ours = run_json({"distributed", entry.path()})["tables"]["distributed"]["rows"].items.at(0);
+    for (const auto& [own, other] :
+         {std::pair("compute_ns", "Computing"), {"comm_ns", "Communication"}, {"overlap_ns", "Overlapped"}}) {
+      const std::string_view cell = theirs.at(std::ranges::find(names, other) - names.begin());
+      EXPECT_NEAR(*ours[own].number(), 1000 * *parse_double(cell), 1000) << own;
+    }
+  }
+  EXPECT_EQ(
+      run_json({"distributed", corpus("ascend/old-cluster-output")})["tables"]["distributed"]["rows"].items.size(), 16);
+}
+
+TEST(Stages, LeavesTensorCoresUnknownWhereNeitherRecordsNorNamesTell) {
+  REQUIRE_CORPUS();
+  EXPECT_EQ(
+      cells(run_json({"stages", corpus("ascend/text-level0-2-ranks")}), "device_use", {"rank", "tensor_core_share"}),
+      "0,\n1,\n");
 }
 
 TEST(Distributed, ShowsThePlantedStragglerWaitingLeast) {
