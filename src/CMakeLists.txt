@@ -9,6 +9,7 @@ opscope_library(report USES base)
 opscope_library(readers/common USES io model)
 opscope_library(readers/chrome HOT USES readers/common LINKS simdjson::simdjson)
 opscope_library(readers/paddle USES readers/chrome LINKS protozero)
+opscope_library(readers/precision USES readers/common)
 opscope_library(readers/pytorch USES readers/chrome)
 opscope_library(readers/ascend USES readers/pytorch)
 opscope_library(readers/exported USES readers/chrome)
@@ -16,6 +17,7 @@ opscope_library(load USES
   readers/ascend
   readers/exported
   readers/paddle
+  readers/precision
   readers/pytorch
 )
 
@@ -25,6 +27,7 @@ opscope_library(analysis/paging USES report)
 opscope_library(analysis/timeline USES analysis/common)
 opscope_library(analysis/idle USES analysis/common)
 opscope_library(analysis/kernels USES analysis/common)
+opscope_library(analysis/numerics USES analysis/common)
 opscope_library(analysis/ops USES analysis/common)
 opscope_library(analysis/steps USES analysis/common)
 opscope_library(analysis/summary USES analysis/kernels analysis/ops analysis/steps)
@@ -37,6 +40,7 @@ opscope_library(analysis/views USES
   analysis/memory
   analysis/stages
   analysis/kernels
+  analysis/numerics
   analysis/ops
   analysis/steps
   analysis/summary
@@ -45,12 +49,13 @@ opscope_library(analysis/views USES
 opscope_library(render USES report LINKS PkgConfig::xlsxwriter)
 opscope_library(sql USES analysis/views LINKS SQLite::SQLite3)
 opscope_library(export USES readers/exported render sql LINKS SQLite::SQLite3)
+opscope_library(compat USES render)
 opscope_library(store USES io)
 opscope_library(server USES analysis/flame analysis/paging analysis/timeline analysis/views export load render sql store
                 LINKS PkgConfig::httplib)
 target_compile_definitions(opscope_server PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
 opscope_embed_web(opscope_server)
-opscope_library(cli USES server analysis/views export load render sql LINKS CLI11::CLI11)
+opscope_library(cli USES compat server analysis/views export load render sql LINKS CLI11::CLI11)
 target_compile_definitions(opscope_cli PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
 
 add_executable(opscope main.cpp)

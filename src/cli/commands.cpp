@@ -1,6 +1,7 @@
 #include "analysis/views/views.h"
 #include "cli/command.h"
 #include "cli/export_commands.h"
+#include "cli/numerics_command.h"
 #include "cli/serve.h"
 #include "cli/sql_command.h"
 #include "cli/view_command.h"
@@ -10,7 +11,9 @@ namespace opscope {
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
-  for (const View& view : all_views()) commands.push_back(view_command(view));
+  for (const View& view : all_views()) {
+    commands.push_back(view.name == "numerics" ? numerics_command(view) : view_command(view));
+  }
   commands.push_back(open_command());
   commands.push_back(sql_command());
   commands.push_back(report_command());

@@ -72,12 +72,17 @@ ReportOutput::ReportOutput(const Invocation& invocation) : invocation_(invocatio
 }
 
 void ReportOutput::write(const Report& report) const {
-  const std::string table = invocation_.text("table"), path = invocation_.text("output");
+  const std::string table = invocation_.text("table");
   const std::string bytes =
       table.empty() ? format_->render(report, options_) : format_->render(report.only(table), options_);
+  write_rendered(bytes, report.warnings);
+}
+
+void ReportOutput::write_rendered(std::string_view bytes, const std::vector<Warning>& warnings) const {
+  const std::string path = invocation_.text("output");
   const bool to_file = !path.empty() && path != "-";
   to_file ? write_file(path, bytes) : invocation_.console.out(bytes);
-  if (to_file || !format_->holds_warnings) print_warnings(report.warnings, invocation_.console);
+  if (to_file || !format_->holds_warnings) print_warnings(warnings, invocation_.console);
 }
 
 void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs) {

@@ -20,7 +20,9 @@ class ReportOutput {
  public:
   explicit ReportOutput(const Invocation& invocation);
 
+  std::string_view format_name() const { return format_->name; }
   void write(const Report& report) const;
+  void write_rendered(std::string_view bytes, const std::vector<Warning>& warnings) const;
 
  private:
   const Invocation& invocation_;

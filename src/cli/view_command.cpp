@@ -6,9 +6,8 @@
 #include "load/open_run.h"
 
 namespace opscope {
-namespace {
 
-Report answer(const View& view, const Invocation& invocation) {
+Report answer_view(const View& view, const Invocation& invocation) {
   Request request{.selection = selection_of(invocation)};
   for (const Option& option : view.options) {
     const auto given = invocation.options.find(option.name);
@@ -26,8 +25,6 @@ Report answer(const View& view, const Invocation& invocation) {
   return run_view(view, std::move(request));
 }
 
-}  // namespace
-
 Command view_command(const View& view) {
   // A view of one run takes any number of paths, as a shell's wildcard gives.
   const bool one_run = view.inputs.size() == 1;
@@ -42,7 +39,7 @@ Command view_command(const View& view) {
   }
   command.run = [&view](const Invocation& invocation) {
     const ReportOutput output(invocation);
-    const Report report = answer(view, invocation);
+    const Report report = answer_view(view, invocation);
     output.write(report);
     return report.gate_tripped ? kExitGateTripped : kExitDone;
   };

@@ -7,4 +7,7 @@ namespace opscope {
 // The subcommand for a view, which must outlive it.
 Command view_command(const View& view);
 
+// Opens the operands and runs the view on them.
+Report answer_view(const View& view, const Invocation& invocation);
+
 }  // namespace opscope

@@ -3,6 +3,7 @@
 #include "readers/ascend/ascend.h"
 #include "readers/exported/exported.h"
 #include "readers/paddle/paddle.h"
+#include "readers/precision/precision.h"
 #include "readers/pytorch/pytorch.h"
 
 namespace opscope {
@@ -11,7 +12,8 @@ std::span<const Format* const> all_formats() {
   static const std::vector<const Format*> kFormats = {
       &kExportedFormat,  // First: it holds the names of other dialects.
       &kPaddleJsonFormat, &kPaddleProtobufFormat, &kAscendFormat, &kAscendClusterFormat,
-      &kPyTorchFormat,  // After every other dialect: it takes any Chrome trace.
+      &kPyTorchFormat,    // After every other dialect: it takes any Chrome trace.
+      &kPrecisionFormat,  // Last: its lines may stand amid any other text.
   };
   return kFormats;
 }

@@ -83,6 +83,8 @@ Overview overview_of(const Scope& scope) {
   } else if (profile.has(Facet::kTimeline)) {
     overview.device = device_time(scope.timeline(), scope.device_work());
   }
+  overview.tensors = std::ssize(profile.tensor_stats.tensors);
+  overview.non_finite_tensors = std::ranges::count_if(profile.tensor_stats.tensors, &TensorStat::is_non_finite);
   return overview;
 }
 
@@ -109,7 +111,7 @@ Table overview_table(const std::vector<Overview>& overviews) {
                           {"idle_ns", Unit::kNanos, "Idle", shown},
                           {"devices", Unit::kText, "Devices", kDetail},
                           {"file", Unit::kText, "File", kDetail}},
-              .text_rows = overviews.size() > 1 ? 8U : 0U};
+              .text_rows = overviews.size() > 1 && has_timeline(overviews) ? 8U : 0U};
   for (const Overview& one : overviews) {
     Row row = {one.rank, one.capture, one.format, one.steps, one.step_time};
     const DeviceTime time = one.device.value_or(DeviceTime());
@@ -125,7 +127,23 @@ Table overview_table(const std::vector<Overview>& overviews) {
 }
 
 std::vector<Fact> overview_facts(const std::vector<Overview>& overviews) {
-  return {source_fact(overviews), devices_fact(overviews), ranks_fact(overviews)};
+  std::vector<Fact> facts = {source_fact(overviews)};
+  int64_t tensors = 0, non_finite = 0;
+  for (const Overview& one : overviews) {
+    tensors += one.tensors;
+    non_finite += one.non_finite_tensors;
+  }
+  if (tensors == 0 || has_timeline(overviews))
+    facts.insert(facts.end(), {devices_fact(overviews), ranks_fact(overviews)});
+  if (tensors > 0) {
+    facts.push_back({"Tensors", fmt::format("{}, of which {} with NaN or Inf; `opscope numerics` judges them",
+                                            grouped_digits(tensors), grouped_digits(non_finite))});
+  }
+  return facts;
+}
+
+bool has_timeline(const std::vector<Overview>& overviews) {
+  return std::ranges::any_of(overviews, [](const Overview& one) { return one.device.has_value(); });
 }
 
 }  // namespace opscope

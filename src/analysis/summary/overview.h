@@ -23,11 +23,14 @@ struct Overview {
   std::optional<Nanos> step_time;
   std::optional<DeviceTime> device;  // Null without a timeline.
   bool device_is_reported = false;   // It is the profiler's own sum, which counts neither events nor copies.
+  int64_t tensors = 0;
+  int64_t non_finite_tensors = 0;
 };
 
 Overview overview_of(const Scope& scope);
 Table overview_table(const std::vector<Overview>& overviews);
 // What was read: source, devices and ranks.
 std::vector<Fact> overview_facts(const std::vector<Overview>& overviews);
+bool has_timeline(const std::vector<Overview>& overviews);
 
 }  // namespace opscope

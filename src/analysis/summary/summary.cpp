@@ -76,7 +76,9 @@ Report analyse_summary(const Request& request) {
                            top_rows(ops_table(all.ops, OpGrouping::kName), "Top operators"), steps_table(all.steps)},
                 .warnings = all.steps.warnings};
   report.tables.back().text_rows = 0;
-  report.facts.push_back(steps_fact(all.steps));
+  if (has_timeline(all.overviews) || std::ranges::any_of(all.overviews, &Overview::steps)) {
+    report.facts.push_back(steps_fact(all.steps));
+  }
   if (device.span > 0) {
     report.charts.push_back({.kind = ChartKind::kShare,
                              .title = "Where device time went",

@@ -19,6 +19,7 @@ std::vector<Profile> read_paddle(const std::vector<InputFile>& files, const Read
       {Facet::kDeviceWork, "add ProfilerTarget.GPU to the targets of paddle.profiler.Profiler"},
       {Facet::kShapes, "pass record_shapes=True to paddle.profiler.Profiler (Paddle 2.4 or later)"},
       {Facet::kModules, "profile a paddle.nn.Layer in dynamic-graph mode"},
+      {Facet::kTensorStats, "set FLAGS_check_nan_inf=1 and FLAGS_check_nan_inf_level=3, and open the log"},
       {Facet::kMemory, "pass profile_memory=True to paddle.profiler.Profiler (Paddle 2.4 or later)"},
       {Facet::kCollectives, "profile a job that uses paddle.distributed"},
   };

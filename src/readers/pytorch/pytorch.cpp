@@ -176,6 +176,7 @@ std::vector<Profile> read_pytorch(const std::vector<InputFile>& files, const Rea
       {Facet::kDeviceWork, "add ProfilerActivity.CUDA to the activities of torch.profiler.profile"},
       {Facet::kShapes, "pass record_shapes=True to torch.profiler.profile"},
       {Facet::kModules, "pass with_stack=True to torch.profiler.profile"},
+      {Facet::kTensorStats, "run the model inside `with opscope.record_numerics(folder):`"},
       {Facet::kMemory, "pass profile_memory=True to torch.profiler.profile"},
       {Facet::kCollectives, "profile a job that uses torch.distributed"},
   };
