@@ -1,0 +1,7 @@
+"""Record PyTorch models for opscope, and read its answers as tables."""
+
+from ._program import OpscopeError, OpscopeWarning
+from ._recording import profile, record_numerics
+from ._runs import Report, Run, compare_accuracy, load
+
+__all__ = ["OpscopeError", "OpscopeWarning", "Report", "Run", "compare_accuracy", "load", "profile", "record_numerics"]
