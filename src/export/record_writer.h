@@ -54,8 +54,6 @@ class RecordWriter {
   bool is_selected(const Collective& one) const { return one.span != kNoSpan && scope_.contains(one.span); }
   bool is_selected(const Transfer& one) const { return sql::has_selected_step(scope_, one.step); }
   bool is_selected(const ReportedStep& one) const { return sql::has_selected_step(scope_, one.step); }
-  bool is_selected(const Allocation& block) const { return sql::is_alive_in_scope(scope_, block); }
-  bool is_selected(const MemoryLevel& level) const { return scope_.contains_time(level.time); }
   template <typename Row>
   bool is_selected(const Row& /*row*/) const {
     return true;

@@ -32,7 +32,8 @@ class ProfileWriter {
     name_lanes();
     layout_lists(records, std::as_const(placed_.layout));
     const Metrics metrics = selected_metrics(scope_);
-    profile_lists(records, profile_, scope_.steps(), metrics);
+    const std::vector<MemorySpace> memory = selected_memory(scope_);
+    profile_lists(records, profile_, scope_.steps(), memory, metrics);
     write_spans();
     for (const SpanId id : spans_.all()) {
       write_arrow(is_device_work(spans_.kind[id]) ? "launch" : "backward", spans_.cause[id], id);

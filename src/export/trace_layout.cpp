@@ -3,6 +3,8 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
+#include "sql/row_selection.h"
+
 namespace opscope::exported {
 namespace {
 
@@ -26,6 +28,21 @@ class LanePicker {
   bool nests_;
   std::vector<std::vector<Nanos>> open_ends_;
 };
+
+std::vector<Allocation> selected_blocks(const Scope& scope, std::vector<Allocation> blocks) {
+  std::erase_if(blocks, [&](const Allocation& block) { return !sql::is_alive_in_scope(scope, block); });
+  const Spans& spans = scope.spans();
+  for (Allocation& block : blocks) {
+    if (block.allocated_by == kNoSpan || scope.contains(block.allocated_by)) continue;
+    // Its owner is left out of the trace, so it goes by name: the outermost operator's, as the memory view shows it.
+    SpanId owner = block.allocated_by;
+    for (SpanId around = owner; around != kNoSpan; around = spans.parent[around]) {
+      if (spans.kind[around] == SpanKind::kOperator) owner = around;
+    }
+    if (spans.kind[owner] != SpanKind::kStep) block.owner_name = spans.name[owner];
+  }
+  return blocks;
+}
 
 }  // namespace
 
@@ -63,6 +80,24 @@ Metrics selected_metrics(const Scope& scope) {
     selected.span.push_back(all.span[row]);
     for (size_t column = 0; column < all.columns.size(); ++column) {
       selected.columns[column].value.push_back(all.columns[column].value[row]);
+    }
+  }
+  return selected;
+}
+
+std::vector<MemorySpace> selected_memory(const Scope& scope) {
+  std::vector<MemorySpace> selected;
+  for (const MemorySpace& space : scope.profile().memory) {
+    selected.push_back({space.name,
+                        space.device,
+                        selected_blocks(scope, space.allocations),
+                        selected_blocks(scope, space.reservations),
+                        {},
+                        space.levels_are_relative});
+    for (size_t index = 0; index < space.levels.size(); ++index) {
+      const Nanos until = index + 1 < space.levels.size() ? space.levels[index + 1].time : kLatestTime;
+      if (sql::overlaps_scope(scope, {space.levels[index].time, until}))
+        selected.back().levels.push_back(space.levels[index]);
     }
   }
   return selected;

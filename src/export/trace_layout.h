@@ -17,6 +17,8 @@ struct Placement {
 Placement place_spans(const Scope& scope);
 
 Metrics selected_metrics(const Scope& scope);
+// With what earlier steps left behind: the level in force when the selection begins, and who allocated what is alive.
+std::vector<MemorySpace> selected_memory(const Scope& scope);
 
 // As a viewer shows them. A lane after a track's first has a number above 0.
 std::string process_label(const Profile& profile, const Track& track);

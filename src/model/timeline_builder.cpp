@@ -176,4 +176,10 @@ void TimelineBuilder::find_extent() {
   timeline_.extent = extent.value_or(Interval());
 }
 
+void cover_steps(Timeline& timeline) {
+  if (timeline.steps.empty()) return;
+  if (timeline.spans.size() == 0) timeline.extent = timeline.steps.front().window;
+  for (const Step& step : timeline.steps) timeline.extent = hull(timeline.extent, step.window);
+}
+
 }  // namespace opscope

@@ -65,4 +65,7 @@ class TimelineBuilder {
   std::vector<TrackId> final_tracks_;
 };
 
+// Widens the extent to the steps. Those that only a table knows of have no spans to do that.
+void cover_steps(Timeline& timeline);
+
 }  // namespace opscope

@@ -64,6 +64,7 @@ i { display: inline-block; width: 9px; height: 9px; margin-right: 6px; border-ra
 .rows { display: grid; grid-template-columns: fit-content(48%) 1fr auto; gap: 5px 12px; align-items: center; }
 .rows > span, .legend > span { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .rows .figure { color: var(--muted); text-align: right; }
+.more + svg, .more + svg + span { margin-top: -12px; }
 .rows.parts { grid-template-columns: 1fr auto auto; margin-top: 14px; }
 .rows.parts b { min-width: 48px; text-align: right; }
 .share { border-radius: 6px; overflow: hidden; }

@@ -100,7 +100,7 @@ std::string bar_chart(const ChartData& data) {
           "{}<svg role=\"img\" height=\"12\">{}</svg><span class=\"figure\">{}</span>\n", label,
           strip(std::min(from, to), std::abs(to - from), all.series[index].colour, all.series[index].name, 2),
           figure_text(*value, unit_of(index)));
-      label = "<span></span>";
+      label = "<span class=\"more\"></span>";
     }
   }
   if (rows.empty()) return "";

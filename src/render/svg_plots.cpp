@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "base/utf8.h"
 #include "render/chart_axis.h"
 #include "render/html_parts.h"
 #include "render/human.h"
@@ -21,7 +22,7 @@ constexpr double kPlotHeight = 200;
 constexpr double kLineWidth = 1000;  // Lines are drawn this wide, and stretched.
 constexpr size_t kMostStacks = 1000;
 constexpr size_t kMostPoints = 5000;
-constexpr size_t kCharactersAcross = 64;  // Of labels, in the narrowest plot.
+constexpr size_t kCharactersAcross = 80;  // Of labels, in the narrowest plot.
 
 double height_at(const Axis& axis, double value) { return kPlotHeight * (1 - axis.place(value)); }
 
@@ -53,15 +54,18 @@ std::string framed(const ChartData& data, const std::vector<Series>& series, con
                      two_axes ? " two" : "", escaped(data.chart.title), kPlotHeight, marks);
 }
 
-// As many of `labels` as fit; each is a place and a text.
-std::string spaced_labels(const std::vector<Tick>& labels, int line) {
+// As many of `labels` as fit. With `may_wrap`, a long one goes on in the next line.
+std::string spaced_labels(const std::vector<Tick>& labels, int line, bool may_wrap) {
   size_t longest = 0;
   for (const Tick& one : labels) longest = std::max(longest, display_width(one.label));
-  const size_t width = std::min(longest, std::max<size_t>(kCharactersAcross / labels.size(), 10));
-  const size_t stride = 1 + (labels.size() * (width + 1) - 1) / (kCharactersAcross + kCharactersAcross / 4);
+  const size_t width = std::min(longest, std::max<size_t>(kCharactersAcross / labels.size(), 11) - 1);
+  const size_t stride = 1 + (labels.size() * (width + 1) - 1) / kCharactersAcross;
   std::string out;
   for (size_t index = 0; index < labels.size(); index += stride) {
-    out += label_below(labels[index].place, line, fitted(labels[index].label, width));
+    const std::string text = printable(labels[index].label);
+    const size_t space = may_wrap && display_width(text) > width ? text.rfind(' ', width) : text.npos;
+    out += label_below(labels[index].place, line, fitted(text.substr(0, space), width));
+    if (space != text.npos) out += label_below(labels[index].place, line + 1, fitted(text.substr(space + 1), width));
   }
   return out;
 }
@@ -81,7 +85,7 @@ std::string stack_labels(const ChartData& data, const std::vector<Bar>& bars) {
   }
   const Column& x = data.table.columns[data.x];
   if (groups.size() == 1) groups.front().label = is_textual(x.unit) ? "" : x.label;
-  return out + spaced_labels(names, 1) + spaced_labels(groups, 2);
+  return out + spaced_labels(names, 1, groups.front().label.empty()) + spaced_labels(groups, 2, false);
 }
 
 struct Point {

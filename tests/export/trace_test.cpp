@@ -90,6 +90,22 @@ TEST_F(ExportedTrace, MovesOverlappingWorkToAThreadOfItsOwnAndReadsItBackAsOneSt
   expect_same_tables(run, open_run({output_}));
 }
 
+TEST_F(ExportedTrace, OfALaterStepKnowsTheMemoryThatEarlierOnesLeft) {
+  const auto change = [](int time, int bytes, int total) {
+    return fmt::format(R"({{"ph":"i","name":"[memory]","pid":900,"tid":1,"ts":{},"args":{{"Device Type":1,)"
+                       R"("Device Id":0,"Addr":64,"Bytes":{},"Total Allocated":{}}}}})",
+                       time, bytes, total);
+  };
+  const std::string input =
+      folder_.write("memory.json",
+                    trace_of({step_event(1, 100, 100), op_event("aten::ones", 110, 20), op_event("aten::empty", 111, 5),
+                              change(112, 512, 512), step_event(2, 200, 100), change(250, -512, 0)}));
+  ASSERT_EQ(run_program({"export", input, "--step", "2", "-o", output_}).status, 0);
+  const Json memory = run_json({"memory", output_});
+  EXPECT_EQ(cells(memory, "peaks", {"peak_bytes"}), "512\n");
+  EXPECT_EQ(cells(memory, "peak_owners", {"operator", "bytes"}), "aten::ones,512\n");
+}
+
 TEST_F(ExportedTrace, CarriesWhatOnlySomeVendorsRecord) {
   auto profile = std::make_shared<Profile>();
   const StringId word = profile->strings.intern("word");

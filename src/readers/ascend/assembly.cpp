@@ -60,13 +60,6 @@ void describe_source(Capture& capture) {
   };
 }
 
-// Steps that only a table knows of have no spans to give them an extent.
-void cover_steps(Timeline& timeline) {
-  if (timeline.steps.empty()) return;
-  if (timeline.spans.size() == 0) timeline.extent = timeline.steps.front().window;
-  for (const Step& step : timeline.steps) timeline.extent = hull(timeline.extent, step.window);
-}
-
 }  // namespace
 
 void assemble(Capture& capture) {

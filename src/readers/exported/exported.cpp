@@ -65,11 +65,9 @@ class ProfileReader {
     builder_.finish();
     Timeline& timeline = profile_.timeline;
     for (const auto& link : causes_) timeline.spans.cause[builder_.final_span(link.first)] = find_span(link.second);
-    profile_lists(records_, profile_, timeline.steps, profile_.metrics);
+    profile_lists(records_, profile_, timeline.steps, profile_.memory, profile_.metrics);
     drop_loose_ends();
-    // Some sources record steps that no span covers.
-    if (timeline.spans.size() == 0 && !timeline.steps.empty()) timeline.extent = timeline.steps.front().window;
-    for (const Step& step : timeline.steps) timeline.extent = hull(timeline.extent, step.window);
+    cover_steps(timeline);
     profile_.format = kExportedFormat.name;
     profile_.identity = {.rank = profile_.rank, .capture = profile_.capture};
     return std::move(profile_);

@@ -125,19 +125,19 @@ void layout_lists(auto& io, Is<Layout> auto& layout) {
   io.list("counters", layout.counters);
 }
 
-// The writer passes the steps and metrics that it selected; the reader, the profile's own.
-void profile_lists(auto& io, Is<Profile> auto& profile, auto& steps, Is<Metrics> auto& metrics) {
+// The writer passes the steps, memory and metrics that it selected; the reader, the profile's own.
+void profile_lists(auto& io, Is<Profile> auto& profile, auto& steps, auto& memory, Is<Metrics> auto& metrics) {
   io.list("steps", steps);
   io.list("stage_marks", profile.timeline.stage_marks);
   io.list("flows", profile.timeline.flows);
   io.list("collectives", profile.collectives);
   io.list("transfers", profile.transfers);
   io.list("reported_steps", profile.reported_steps);
-  io.list("memory", profile.memory);
-  for (size_t index = 0; index < profile.memory.size(); ++index) {
-    io.list("allocations." + std::to_string(index), profile.memory[index].allocations);
-    io.list("reservations." + std::to_string(index), profile.memory[index].reservations);
-    io.list("levels." + std::to_string(index), profile.memory[index].levels);
+  io.list("memory", memory);
+  for (size_t index = 0; index < memory.size(); ++index) {
+    io.list("allocations." + std::to_string(index), memory[index].allocations);
+    io.list("reservations." + std::to_string(index), memory[index].reservations);
+    io.list("levels." + std::to_string(index), memory[index].levels);
   }
   io.list("metric_spans", metrics.span);
   io.list("metrics", metrics.columns);
