@@ -1,0 +1,76 @@
+// Measures the workbench on a trace: node web/tools/bench.js TRACE
+import { execFileSync } from "node:child_process";
+import { PROGRAM, settled, startBrowser, startServer } from "./drive.js";
+
+const ROUNDS = 5;
+const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
+
+function summarySeconds(trace) {
+  const start = performance.now();
+  execFileSync(PROGRAM, ["summary", trace], { stdio: "ignore" });
+  return (performance.now() - start) / 1000;
+}
+
+/** From starting the program to the last chart, in a browser that is already running and has nothing cached. */
+async function overviewSeconds(browser, trace) {
+  const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
+  const start = performance.now();
+  const server = await startServer([trace]);
+  try {
+    await page.goto(server.address, { waitUntil: "commit" });
+    await settled(page);
+    const seconds = (performance.now() - start) / 1000;
+    if ((await page.locator(".chart").count()) === 0) throw new Error(await page.innerText("main"));
+    return seconds;
+  } finally {
+    await page.close();
+    await server.stop();
+  }
+}
+
+/** The most that the heap held, garbage included, while zooming through the timeline and visiting every page. */
+async function peakHeapBytes(browser, trace) {
+  const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
+  const inspector = await page.context().newCDPSession(page);
+  const server = await startServer([trace]);
+  let peak = 0;
+  async function sample() {
+    await settled(page);
+    peak = Math.max(peak, (await inspector.send("Runtime.getHeapUsage")).usedSize);
+  }
+  try {
+    await page.goto(server.address);
+    await sample();
+    for (const link of await page.locator("nav > a").all()) {
+      await link.click();
+      await sample();
+    }
+    await page.getByRole("link", { name: "Timeline", exact: true }).click();
+    await sample();
+    for (const key of "wdwawdsss") {
+      await page.keyboard.down(key);
+      for (let tick = 0; tick < 10; tick++) await page.waitForTimeout(100).then(sample);
+      await page.keyboard.up(key);
+    }
+    return peak;
+  } finally {
+    await server.stop();
+  }
+}
+
+const [trace] = process.argv.slice(2);
+if (!trace) throw new Error("Usage: node web/tools/bench.js TRACE");
+const browser = await startBrowser();
+try {
+  const [summaries, overviews] = [[], []];
+  for (let round = 0; round < ROUNDS; round++) {
+    summaries.push(summarySeconds(trace));
+    overviews.push(await overviewSeconds(browser, trace));
+  }
+  const [summary, overview, heap] = [median(summaries), median(overviews), await peakHeapBytes(browser, trace)];
+  console.log(`| Measure | Result | Target |\n|---|---|---|`);
+  console.log(`| Overview on screen, over \`opscope summary\` | ${(overview / summary).toFixed(2)} x (${overview.toFixed(2)} s, ${summary.toFixed(2)} s) | at most 1.5 x |`);
+  console.log(`| The page's heap at its peak | ${(heap / 1e6).toFixed(0)} MB | under 200 MB |`);
+} finally {
+  await browser.close();
+}
