@@ -69,7 +69,9 @@ try {
   }
   const [summary, overview, heap] = [median(summaries), median(overviews), await peakHeapBytes(browser, trace)];
   console.log(`| Measure | Result | Target |\n|---|---|---|`);
-  console.log(`| Overview on screen, over \`opscope summary\` | ${(overview / summary).toFixed(2)} x (${overview.toFixed(2)} s, ${summary.toFixed(2)} s) | at most 1.5 x |`);
+  console.log(
+    `| Overview on screen, over \`opscope summary\` | ${(overview / summary).toFixed(2)} x (${overview.toFixed(2)} s, ${summary.toFixed(2)} s) | at most 1.5 x |`,
+  );
   console.log(`| The page's heap at its peak | ${(heap / 1e6).toFixed(0)} MB | under 200 MB |`);
 } finally {
   await browser.close();

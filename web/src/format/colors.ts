@@ -41,7 +41,7 @@ export function seriesColors(keys: string[]): string[] {
 
 // Hue, how far names spread around it, and saturation. Device work keeps the hues that the charts give it.
 const KIND_HUES: Record<string, [number, number, number]> = {
-  compute: [220, 44, 78],
+  compute: [224, 26, 80],
   communication: [30, 14, 88],
   memory: [170, 20, 55],
   sync: [355, 10, 45],
@@ -65,6 +65,6 @@ export function spanColor(name: string, kind: string, theme: Theme): string {
   const shade = ((hash >>> 12) % 9) - 4;
   const turned = Math.round(hue + ((hash % 101) / 100 - 0.5) * spread);
   return theme === "dark"
-    ? `hsl(${turned} ${Math.round(saturation * 0.72)}% ${39 + shade}%)`
-    : `hsl(${turned} ${saturation}% ${75 + shade}%)`;
+    ? `hsl(${turned} ${Math.round(saturation * 0.72)}% ${41 + shade}%)`
+    : `hsl(${turned} ${saturation}% ${73 + shade}%)`;
 }

@@ -2,16 +2,26 @@ import { Lightbulb, TriangleAlert } from "lucide-react";
 import type { Finding, Report, Warning } from "../api/types";
 import { counted, exactText, formatCell, formatDuration, grouped, splitUnit } from "../format/units";
 
+/** A fact is a phrase. Its first clause is the headline, and what follows is set smaller. */
+export function splitFact(text: string): [lead: string, rest: string] {
+  const [, lead = text, rest = ""] = /^((?:[^([]|\([^()]*\)|\[[^\]]*\]){1,44}?)[:;,] (.+)$/.exec(text) ?? [];
+  return [lead, rest];
+}
+
 export function Facts({ facts }: { facts: Report["facts"] }) {
   if (facts.length === 0) return null;
   return (
     <dl className="card facts">
-      {facts.map(({ label, text }, index) => (
-        <div key={index}>
-          <dt>{label}</dt>
-          <dd className={text.length > 48 ? "long" : ""}>{text}</dd>
-        </div>
-      ))}
+      {facts.map(({ label, text }, index) => {
+        const [lead, rest] = splitFact(text);
+        return (
+          <div key={index}>
+            <dt>{label}</dt>
+            <dd className={lead.length > 44 ? "long" : ""}>{lead}</dd>
+            {rest && <dd className="rest">{rest}</dd>}
+          </div>
+        );
+      })}
     </dl>
   );
 }

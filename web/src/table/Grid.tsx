@@ -159,7 +159,13 @@ export function Grid(props: GridProps) {
               >
                 {row &&
                   headers.map(({ id }) => (
-                    <TableCell key={id} row={row} columns={columns} index={Number(id)} maximum={maxima[Number(id)]} />
+                    <TableCell
+                      key={id}
+                      row={row}
+                      columns={columns}
+                      index={Number(id)}
+                      maximum={firstPage.total_rows > 1 ? maxima[Number(id)] : null}
+                    />
                   ))}
               </div>
             );

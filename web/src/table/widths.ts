@@ -20,7 +20,7 @@ export function columnWidths(page: TablePage): Width[] {
     if (column.unit !== "text") {
       return {
         least: Math.max(heading, Math.min(content, 220), column.additive ? 96 : 0),
-        stretch: column.additive ? 1 : 0.3,
+        stretch: column.additive ? 2 : 0.8,
       };
     }
     const long = content > 200;

@@ -54,6 +54,14 @@ export function selectedTime(profile: TimelineProfile, params: Params): Interval
     .filter(({ start, end }) => start < end);
 }
 
+/** Sources give host and devices one process name, and scatter the profiler's own marks over several. */
+function groupOf({ kind, device, process }: Track): string {
+  return kind === "profiler" ? "Profiler" : device === null ? process : `Device ${device}`;
+}
+
+// These share their name with the thread or stream above them.
+const TWIN_LABELS: Record<string, string> = { frames: "Python", stream_markers: "Markers" };
+
 function processOrder(tracks: Track[]): number {
   const has = (kind: string) => tracks.some((track) => track.kind === kind);
   return has("thread") || has("frames") ? 0 : has("stream") ? 1 : has("profiler") ? 3 : 2;
@@ -80,7 +88,7 @@ function lanesOf(profile: TimelineProfile, several: boolean, flipped: string[]):
 
   const tracks = groupBy(
     profile.tracks.filter(({ spans }) => spans > 0),
-    ({ process }) => process,
+    groupOf,
   );
   const counters = groupBy(profile.counters, ({ process }) => process);
   const orderOf = (process: string) => processOrder(tracks.get(process) ?? []);
@@ -100,7 +108,8 @@ function lanesOf(profile: TimelineProfile, several: boolean, flipped: string[]):
       const crowded = track.rows > (several ? 3 : track.kind === "frames" ? 6 : 16);
       const collapsed = track.rows > 1 && closed(track.id, crowded);
       const height = collapsed ? ONE_ROW : Math.max(1, track.rows) * ROW + 2 * LANE_PADDING;
-      lanes.push({ ...inside, type: "track", id: track.id, label: track.name, track, collapsed, height });
+      const label = [TWIN_LABELS[track.kind], track.name].filter(Boolean).join(" · ");
+      lanes.push({ ...inside, type: "track", id: track.id, label, track, collapsed, height });
     }
     for (const counter of counters.get(process) ?? []) {
       lanes.push({ ...inside, type: "counter", id: counter.id, label: counter.name, counter, height: 44 });

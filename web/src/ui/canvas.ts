@@ -15,13 +15,14 @@ export function freshPen(canvas: HTMLCanvasElement, width: number, height: numbe
   pen.clearRect(0, 0, width, height);
   pen.font = `11px ${fontFamily}`;
   pen.textBaseline = "middle";
+  pen.textRendering = "optimizeSpeed"; // Without ligatures, too.
   return pen;
 }
 
 /** Writes as much of `text` as fits in a box that starts at `x`, and nothing where too little would. */
 export function writeWithin(pen: Pen, text: string, x: number, middle: number, width: number) {
   const room = width - 8;
-  if (room < 16) return;
+  if (room < Math.min(26, text.length * 6)) return;
   let shown = text.slice(0, room / 3);
   const needed = pen.measureText(shown).width;
   if (needed > room || shown !== text) {

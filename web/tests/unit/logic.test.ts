@@ -3,6 +3,7 @@ import { addressOf, below, failureOf } from "../../src/api/client";
 import { seriesColors } from "../../src/format/colors";
 import { formatCell, formatInstant, parseQuantity, splitUnit } from "../../src/format/units";
 import { nameOfUpload } from "../../src/home/files";
+import { splitFact } from "../../src/report/parts";
 import { wideCharts } from "../../src/report/request";
 import { hashOf, HOME, pageOf, parseInterval, parsePlace, toggled } from "../../src/state/place";
 import { parseFilter, tableQuery } from "../../src/table/filter";
@@ -119,4 +120,9 @@ test("no chart is left alone in a row", () => {
 test("an upload is named after what was dropped", () => {
   expect(nameOfUpload(["run/a.json", "run/b.json"])).toBe("run");
   expect(nameOfUpload(["b.json", "a.json"])).toBe("a.json and 1 more");
+});
+
+test("a fact's first clause is its headline", () => {
+  expect(splitFact("3 (#1, #2): mean 16 ms, from 15 ms")).toEqual(["3 (#1, #2)", "mean 16 ms, from 15 ms"]);
+  expect(splitFact("49,210 in aten::mm")).toEqual(["49,210 in aten::mm", ""]);
 });

@@ -32,7 +32,15 @@ describe("viewport", () => {
 });
 
 describe("lanes", () => {
-  const track = (id, kind, process, rows) => ({ id, kind, process, name: id, rows, spans: 1 });
+  const track = (id, kind, process, rows) => ({
+    id,
+    kind,
+    process,
+    name: id,
+    device: kind === "stream" ? 0 : null,
+    rows,
+    spans: 1,
+  });
   const profile = {
     index: 0,
     rank: 0,
@@ -43,7 +51,7 @@ describe("lanes", () => {
       { number: 2, start: 400, end: 900 },
     ],
     tracks: [
-      track("stream", "stream", "GPU", 1),
+      track("stream", "stream", "Host", 1),
       track("main", "thread", "Host", 3),
       track("python", "frames", "Host", 30),
     ],
@@ -53,14 +61,14 @@ describe("lanes", () => {
 
   test("the host comes first, and deep Python stacks start closed", () => {
     const layout = layOutLanes([profile], [], []);
-    expect(labels(layout)).toEqual(["Steps", "Host", "main", "python", "GPU", "stream"]);
+    expect(labels(layout)).toEqual(["Steps", "Host", "main", "Python · python", "Device 0", "stream"]);
     expect(layout.lanes.map(({ height }) => height)).toEqual([24, 24, 60, 24, 24, 24]);
   });
 
   test("a pinned lane stays on top, even when its group is closed", () => {
     const layout = layOutLanes([profile], ["p0.0", "p0.1"], ["stream"]);
-    expect(labels(layout)).toEqual(["stream", "Steps", "Host", "GPU"]);
-    expect([laneAt(layout, 48, 5).label, laneAt(layout, 48, 30).label]).toEqual(["stream", "GPU"]);
+    expect(labels(layout)).toEqual(["stream", "Steps", "Host", "Device 0"]);
+    expect([laneAt(layout, 48, 5).label, laneAt(layout, 48, 30).label]).toEqual(["stream", "Host"]);
     const span = { track: "python", depth: 2 };
     expect(rowOf(layout, span)).toMatchObject({ lane: { label: "Host" }, hidden: true });
     expect(lanesHiding(layout, span)).toEqual(["p0.0", "python"]);
