@@ -1,8 +1,7 @@
-// Measures the workbench on a trace: node web/tools/bench.js TRACE
+// The measurements of bench/browser.py: node web/tools/bench.js TRACE REPEATS
 import { execFileSync } from "node:child_process";
 import { PROGRAM, settled, startBrowser, startServer } from "./drive.js";
 
-const ROUNDS = 5;
 const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
 
 function summarySeconds(trace) {
@@ -58,21 +57,16 @@ async function peakHeapBytes(browser, trace) {
   }
 }
 
-const [trace] = process.argv.slice(2);
-if (!trace) throw new Error("Usage: node web/tools/bench.js TRACE");
+const [trace, repeats] = process.argv.slice(2);
 const browser = await startBrowser();
 try {
   const [summaries, overviews] = [[], []];
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < Number(repeats); round++) {
     summaries.push(summarySeconds(trace));
     overviews.push(await overviewSeconds(browser, trace));
   }
-  const [summary, overview, heap] = [median(summaries), median(overviews), await peakHeapBytes(browser, trace)];
-  console.log(`| Measure | Result | Target |\n|---|---|---|`);
-  console.log(
-    `| Overview on screen, over \`opscope summary\` | ${(overview / summary).toFixed(2)} x (${overview.toFixed(2)} s, ${summary.toFixed(2)} s) | at most 1.5 x |`,
-  );
-  console.log(`| The page's heap at its peak | ${(heap / 1e6).toFixed(0)} MB | under 200 MB |`);
+  const heap_bytes = await peakHeapBytes(browser, trace);
+  console.log(JSON.stringify({ summary_seconds: median(summaries), overview_seconds: median(overviews), heap_bytes }));
 } finally {
   await browser.close();
 }

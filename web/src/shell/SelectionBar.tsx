@@ -133,7 +133,7 @@ export function SelectionBar({ run }: { run: RunContents | undefined }) {
               </label>
             </div>
           </NumberPicker>
-          <SelectionMenu label="Time" value={range ? rangeLabel(range) : ""}>
+          <SelectionMenu label="Range" value={range ? rangeLabel(range) : ""}>
             <button className="menu-item" onClick={() => setSelection({ range: undefined })}>
               The whole run
             </button>

@@ -51,7 +51,7 @@ test("ranks, steps and a range apply to every page, and a link reproduces them i
   await expect.poll(() => bench.rows(other)).toHaveLength(2);
 
   await bench.visit("training", "kernels");
-  await bench.button("Time").click();
+  await bench.button("Range").click();
   await page.getByLabel("From", { exact: true }).fill("4 ms");
   await page.getByLabel("To", { exact: true }).fill("soon");
   await bench.button("Apply to every page").click();

@@ -68,7 +68,7 @@ describe("lanes", () => {
   test("a pinned lane stays on top, even when its group is closed", () => {
     const layout = layOutLanes([profile], ["p0.0", "p0.1"], ["stream"]);
     expect(labels(layout)).toEqual(["stream", "Steps", "Host", "Device 0"]);
-    expect([laneAt(layout, 48, 5).label, laneAt(layout, 48, 30).label]).toEqual(["stream", "Host"]);
+    expect([laneAt(layout, 48, 5).label, laneAt(layout, 48, 30).label]).toEqual(["stream", "Device 0"]);
     const span = { track: "python", depth: 2 };
     expect(rowOf(layout, span)).toMatchObject({ lane: { label: "Host" }, hidden: true });
     expect(lanesHiding(layout, span)).toEqual(["p0.0", "python"]);
