@@ -108,7 +108,9 @@ export function BarChart({ chart, data, linkTo }: ChartProps) {
                 return (
                   <span key={index} className="row" title={name}>
                     <span className="bar-track">
-                      <span style={{ marginLeft: `${100 * start}%`, width: `${100 * size}%`, background: color }} />
+                      {value !== 0 && (
+                        <span style={{ marginLeft: `${100 * start}%`, width: `${100 * size}%`, background: color }} />
+                      )}
                     </span>
                     <span className="figure">{formatCell(value, column.unit)}</span>
                   </span>

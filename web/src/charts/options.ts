@@ -164,7 +164,8 @@ export function xyPlot(chart: Chart, data: Rows, series: Series[], zoom: Zoom | 
     const own = series.filter(({ column }) => column.unit === unit);
     const size = largestSize(own.flatMap(({ points }) => points.map(({ y }) => y)));
     const { axis, divisor } = valueAxis(unit, size, chart.log_y, at === 0 ? zoom?.y : null, ink);
-    const name = [...new Set(own.map(({ column }) => column.label))].join(", ");
+    const labels = [...new Set(own.map(({ column }) => column.label))];
+    const name = labels.length === 1 || units.length > 1 ? labels.join(", ") : "";
     const nameTextStyle = { ...axis.nameTextStyle, align: at === 0 ? "left" : "right" };
     return {
       divisor,
@@ -186,15 +187,20 @@ export function xyPlot(chart: Chart, data: Rows, series: Series[], zoom: Zoom | 
     const title = label && label.cell(row) !== null ? label.name(row) : lines || series.length < 2 ? "" : hits[0]!.name;
     return tip(title, [{ label: x?.column.label ?? "", value: x?.text(row) ?? "" }, ...values]);
   }
+  const numbered = x?.column.unit === "id";
   const fitted = lines &&
     !zoom &&
     !chart.log_x && {
       min: "dataMin",
       max: "dataMax",
-      axisLabel: { ...across.axis.axisLabel, showMinLabel: xs.includes(0), showMaxLabel: false },
+      axisLabel: { ...across.axis.axisLabel, showMinLabel: numbered || xs.includes(0), showMaxLabel: numbered },
     };
   const option = {
-    ...frame(ink, { trigger: lines ? "axis" : "item", formatter }, { top: 30 }),
+    ...frame(
+      ink,
+      { trigger: lines ? "axis" : "item", formatter },
+      { top: ups.some(({ axis }) => axis.name) ? 30 : 12 },
+    ),
     xAxis: {
       ...across.axis,
       splitNumber: 6,
@@ -214,11 +220,13 @@ export function xyPlot(chart: Chart, data: Rows, series: Series[], zoom: Zoom | 
       const look = lines
         ? {
             type: "line",
+            // A level over time, such as memory in use, holds until it next changes.
+            step: x?.column.unit === "ns" && ["bytes", "count"].includes(column.unit) && "end",
             showSymbol: points.length <= 40,
             symbol: "circle",
             symbolSize: 5,
             lineStyle: { width: 1.5 },
-            areaStyle: series.length <= 2 && !chart.log_y ? { opacity: 0.08 } : undefined,
+            areaStyle: series.length === 1 && !chart.log_y ? { opacity: 0.08 } : undefined,
             emphasis: { disabled: true },
           }
         : {

@@ -4,7 +4,7 @@ import { counted, exactText, formatCell, formatDuration, grouped, splitUnit } fr
 
 /** A fact is a phrase. Its first clause is the headline, and what follows is set smaller. */
 export function splitFact(text: string): [lead: string, rest: string] {
-  const [, lead = text, rest = ""] = /^((?:[^([]|\([^()]*\)|\[[^\]]*\]){1,44}?)[:;,] (.+)$/.exec(text) ?? [];
+  const [, lead = text, rest = ""] = /^((?:[^([]|\([^()]*\)|\[[^\]]*\]){1,52}?)[:;,.] (.+)$/.exec(text) ?? [];
   return [lead, rest];
 }
 
@@ -17,7 +17,7 @@ export function Facts({ facts }: { facts: Report["facts"] }) {
         return (
           <div key={index}>
             <dt>{label}</dt>
-            <dd className={lead.length > 44 ? "long" : ""}>{lead}</dd>
+            <dd className={lead.length > 52 ? "long" : ""}>{lead}</dd>
             {rest && <dd className="rest">{rest}</dd>}
           </div>
         );

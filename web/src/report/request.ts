@@ -8,12 +8,14 @@ export function viewSource(run: string, view: View, params: Params): Source {
   return runSource(run, ["views", view.name], { ...selectionOf(params), ...options, with: params.with });
 }
 
-/** Charts sit two abreast. Lines take the whole width, and so does a chart that would be left alone in its row. */
+/** Charts sit two abreast. The first line chart takes the whole width, and so does a chart that would be left alone in its row. */
 export function wideCharts(kinds: Chart["kind"][]): boolean[] {
-  const wide = kinds.map((kind) => kind === "lines");
+  const wide = kinds.map((_, index) => index === kinds.indexOf("lines"));
   const narrow = kinds.flatMap((_, index) => (wide[index] ? [] : [index]));
   if (narrow.length % 2 === 1) {
-    const axes = narrow.find((index, place) => place % 2 === 0 && ["scatter", "stacked_bars"].includes(kinds[index]!));
+    const axes = narrow.find(
+      (index, place) => place % 2 === 0 && ["scatter", "stacked_bars", "lines"].includes(kinds[index]!),
+    );
     wide[axes ?? narrow.at(-1)!] = true;
   }
   return wide;

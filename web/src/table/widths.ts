@@ -15,7 +15,7 @@ export function columnWidths(page: TablePage): Width[] {
     const lengths = page.rows.map(
       (row, at) => (page.short[column.name]?.[at] ?? formatCell(row[index], column.unit)).length,
     );
-    const content = Math.max(0, ...lengths) * CHARACTER + (column.span_name ? 50 : 26);
+    const content = Math.max(0, ...lengths) * CHARACTER + (column.span_name ? 56 : 34);
     const heading = column.label.length * 6.6 + 40;
     if (column.unit !== "text") {
       return {
