@@ -20,7 +20,7 @@ try {
   await page.locator(".span-details").waitFor();
   await page.getByRole("button", { name: "Clear", exact: true }).click();
   await page.waitForURL(/window=/);
-  await page.goto(page.url().replace(/window=[^&]*/, "window=0,20000000"));
+  await page.goto(page.url().replace(/window=[^&]*/, "window=0,38000000"));
   await page.keyboard.press("t");
   await save("timeline.png");
 } finally {

@@ -60,7 +60,7 @@ export default function AxisChart(props: ChartProps & { zoom: Zoom | null; onZoo
   const [instance, setInstance] = useState<ECharts>();
   const [hidden, setHidden] = useState<string[]>([]);
   const [brush, setBrush] = useState<CSSProperties>();
-  const { series, option, divisors, rowOf } = usePlot(props, zoom, hidden);
+  const { series, option, valuesAt, rowOf } = usePlot(props, zoom, hidden);
   const { width } = useSize(host);
 
   useEffect(() => {
@@ -94,7 +94,7 @@ export default function AxisChart(props: ChartProps & { zoom: Zoom | null; onZoo
         const { left, width, top, height } = dragged(release);
         if (width < 6 || height < 6 || !instance) return;
         const valueAt = (pixel: number[]) =>
-          instance.convertFromPixel({ gridIndex: 0 }, pixel).map((value, axis) => value * divisors[axis]!);
+          instance.convertFromPixel({ gridIndex: 0 }, pixel).map((position, axis) => valuesAt[axis]!(position));
         const [[x0 = 0, y0 = 0], [x1 = 0, y1 = 0]] = [valueAt([left, top + height]), valueAt([left + width, top])];
         onZoom({ x: { start: x0, end: x1 }, y: bothWays ? { start: y0, end: y1 } : null });
       },

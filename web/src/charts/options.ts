@@ -13,8 +13,8 @@ export interface Zoom {
 
 export interface Plot {
   option: EChartsCoreOption;
-  /** What the x and first y axis divide values by, so that their ticks are round in ms or MiB. */
-  divisors: [number, number];
+  /** From a position on the x axis, and on the first y axis, to its value. Empty where there is no zooming. */
+  valuesAt: ((position: number) => number)[];
 }
 
 export interface TipLine {
@@ -31,19 +31,32 @@ interface Hit {
   dataIndex: number;
 }
 
+function logLabel(value: number, unit: string): string {
+  return unit === "number" && value >= 1e6
+    ? Number(value.toPrecision(3)).toExponential().replace("+", "")
+    : formatNumber(value, unit).replace(/\.0+(?!\d)/, "");
+}
+
+/**
+ * ECharts gets positions rather than values: in ms or MiB, so that ticks are round there, or as exponents, because its own
+ * logarithmic axis rounds very small values to zero.
+ */
 function valueAxis(unit: string, size: number, log: boolean, range: Interval | null | undefined, ink: Ink) {
-  const { divisor, suffix } = log ? { divisor: 1, suffix: "" } : scaleFor(size, unit);
+  const { divisor, suffix } = scaleFor(size, unit);
+  const base = unit === "bytes" ? 2 : 10;
+  const position = (value: number) => (log ? Math.log10(value) / Math.log10(base) : value / divisor);
+  const valueAt = (at: number) => (log ? base ** at : at * divisor);
   const extreme = unit === "number" && size > 0 && (size < 1e-3 || size >= 1e9);
-  function formatter(value: number) {
-    if (log || extreme || unit === "address") return formatNumber(value, unit).replace(/\.0+(?!\d)/, "");
-    return value === 0 ? "0" : unit === "id" ? String(value) : grouped(value) + suffix;
+  function formatter(at: number) {
+    if (log || extreme || unit === "address") return logLabel(valueAt(at), unit);
+    return at === 0 ? "0" : unit === "id" ? String(at) : grouped(at) + suffix;
   }
   const axis = {
-    type: log ? "log" : "value",
-    logBase: unit === "bytes" ? 4 : 10,
-    min: range ? range.start / divisor : undefined,
-    max: range ? range.end / divisor : undefined,
-    minInterval: ["id", "count"].includes(unit) ? 1 : undefined,
+    type: "value",
+    scale: log,
+    min: range ? position(range.start) : undefined,
+    max: range ? position(range.end) : undefined,
+    minInterval: (log ? !range : ["id", "count"].includes(unit)) ? 1 : undefined,
     splitNumber: 4,
     axisLine: { show: false },
     axisTick: { show: false },
@@ -57,7 +70,7 @@ function valueAxis(unit: string, size: number, log: boolean, range: Interval | n
     splitLine: { lineStyle: { color: ink.grid } },
     nameTextStyle: { color: ink.faint, fontSize: 11 },
   };
-  return { axis, divisor };
+  return { axis, position, valueAt };
 }
 
 function frame(ink: Ink, tooltip: object, margins: object = {}) {
@@ -88,7 +101,8 @@ export function stackedPlot(
   const x = fieldOf(data, chart.x);
   const unit = series[0]?.column.unit ?? "number";
   const totals = categories.map(({ values }) => values.reduce<number>((sum, value) => sum + (value ?? 0), 0));
-  const { axis, divisor } = valueAxis(unit, largestSize(totals), chart.log_y, null, ink);
+  // Parts stack only on a linear axis.
+  const { axis, position } = valueAxis(unit, largestSize(totals), false, null, ink);
   const groups = categories.map(({ group }) => group);
   const isGrouped = groups.some(Boolean);
   const inMiddleOfGroup = (at: number) => at === (groups.indexOf(groups[at]!) + groups.lastIndexOf(groups[at]!)) >> 1;
@@ -135,10 +149,10 @@ export function stackedPlot(
       barMaxWidth: 56,
       barCategoryGap: categories.length > 100 ? "0%" : "28%",
       emphasis: { disabled: true },
-      data: categories.map(({ values }) => (values[at] == null ? null : values[at] / divisor)),
+      data: categories.map(({ values }) => (values[at] == null ? null : position(values[at]))),
     })),
   };
-  return { option, divisors: [1, divisor] };
+  return { option, valuesAt: [] };
 }
 
 /** The points that can be drawn: both values known, and positive on a logarithmic axis. Lines go by x. */
@@ -163,12 +177,12 @@ export function xyPlot(chart: Chart, data: Rows, series: Series[], zoom: Zoom | 
   const ups = units.map((unit, at) => {
     const own = series.filter(({ column }) => column.unit === unit);
     const size = largestSize(own.flatMap(({ points }) => points.map(({ y }) => y)));
-    const { axis, divisor } = valueAxis(unit, size, chart.log_y, at === 0 ? zoom?.y : null, ink);
+    const { axis, ...scale } = valueAxis(unit, size, chart.log_y, at === 0 ? zoom?.y : null, ink);
     const labels = [...new Set(own.map(({ column }) => column.label))];
     const name = labels.length === 1 || units.length > 1 ? labels.join(", ") : "";
     const nameTextStyle = { ...axis.nameTextStyle, align: at === 0 ? "left" : "right" };
     return {
-      divisor,
+      ...scale,
       axis: { ...axis, name, nameTextStyle, show: at < 2, splitLine: { ...axis.splitLine, show: at === 0 } },
     };
   });
@@ -211,32 +225,36 @@ export function xyPlot(chart: Chart, data: Rows, series: Series[], zoom: Zoom | 
       ...fitted,
     },
     yAxis: ups.map(({ axis }) => axis),
-    series: series.map(({ color, column, points }) => {
+    series: series.map(({ name, color, column, points }) => {
       const yAxisIndex = units.indexOf(column.unit);
       const values = points.map((point) => [
-        Number(point.x) / across.divisor,
-        Number(point.y) / ups[yAxisIndex]!.divisor,
+        across.position(Number(point.x)),
+        ups[yAxisIndex]!.position(Number(point.y)),
       ]);
-      const look = lines
-        ? {
-            type: "line",
-            // A level over time, such as memory in use, holds until it next changes.
-            step: x?.column.unit === "ns" && ["bytes", "count"].includes(column.unit) && "end",
-            showSymbol: points.length <= 40,
-            symbol: "circle",
-            symbolSize: 5,
-            lineStyle: { width: 1.5 },
-            areaStyle: series.length === 1 && !chart.log_y ? { opacity: 0.08 } : undefined,
-            emphasis: { disabled: true },
-          }
-        : {
-            type: "scatter",
-            symbolSize: xs.length > 3000 ? 4 : xs.length > 300 ? 6 : 9,
-            itemStyle: { opacity: 0.72 },
-            progressive: 0,
-          };
+      // Among named points, a series that names none, or only itself, is a guide such as a roof.
+      const guide =
+        label && points.length > 2 && points.every(({ row }) => label.cell(row) === null || label.text(row) === name);
+      const look =
+        lines || guide
+          ? {
+              type: "line",
+              // A level over time, such as memory in use, holds until it next changes.
+              step: x?.column.unit === "ns" && ["bytes", "count"].includes(column.unit) && "end",
+              showSymbol: lines && points.length <= 40,
+              symbol: "circle",
+              symbolSize: points.length === 1 ? 10 : 5,
+              lineStyle: { width: 1.5 },
+              areaStyle: series.length === 1 && !chart.log_y ? { opacity: 0.08 } : undefined,
+              emphasis: { disabled: true },
+            }
+          : {
+              type: "scatter",
+              symbolSize: xs.length > 3000 ? 4 : xs.length > 300 ? 6 : 9,
+              itemStyle: { opacity: 0.72 },
+              progressive: 0,
+            };
       return { ...look, color, yAxisIndex, data: values };
     }),
   };
-  return { option, divisors: [across.divisor, ups[0]?.divisor ?? 1] };
+  return { option, valuesAt: [across, ...ups].map(({ valueAt }) => valueAt) };
 }

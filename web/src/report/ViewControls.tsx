@@ -13,7 +13,7 @@ function OptionControl({ option }: { option: ViewOption }) {
   const set = (next: string) => setParams({ [key]: next === fallback ? undefined : next }, { undoable: true });
   const label = titleOf(option.name);
   const choices = (option.choices ?? []).map((choice) => ({ value: choice, label: choice }));
-  if (!fallback) choices.unshift({ value: "", label: "Any" });
+  if (!fallback) choices.unshift({ value: "", label: "Default" });
   if (option.type === "flag") {
     return (
       <label className="button" title={option.help}>
@@ -86,11 +86,13 @@ function InputControls({ view }: { view: View }) {
 }
 
 export function ViewControls({ view }: { view: View }) {
-  if (view.inputs.length < 2 && view.options.length === 0) return null;
+  // A gate only sets the exit status, which a page does not have.
+  const options = view.options.filter(({ name }) => name !== "fail-if");
+  if (view.inputs.length < 2 && options.length === 0) return null;
   return (
     <div className="view-controls">
       {view.inputs.length > 1 && <InputControls view={view} />}
-      {view.options.map((option) => (
+      {options.map((option) => (
         <OptionControl key={option.name} option={option} />
       ))}
     </div>

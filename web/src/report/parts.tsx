@@ -38,6 +38,7 @@ function FindingItem({ finding }: { finding: Finding }) {
         <p className="evidence">
           {Object.entries(finding.evidence).map(([name, value]) => {
             const { label, unit } = splitUnit(name);
+            if (value === null || value === "") return null;
             return (
               <span key={name} className="clipped" title={exactText(value)}>
                 <span className="muted">{label}</span> {formatCell(value, unit)}

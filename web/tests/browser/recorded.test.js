@@ -62,3 +62,22 @@ test.skipIf(!hasCorpus)("one rank of eight has its own figures in the flame grap
   await bench.visit("dlrm", "sql", { rank: "5", query: "SELECT sum(calls) FROM kernels" });
   await expect.poll(bench.rows).toEqual([[String(figures.device_events)]]);
 });
+
+test("dragging across a line chart zooms it, and the address keeps the zoom", async () => {
+  const { page } = bench;
+  await bench.visit("example", "memory");
+  const plot = page.locator(".plot.lines").first();
+  const { width } = await plot.boundingBox();
+  async function millisecondsAt(share) {
+    await plot.hover({ position: { x: share * width, y: 100 } });
+    return Number(/Time\s*([\d.]+) ms/.exec(await plot.locator(".chart-tip").innerText())[1]);
+  }
+  const [from, to] = [await millisecondsAt(0.25), await millisecondsAt(0.5)];
+  await page.mouse.down();
+  await plot.hover({ position: { x: 0.25 * width, y: 100 } });
+  await page.mouse.up();
+  await bench.button("Reset zoom").waitFor();
+  await page.reload();
+  await settled(page);
+  await expect.poll(() => millisecondsAt(0.8)).toSatisfy((time) => time > (from + to) / 2 && time <= to);
+});

@@ -80,7 +80,7 @@ describe("charts", () => {
       [[1, 3]],
       [[1, 1]],
     ]);
-    expect(pointsOf(chart({ kind: "lines", log_y: true }))[0]).toEqual([[2, 2 ** 20]]);
+    expect(pointsOf(chart({ kind: "lines", log_y: true }))[0]).toEqual([[2, expect.closeTo(20)]]);
   });
 });
 
