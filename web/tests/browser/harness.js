@@ -7,7 +7,7 @@ import { writeRuns } from "./synthetic.js";
  * A server with the synthetic runs and `morePaths` open, and for each test a fresh page. A test fails if the page logs an
  * error, throws, or asks for anything but the server.
  */
-export function useWorkbench(morePaths = {}) {
+export function setUpWorkbench(morePaths = {}) {
   let browser, context, problems;
   const bench = {
     /** HTTP statuses that the test provokes; the browser logs each as an error. */

@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { formatDuration } from "../../src/format/units";
 import { ROOT, settled } from "../../tools/drive.js";
-import { useWorkbench } from "./harness.js";
+import { setUpWorkbench } from "./harness.js";
 
 const CORPUS = join(ROOT, "../shared/corpus/pytorch");
 const hasCorpus = existsSync(CORPUS);
-const bench = useWorkbench({
+const bench = setUpWorkbench({
   example: join(ROOT, "examples/pytorch-cpu/trace.json.gz"),
   ...(hasCorpus && { resnet: join(CORPUS, "mi300-ddp-resnet"), dlrm: join(CORPUS, "v100-dlrm-8-ranks") }),
 });

@@ -5,10 +5,10 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import { startServer } from "../../tools/drive.js";
-import { useWorkbench } from "./harness.js";
+import { setUpWorkbench } from "./harness.js";
 import { training } from "./synthetic.js";
 
-const bench = useWorkbench();
+const bench = setUpWorkbench();
 
 function filesUnder(path) {
   return statSync(path).isDirectory() ? readdirSync(path).flatMap((name) => filesUnder(join(path, name))) : [path];

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { settled } from "../../tools/drive.js";
-import { useWorkbench } from "./harness.js";
+import { setUpWorkbench } from "./harness.js";
 import { FORMULA, MARKUP } from "./synthetic.js";
 
-const bench = useWorkbench();
+const bench = setUpWorkbench();
 const MS = 1e6;
 const WHOLE = { window: `0,${30 * MS}` };
 const canvas = () => bench.page.getByRole("img", { name: "Timeline" });
@@ -85,13 +85,16 @@ test("keys, wheel and dragging move the view, which the address keeps", async ()
     ["d", () => shownWindow()[0], 1],
     ["a", () => shownWindow()[0], -1],
   ]) {
+    await bench.visit("training", "timeline", { window: `${10 * MS},${20 * MS}` });
+    await bench.text(".rulers-corner").toContain("10.0 ms");
     const before = measure();
     await page.keyboard.press(key);
     await expect.poll(() => Math.sign(measure() - before)).toBe(sign);
   }
-  const shown = await page.getByLabel("Time shown").innerText();
+  await bench.button("Zoom in (W)").click();
+  await expect.poll(length).toBeCloseTo(5);
   await page.reload();
-  await bench.text(".rulers-corner").toBe(shown);
+  await bench.text(".rulers-corner").toContain("5.00 ms");
 });
 
 test("search steps through matches both ways, and opens what hides them", async () => {

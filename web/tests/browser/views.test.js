@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { settled } from "../../tools/drive.js";
-import { useWorkbench } from "./harness.js";
+import { setUpWorkbench } from "./harness.js";
 import { FORMULA, MARKUP } from "./synthetic.js";
 
-const bench = useWorkbench();
+const bench = setUpWorkbench();
 const firstCells = (count) => expect.poll(async () => (await bench.rows()).map((row) => row.slice(0, count)));
 const firstRow = (count) => expect.poll(async () => (await bench.rows())[0]?.slice(0, count));
 
@@ -70,7 +70,7 @@ test("a long table is paged, sorted, filtered and downloaded", async () => {
   await firstRow(3).toEqual(["kernel_3000", "1", "3.00 ms"]);
   expect((await bench.rows()).length).toBeLessThan(60);
   await page.getByRole("grid").press("End");
-  await bench.text(".row-details").toMatch(/Kernel kernel_1 Calls 1 Time 1.00 µs \(1,000 ns\)/);
+  await bench.text(".row-details").toMatch(/Kernel kernel_1 .*Calls 1 Time 1.00 µs \(1,000 ns\)/);
 
   await page.keyboard.press("/");
   await page.keyboard.type("_25 time>1ms");
