@@ -103,6 +103,8 @@ function figuresOf(span: SpanDetails): [string, ReactNode][] {
 
 export function SpanPanel({ span, onSpan, actions }: { span: SpanDetails; onSpan: OnSpan; actions: ReactNode }) {
   const place = usePlace();
+  // A view's other tables are a tab away from its first.
+  const mainRows = span.rows.filter((row) => row === span.rows.find(({ view }) => view === row.view));
   const given = Object.entries(span.arguments ?? {});
   return (
     <>
@@ -112,7 +114,7 @@ export function SpanPanel({ span, onSpan, actions }: { span: SpanDetails; onSpan
         <CopyButton label="Copy the name" text={() => span.name} />
         <span className="chip">{span.kind}</span>
         <span className="spacer" />
-        {span.rows.map(({ view, table, title, column }) => (
+        {mainRows.map(({ view, table, title, column }) => (
           <a
             key={table}
             className="button"

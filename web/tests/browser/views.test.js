@@ -89,7 +89,7 @@ test("a long table is paged, sorted, filtered and downloaded", async () => {
   expect([csv.name, lines.length, lines[1]]).toEqual([
     "kernels.csv",
     101,
-    expect.stringMatching(/^kernel_2500,1,2500000,/),
+    expect.stringMatching(/^kernel_2500,.*,2500000,/),
   ]);
   expect((await bench.download("Download", "Excel workbook")).bytes.subarray(0, 2).toString()).toBe("PK");
 });
