@@ -102,7 +102,7 @@ Table owners_table(std::string name, std::string title, const Spaces& spaces) {
 }
 
 Table memory_steps_table(Spaces spaces) {
-  std::ranges::stable_partition(spaces, [](const SpaceUse& use) { return use.device.has_value(); });
+  std::stable_partition(spaces.begin(), spaces.end(), [](const SpaceUse& use) { return use.device.has_value(); });
   Table table{.name = "memory_steps",
               .title = "From step to step",
               .columns = space_columns({{"step", Unit::kId, "Step"},
@@ -115,35 +115,44 @@ Table memory_steps_table(Spaces spaces) {
   for (const SpaceUse& use : spaces) {
     for (const StepMemory& step : use.steps) {
       table.add_row(space_row(use, {step.step, step.start.allocated, step.most.allocated, step.end.allocated,
-                                    step.growth(), known_or_null(step.end.reserved), use.full_place()}));
+                                    step.growth(), known_or_null(step.end.reserved), use.place()}));
     }
   }
   table.text_rows = table.rows.size() > spaces.size() ? 12 : 0;
   return table;
 }
 
-std::vector<Chart> memory_charts(const Spaces& spaces) {
-  const Chart levels{.kind = ChartKind::kLines,
-                     .title = "Allocated and reserved",
-                     .table = "memory_levels",
-                     .x = "time_ns",
-                     .y = {"allocated_bytes", "reserved_bytes"},
-                     .series = "place"};
+// Moves the rows of one space's profile to the top, and returns how many they are.
+size_t put_profile_first(const SpaceUse& use, Table& table) {
+  const size_t rank = table.column_index("rank"), capture = table.column_index("capture");
+  const auto others = std::stable_partition(table.rows.begin(), table.rows.end(), [&](const Row& row) {
+    return row[rank] == use.rank && row[capture] == use.capture;
+  });
+  return others - table.rows.begin();
+}
+
+// The curves of many ranks would be a tangle, so only the profile with the fullest space is drawn.
+std::vector<Chart> memory_charts(const SpaceUse& fullest, Table& levels, Table& steps) {
+  const auto lines = [&](std::string_view title, Table& table, std::string x, std::vector<std::string> y) {
+    const size_t own = put_profile_first(fullest, table);
+    const std::string whose =
+        own < table.rows.size() ? fmt::format(", on rank {}, which peaks highest", fullest.rank) : "";
+    return Chart{.kind = ChartKind::kLines,
+                 .title = fmt::format("{}{}", title, whose),
+                 .table = table.name,
+                 .x = std::move(x),
+                 .y = std::move(y),
+                 .series = "place",
+                 .limit = own};
+  };
   std::vector<Chart> charts = {
-      levels,
+      lines("Allocated and reserved", levels, "time_ns", {"allocated_bytes", "reserved_bytes"}),
       {.title = "Alive at the highest peak", .table = "highest_peak", .x = "operator", .y = {"bytes"}, .limit = 10}};
-  if (std::ranges::any_of(spaces, [](const SpaceUse& use) { return use.steps.size() > 1; })) {
-    charts.push_back({.kind = ChartKind::kLines,
-                      .title = "From step to step",
-                      .table = "memory_steps",
-                      .x = "step",
-                      .y = {"peak_bytes", "end_bytes"},
-                      .series = "place"});
-  }
-  if (std::ranges::any_of(spaces, [](const SpaceUse& use) { return use.most.peak_allocated != kUnknown; })) {
-    charts.push_back(levels);
-    charts.back().title = "The allocator's high-water marks";
-    charts.back().y = {"high_water_bytes", "high_water_reserved_bytes"};
+  if (fullest.steps.size() > 1)
+    charts.push_back(lines("From step to step", steps, "step", {"peak_bytes", "end_bytes"}));
+  if (fullest.most.peak_allocated != kUnknown) {
+    charts.push_back(lines("The allocator's high-water marks", levels, "time_ns",
+                           {"high_water_bytes", "high_water_reserved_bytes"}));
   }
   return charts;
 }
@@ -175,18 +184,19 @@ Report analyse_memory(const Request& request) {
                                 join({all.passed_over.begin(), all.passed_over.end()}, ", ")));
   }
   finish_records(request, all.records);
+  Table steps = memory_steps_table(all.spaces);
   Report report{.tables = {peaks_table(all.spaces), owners_table("highest_peak", "Alive at the peak", {})},
                 .warnings = all.warnings};
   if (!all.spaces.empty()) {
     const SpaceUse& fullest = fullest_space(all.spaces);
     report.facts = memory_facts(fullest);
     report.findings = memory_findings(all.spaces);
-    report.charts = memory_charts(all.spaces);
+    report.charts = memory_charts(fullest, all.records.levels, steps);
     report.tables.back() =
         owners_table("highest_peak", "Alive at the peak of " + fullest.full_place(), {with_modules_merged(fullest)});
     report.tables.back().text_rows = 10;
   }
-  report.tables.push_back(memory_steps_table(all.spaces));
+  report.tables.push_back(std::move(steps));
   report.tables.push_back(std::move(all.records.by_operator));
   report.tables.push_back(std::move(all.records.blocks));
   report.tables.push_back(owners_table("peak_owners", "Alive at each peak", all.spaces));

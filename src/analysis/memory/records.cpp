@@ -11,7 +11,7 @@ std::string_view pool_name(bool reserved) { return reserved ? "reserved" : "allo
 
 void add_levels(const RecordedSpace& from, Table& table) {
   const Nanos origin = memory_origin(from.scope.profile(), from.space);
-  const std::string place = from.use.full_place();
+  const std::string place = from.use.place();
   for (const MemoryLevel& level : from.space.levels) {
     if (!from.scope.contains_time(level.time)) continue;
     table.add_row(

@@ -116,7 +116,7 @@ Chart op_phases_chart(bool on_device) {
               .title = on_device ? "Device time by the phase that launched it" : "Host time by phase",
               .table = "op_phases",
               .x = "name",
-              .limit = 20};
+              .limit = 12};
   for (const PhaseName& phase : kPhaseNames) chart.y.push_back(phase_column(on_device, phase));
   return chart;
 }

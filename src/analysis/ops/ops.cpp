@@ -57,12 +57,6 @@ void add_inner_tables(const OpTotals& totals, OpGrouping grouping, bool searchin
   if (searching || totals.has_phases) report.tables.back().text_rows = 8;
   report.tables.push_back(op_parts_table(totals, grouping));
   if (searching) report.tables.back().text_rows = 12;
-  if (totals.has_device_work)
-    report.charts.push_back({.title = "Host and device time of the top operators",
-                             .table = "ops",
-                             .x = "name",
-                             .y = {"self_host_time_ns", "self_device_time_ns"},
-                             .limit = 10});
   report.charts.push_back(op_phases_chart(false));
   if (totals.has_phases && totals.has_device_work) report.charts.push_back(op_phases_chart(true));
 }

@@ -116,6 +116,8 @@ export function stackedPlot(
     const total = { label: "Total", value: formatNumber(totals[hit!.dataIndex]!, unit) };
     return tip([group, label].filter(Boolean).join(" · "), lines.length === 1 ? lines : [...lines.reverse(), total]);
   }
+  // A number that is skipped can be told from its neighbours, but a name cannot.
+  const slanted = x?.column.unit === "text" && !isGrouped && categories.length > 4 && categories.length <= 20;
   const xAxis = {
     type: "category",
     data: categories.map(({ row }) => x?.text(row) ?? ""),
@@ -123,7 +125,9 @@ export function stackedPlot(
     nameLocation: "middle",
     nameGap: 26,
     nameTextStyle: axis.nameTextStyle,
-    axisLabel: { ...labels, interval: categories.length <= 8 ? 0 : "auto" },
+    axisLabel: slanted
+      ? { ...labels, interval: 0, rotate: 35, width: 110, hideOverlap: false }
+      : { ...labels, interval: categories.length <= 8 ? 0 : "auto" },
     axisLine: line,
     axisTick: { show: false },
   };
