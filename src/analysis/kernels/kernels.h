@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "analysis/common/tally.h"
 #include "analysis/common/view.h"
 
@@ -28,7 +30,8 @@ class KernelTotals {
     int64_t registers = kUnknown;
     int64_t shared_memory = kUnknown;
 
-    auto operator<=>(const Key&) const = default;
+    auto tied() const { return std::tie(name, owner, grid, block, registers, shared_memory); }
+    bool operator<(const Key& other) const { return tied() < other.tied(); }
   };
   struct Sum {
     SpanKind kind = SpanKind::kCompute;

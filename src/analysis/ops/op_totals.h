@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 
 #include "analysis/common/scope.h"
 #include "analysis/common/tally.h"
@@ -14,7 +15,7 @@ struct OpKey {
   std::string name;
   std::string qualifier;  // The input shapes or the module, as the grouping says.
 
-  auto operator<=>(const OpKey&) const = default;
+  bool operator<(const OpKey& other) const { return std::tie(name, qualifier) < std::tie(other.name, other.qualifier); }
 };
 
 // The spans of one name directly inside an operator's calls.
