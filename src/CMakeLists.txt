@@ -29,6 +29,7 @@ opscope_library(analysis/idle USES analysis/common)
 opscope_library(analysis/kernels USES analysis/common)
 opscope_library(analysis/numerics USES analysis/common)
 opscope_library(analysis/ops USES analysis/common)
+opscope_library(analysis/roofline USES analysis/common)
 opscope_library(analysis/steps USES analysis/common)
 opscope_library(analysis/summary USES analysis/kernels analysis/ops analysis/steps)
 opscope_library(analysis/stages USES analysis/summary)
@@ -42,6 +43,7 @@ opscope_library(analysis/views USES
   analysis/kernels
   analysis/numerics
   analysis/ops
+  analysis/roofline
   analysis/steps
   analysis/summary
 )

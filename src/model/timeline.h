@@ -111,6 +111,8 @@ struct Details {
   StringId operator_type{};  // "MatMulV2"
   StringId output_shapes{};
   StringId output_types{};
+  // Of the inputs that are no tensors, such as a stride, where they were recorded. As ";[2, 2];False".
+  StringId input_values{};
 };
 
 // Columns indexed by SpanId, ordered by track, then start, then longest first. So a parent precedes its children.

@@ -8,6 +8,7 @@
 #include "analysis/memory/memory.h"
 #include "analysis/numerics/numerics.h"
 #include "analysis/ops/ops.h"
+#include "analysis/roofline/roofline.h"
 #include "analysis/stages/stages.h"
 #include "analysis/steps/steps.h"
 #include "analysis/summary/summary.h"
@@ -16,8 +17,8 @@ namespace opscope {
 
 const std::vector<View>& all_views() {
   static const std::vector<View> kViews = {
-      summary_view(), kernels_view(),     ops_view(),    steps_view(),    stages_view(),
-      idle_view(),    distributed_view(), memory_view(), numerics_view(),
+      summary_view(), kernels_view(),  ops_view(),         steps_view(),  stages_view(),
+      idle_view(),    roofline_view(), distributed_view(), memory_view(), numerics_view(),
   };
   return kViews;
 }

@@ -1,5 +1,7 @@
 #include "readers/pytorch/arguments.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "io/json.h"
 #include "readers/common/event_arguments.h"
@@ -27,10 +29,10 @@ constexpr std::array<chrome::HotArgument, 14> kHotArguments = {{
 
 const Json& either(const Json& first, const Json& second) { return first.is_null() ? second : first; }
 
-std::string joined_types(const Json& types) {
-  std::vector<std::string> names;
-  for (const Json& type : types.items) names.push_back(type.text);
-  return join(names, ",");
+std::string joined_texts(const Json& list, char separator) {
+  std::vector<std::string> texts;
+  for (const Json& item : list.items) std::ranges::replace(texts.emplace_back(item.text), separator, ' ');
+  return join(texts, {&separator, 1});
 }
 
 // "Net(Net)::forward.fc(Linear)::forward" is module "Net(Net)/fc(Linear)".
@@ -51,10 +53,11 @@ Arguments decode_arguments(StringId category, StringId json, StringPool& strings
   return {.details = {.category = category,
                       .arguments = json,
                       .input_shapes = strings.intern(shapes.items.empty() ? "" : shapes.dump()),
-                      .input_types = strings.intern(joined_types(all["Input type"])),
+                      .input_types = strings.intern(joined_texts(all["Input type"], ',')),
                       .module = strings.intern(module_path(all["Module Hierarchy"].text)),
                       .bytes = all[is_copy ? "size" : "bytes"].integer(),
-                      .kernel = kernel_details(all, "est. achieved occupancy %", strings)},
+                      .kernel = kernel_details(all, "est. achieved occupancy %", strings),
+                      .input_values = strings.intern(joined_texts(all["Concrete Inputs"], ';'))},
           .device = either(all["device"], all["Device Id"]).integer(),
           .stream = strings.intern(all["stream"].text),
           .is_backward = all["Fwd thread id"].integer() > 0,

@@ -5,20 +5,15 @@
 
 #include "base/text.h"
 #include "io/json.h"
+#include "model/data_type.h"
 #include "readers/common/collective_names.h"
 
 namespace opscope::pytorch {
 namespace {
 
 std::optional<int64_t> element_bytes(std::string_view type) {
-  static const std::map<std::string_view, int64_t> kSizes = {
-      {"double", 8},        {"long", 8},        {"long int", 8}, {"complexfloat", 8}, {"float", 4},
-      {"int", 4},           {"half", 2},        {"short", 2},    {"short int", 2},    {"bfloat16", 2},
-      {"unsigned char", 1}, {"signed char", 1}, {"byte", 1},     {"char", 1},         {"bool", 1}};
-  const std::string word = lower(type.starts_with("c10::") ? type.substr(5) : type);
-  if (word.starts_with("float8")) return 1;
-  const auto found = kSizes.find(word);
-  return found == kSizes.end() ? std::nullopt : std::optional(found->second);
+  const std::optional<DataType> known = data_type_named(type);
+  return known ? std::optional(known->bytes) : std::nullopt;
 }
 
 std::optional<int64_t> product(std::optional<int64_t> a, std::optional<int64_t> b) {

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace opscope {
+
+enum class WorkKind : uint8_t { kMatmul, kConvolution, kAttention, kElementwise };
+std::string_view kind_name(WorkKind kind);
+
+// How FLOPs and bytes follow from an operator's inputs.
+enum class Formula : uint8_t {
+  kMatmul,                  // a, b
+  kMatmulTransposed,        // a, and b as [N, K]
+  kMatmulEitherWay,         // a, b; either may be transposed, and the profile does not say
+  kMatmulBackward,          // The same and the output's gradient.
+  kFlatMatmul,              // a, whose last axes are taken as one, and b
+  kGroupedMatmul,           // [M, K] and [groups, K, N]: each row meets one group
+  kConvolution,             // input, weight
+  kConvolutionBackward,     // input, weight and the output's gradient
+  kConvolutionOneGradient,  // Any two of those three; the output is the third's gradient.
+  kAttention,               // query, key, value
+  kFlashAttentionBackward,
+  kElementwise,
+  kOverwrite,  // Element-wise, and its first input is written without being read.
+};
+
+inline constexpr int kAbsent = -1;
+
+// What an operator's name means. Numbers are positions among its inputs.
+struct OperatorRule {
+  Formula formula = Formula::kElementwise;
+  int first = 0;
+  int second = 1;
+  int bias = kAbsent;
+  int gradient = kAbsent;
+  int stride = kAbsent;
+  int padding = kAbsent;
+  int dilation = kAbsent;
+  int transposed = kAbsent;
+  int wanted_gradients = kAbsent;
+  int causal = kAbsent;
+  int sequence_axis = kAbsent;  // Of the keys. If absent, the longest before the last.
+
+  WorkKind kind() const;
+};
+
+// The one table of operators, for every framework. Nothing for an operator whose cost is not modelled.
+std::optional<OperatorRule> rule_for(std::string_view name);
+
+}  // namespace opscope

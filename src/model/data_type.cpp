@@ -1,0 +1,42 @@
+#include "model/data_type.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "base/text.h"
+
+namespace opscope {
+
+std::optional<DataType> data_type_named(std::string_view spelling) {
+  struct Spelt {
+    DataType type;
+    std::string_view others;
+  };
+  static constexpr std::array<Spelt, 12> kTypes = {{
+      {{"float32", 4}, "float,fp32"},
+      {{"float16", 2}, "half,fp16"},
+      {{"bfloat16", 2}, "bf16"},
+      {{"float8", 1}, "fp8,hifloat8"},
+      {{"float64", 8}, "double,fp64"},
+      {{"int64", 8}, "long,long int,uint64"},
+      {{"int32", 4}, "int,uint32"},
+      {{"int16", 2}, "short,short int,uint16"},
+      {{"int8", 1}, "char,byte,signed char,unsigned char,uint8"},
+      {{"bool", 1}, "boolean"},
+      {{"complex64", 8}, "complexfloat,complex<float>"},
+      {{"complex128", 16}, "complexdouble,complex<double>"},
+  }};
+  const std::string lowered = lower(trim(spelling));
+  std::string_view word = lowered;
+  for (const std::string_view prefix : {"c10::", "dt_"}) {
+    if (word.starts_with(prefix)) word.remove_prefix(prefix.size());
+  }
+  if (word.starts_with("float8") || word.starts_with("fp8")) word = "float8";
+  for (const Spelt& known : kTypes) {
+    if (word == known.type.name || std::ranges::count(split(known.others, ','), word) > 0) return known.type;
+  }
+  return std::nullopt;
+}
+
+}  // namespace opscope
