@@ -26,6 +26,7 @@ opscope_library(analysis/flame USES analysis/common)
 opscope_library(analysis/paging USES report)
 opscope_library(analysis/timeline USES analysis/common)
 opscope_library(analysis/idle USES analysis/common)
+opscope_library(analysis/compare USES analysis/idle analysis/memory)
 opscope_library(analysis/kernels USES analysis/common)
 opscope_library(analysis/numerics USES analysis/common)
 opscope_library(analysis/ops USES analysis/common)
@@ -36,6 +37,7 @@ opscope_library(analysis/stages USES analysis/summary)
 opscope_library(analysis/distributed USES analysis/stages)
 opscope_library(analysis/memory USES analysis/common)
 opscope_library(analysis/views USES
+  analysis/compare
   analysis/idle
   analysis/distributed
   analysis/memory

@@ -12,6 +12,14 @@ std::string_view stage_label(Stage stage) {
   return kLabels[static_cast<size_t>(stage)];
 }
 
+IntervalSet marked_time(const Timeline& timeline, Stage stage) {
+  std::vector<Interval> windows;
+  for (const StageMark& mark : timeline.stage_marks) {
+    if (mark.stage == stage) windows.push_back(mark.window);
+  }
+  return IntervalSet(std::move(windows));
+}
+
 StageMap::StageMap(const Timeline& timeline) {
   ByStage<std::vector<Interval>> marked, bridged;
   for (const StageMark& mark : timeline.stage_marks) {

@@ -13,6 +13,9 @@ using ByStage = std::array<Figure, kStageCount>;
 std::string_view stage_name(Stage stage);
 std::string_view stage_label(Stage stage);
 
+// All the time that is marked as this stage, in a step or not.
+IntervalSet marked_time(const Timeline& timeline, Stage stage);
+
 // Divides host time among the stages. Where marks overlap, data loading wins, then the optimizer, then backward.
 class StageMap {
  public:

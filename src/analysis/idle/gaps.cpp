@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "analysis/common/stages.h"
 #include "base/adaptive_sort.h"
 #include "base/text.h"
 
@@ -13,14 +14,6 @@ namespace {
 
 // A device goes from one queued kernel to the next well within this. After longer, something held the work back.
 constexpr Nanos kLongestHandover = 30'000;
-
-IntervalSet data_loading(const Timeline& timeline) {
-  std::vector<Interval> windows;
-  for (const StageMark& mark : timeline.stage_marks) {
-    if (mark.stage == Stage::kDataLoader) windows.push_back(mark.window);
-  }
-  return IntervalSet(std::move(windows));
-}
 
 // The calls in which a thread that feeds this device waited for it, by start.
 std::vector<Interval> blocking_calls(const Profile& profile, const std::vector<SpanId>& work, const IntervalSet& busy) {
@@ -58,7 +51,7 @@ class GapJudge {
 
   std::vector<IdlePiece> pieces(Interval gap, SpanId next) {
     const SpanId launch = spans_.cause[next];
-    if (launch == kNoSpan) return {{gap, IdleCause::kUnlinked}};
+    if (launch == kNoSpan) return {{gap, IdleCause::kNoLaunch}};
     if (spans_.end(launch) <= gap.start) {
       return {{gap, gap.length() < kLongestHandover ? IdleCause::kBetweenKernels : IdleCause::kHeld}};
     }
@@ -145,7 +138,7 @@ std::vector<Gap> find_gaps(const Scope& scope) {
   const Spans& spans = scope.spans();
   std::map<int64_t, std::vector<SpanId>> by_device;
   for (const SpanId id : scope.device_work()) by_device[scope.timeline().track_of(id).device.value_or(0)].push_back(id);
-  const IntervalSet loading = data_loading(scope.timeline());
+  const IntervalSet loading = marked_time(scope.timeline(), Stage::kDataLoader);
   std::vector<Gap> gaps;
   for (auto& entry : by_device) {
     std::vector<SpanId>& work = entry.second;

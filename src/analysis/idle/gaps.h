@@ -7,7 +7,7 @@
 namespace opscope {
 
 // Why a device had nothing to run. docs/idle.md defines each.
-enum class IdleCause : uint8_t { kHostLate, kDataLoading, kSync, kLaunchLatency, kBetweenKernels, kHeld, kUnlinked };
+enum class IdleCause : uint8_t { kHostLate, kDataLoading, kSync, kLaunchLatency, kBetweenKernels, kHeld, kNoLaunch };
 inline constexpr size_t kIdleCauseCount = 7;
 
 // "host_late", as in column names; and "Host late", for people.

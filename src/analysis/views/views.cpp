@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/compare/compare.h"
 #include "analysis/distributed/distributed.h"
 #include "analysis/idle/idle.h"
 #include "analysis/kernels/kernels.h"
@@ -17,8 +18,8 @@ namespace opscope {
 
 const std::vector<View>& all_views() {
   static const std::vector<View> kViews = {
-      summary_view(), kernels_view(),  ops_view(),         steps_view(),  stages_view(),
-      idle_view(),    roofline_view(), distributed_view(), memory_view(), numerics_view(),
+      summary_view(),  kernels_view(),     ops_view(),    steps_view(),   stages_view(),   idle_view(),
+      roofline_view(), distributed_view(), memory_view(), compare_view(), numerics_view(),
   };
   return kViews;
 }

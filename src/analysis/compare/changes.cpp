@@ -1,0 +1,103 @@
+#include "analysis/compare/changes.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace opscope {
+namespace {
+
+// Calls per step that differ by less are taken as equal, since runs of different lengths round differently.
+constexpr double kSameCalls = 0.005;
+
+std::optional<double> spread_of(const StepSum& base, int64_t base_steps, const StepSum& now, int64_t new_steps) {
+  const auto variance = [](const StepSum& sum, int64_t steps) {
+    const auto count = static_cast<double>(steps);
+    return steps < 2 ? 0 : std::max(0.0, sum.squares - sum.total * sum.total / count) / (count - 1);
+  };
+  if ((base_steps < 2 && new_steps < 2) || base.squares + now.squares == 0) return std::nullopt;
+  return std::sqrt(variance(base, base_steps) + variance(now, new_steps));
+}
+
+void sort_by_size(std::vector<Change>& changes) {
+  std::ranges::stable_sort(changes, std::greater<>(), [](const Change& change) { return std::abs(change.delta()); });
+}
+
+std::string_view verdict_of(const Change& change) {
+  if (!change.base) return "added";
+  if (!change.now) return "removed";
+  const double more_calls = change.new_calls - change.base_calls;
+  if (std::abs(more_calls) > kSameCalls * std::max(change.base_calls, change.new_calls)) {
+    return more_calls > 0 ? "more calls" : "fewer calls";
+  }
+  return change.delta() > 0 ? "slower" : change.delta() < 0 ? "faster" : "same";
+}
+
+}  // namespace
+
+std::optional<bool> Change::within_noise() const {
+  return spread ? std::optional(std::abs(static_cast<double>(delta())) <= *spread) : std::nullopt;
+}
+
+Change step_time_change(const Side& base, const Side& now) {
+  return {.name = "step_time",
+          .base = rounded_mean(base.total_step_time, base.steps),
+          .now = rounded_mean(now.total_step_time, now.steps),
+          .spread = spread_of(base.step_time, base.steps, now.step_time, now.steps)};
+}
+
+std::vector<Change> changes_of(const Side& base, const Side& now, Sums Side::*sums) {
+  std::map<std::string, std::pair<std::optional<StepSum>, std::optional<StepSum>>> pairs;
+  for (const auto& [name, sum] : base.*sums) pairs[name].first = sum;
+  for (const auto& [name, sum] : now.*sums) pairs[name].second = sum;
+  const auto per_step = [](const std::optional<StepSum>& sum, const Side& side) -> std::optional<Nanos> {
+    return sum ? std::optional(std::llround(sum->total / static_cast<double>(side.steps))) : std::nullopt;
+  };
+  std::vector<Change> changes;
+  for (const auto& [name, pair] : pairs) {
+    const StepSum before = pair.first.value_or(StepSum()), after = pair.second.value_or(StepSum());
+    changes.push_back({name, per_step(pair.first, base), per_step(pair.second, now),
+                       before.calls / static_cast<double>(base.steps), after.calls / static_cast<double>(now.steps),
+                       spread_of(before, base.steps, after, now.steps)});
+  }
+  sort_by_size(changes);
+  return changes;
+}
+
+std::vector<Change> step_changes(const Side& base, const Side& now) {
+  const bool by_device = base.has_device_work && now.has_device_work;
+  std::vector<Change> changes = changes_of(base, now, by_device ? &Side::by_device : &Side::by_host);
+  const Change whole = step_time_change(base, now);
+  Nanos base_rest = whole.base.value_or(0), new_rest = whole.now.value_or(0);
+  for (const Change& change : changes) {
+    base_rest -= change.base.value_or(0);
+    new_rest -= change.now.value_or(0);
+  }
+  changes.push_back({"unexplained", base_rest, new_rest});
+  sort_by_size(changes);
+  return changes;
+}
+
+Table changes_table(std::string name, std::string title, Column first_column, const std::vector<Change>& changes) {
+  const bool has_noise = std::ranges::any_of(changes, [](const Change& one) { return one.spread.has_value(); });
+  Table table{.name = std::move(name),
+              .title = std::move(title),
+              .columns = {std::move(first_column),
+                          {"base_ns", Unit::kNanos, "Base", kAdditive},
+                          {"new_ns", Unit::kNanos, "New", kAdditive},
+                          {"delta_ns", Unit::kNanos, "Change", kAdditive},
+                          {"verdict", Unit::kText, "Verdict"},
+                          {"within_noise", Unit::kBoolean, "Within noise", has_noise ? 0U : kDetail},
+                          {"spread_ns", Unit::kNanos, "Spread", kDetail},
+                          {"base_calls", Unit::kNumber, "Base calls", kDetail},
+                          {"new_calls", Unit::kNumber, "New calls", kDetail}},
+              .text_rows = 0};
+  for (const Change& one : changes) {
+    const bool called = one.base_calls + one.new_calls > 0;
+    table.add_row({one.name, one.base.value_or(0), one.now.value_or(0), one.delta(), verdict_of(one),
+                   one.within_noise(), one.spread ? Value(std::llround(*one.spread)) : Value(),
+                   called ? Value(one.base_calls) : Value(), called ? Value(one.new_calls) : Value()});
+  }
+  return table;
+}
+
+}  // namespace opscope

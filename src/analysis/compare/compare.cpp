@@ -1,0 +1,135 @@
+#include "analysis/compare/compare.h"
+
+#include <fmt/core.h>
+
+#include "analysis/common/attribution.h"
+#include "analysis/common/visit.h"
+#include "analysis/compare/gates.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace opscope {
+namespace {
+
+// A part is named as a cause if it makes up this much of the change in step time.
+constexpr double kCauseShare = 0.1;
+constexpr size_t kMostCauses = 3;
+
+Fact causes_fact(const Change& whole, const std::vector<Change>& parts) {
+  std::vector<std::string> causes;
+  for (const Change& part : parts) {
+    if (whole.delta() == 0 || causes.size() == kMostCauses) break;
+    const double share = static_cast<double>(part.delta()) / static_cast<double>(whole.delta());
+    if (share < kCauseShare || part.within_noise() == true) continue;
+    causes.push_back(fmt::format("{} {}{}", part.name, part.delta() > 0 ? "+" : "", human_duration(part.delta())));
+  }
+  return {"Causes", causes.empty() ? "none stands out" : join(causes, "; ")};
+}
+
+// The share of both sides' device time that lies in operators which both have.
+double matched_percent(const std::vector<Change>& operators) {
+  double matched = 0, total = 0;
+  for (const Change& one : operators) {
+    const auto time = static_cast<double>(one.base.value_or(0) + one.now.value_or(0));
+    total += time;
+    if (one.base && one.now && one.name != kUnlinked) matched += time;
+  }
+  return total > 0 ? 100 * matched / total : 0;
+}
+
+Table figures_table(const Side& base, const Side& now) {
+  Table table{.name = "compared_figures",
+              .title = "Figures",
+              .columns = {{"name", Unit::kText, "Figure"},
+                          {"unit", Unit::kText, "Unit"},
+                          {"base", Unit::kNumber, "Base"},
+                          {"new", Unit::kNumber, "New"},
+                          {"change", Unit::kPercent, "Change"}},
+              .text_rows = 0};
+  const auto add = [&](const std::optional<Change>& change, Unit unit) {
+    if (!change) return;
+    table.add_row({change->name, unit_name(unit), change->base, change->now,
+                   percent_of(change->delta(), change->base.value_or(0))});
+  };
+  add(step_time_change(base, now), Unit::kNanos);
+  add(device_time_change(base, now), Unit::kNanos);
+  add(peak_memory_change(base, now), Unit::kBytes);
+  return table;
+}
+
+Report comparison_report(const Side& base, const Side& now) {
+  const Change whole = step_time_change(base, now);
+  const std::vector<Change> parts = step_changes(base, now), operators = changes_of(base, now, &Side::operators);
+  Report report{.facts = {{"Step time", change_text(whole, Unit::kNanos)}, causes_fact(whole, parts)},
+                .charts = {{.title = "Largest changes per step",
+                            .table = "changes",
+                            .x = "name",
+                            .y = {"base_ns", "new_ns"},
+                            .limit = 12}}};
+  const std::optional<Change> device = device_time_change(base, now), memory = peak_memory_change(base, now);
+  if (device) report.facts.push_back({"Device time", change_text(*device, Unit::kNanos)});
+  if (memory) report.facts.push_back({"Peak memory", change_text(*memory, Unit::kBytes)});
+  report.facts.push_back(
+      {"Compared", fmt::format("{} with {}, by {}", counted(base.steps, "step"), grouped_digits(now.steps),
+                               device ? fmt::format("device time, of which {} matches by operator",
+                                                    human_percent(matched_percent(operators)))
+                                      : "host time")});
+
+  report.tables = {changes_table("changes", "Changes per step", {"name", Unit::kText, "Part of the step"}, parts),
+                   figures_table(base, now)};
+  report.tables.front().text_rows = 12;
+  const auto add_detail = [&](const char* name, const char* title, Column first, const std::vector<Change>& changes) {
+    if (!changes.empty()) report.tables.push_back(changes_table(name, title, std::move(first), changes));
+  };
+  add_detail("operator_changes", "Device time per step by operator", {"name", Unit::kText, "Operator"}, operators);
+  add_detail("module_changes", "Device time per step by module", {"name", Unit::kText, "Module"},
+             changes_of(base, now, &Side::modules));
+  add_detail("kernel_changes", "Kernels per step", {"name", Unit::kSymbol, "Kernel"},
+             changes_of(base, now, &Side::kernels));
+  add_detail("runtime_changes", "Runtime calls per step", {"name", Unit::kText, "Call"},
+             changes_of(base, now, &Side::runtime_calls));
+  add_detail("collective_changes", "Collectives per step", {"name", Unit::kText, "Operation"},
+             changes_of(base, now, &Side::collectives));
+  return report;
+}
+
+Report analyse_compare(const Request& request) {
+  const std::vector<Gate> gates = parse_gates(request.text("fail-if"));
+  const NameMap names = parse_name_map(request.text("name-map"));
+  const int64_t skipped = request.integer("skip-steps").value_or(0);
+  if (skipped < 0) throw Error("--skip-steps takes a number from 0 up");
+  const auto side_for = [&](const Run& run) {
+    Side side;
+    reduce_profiles(
+        request, run, [&](const Scope& scope) { return side_of(scope, skipped, names); },
+        [&](const Side& digest) { side.merge(digest); });
+    if (side.steps == 0) throw FileError(run.path, "no step of it is selected");
+    return side;
+  };
+  const Side base = side_for(*request.runs[0]), now = side_for(*request.runs[1]);
+  Report report = comparison_report(base, now);
+  report.title = fmt::format("From {} to {}", request.runs[0]->path, request.runs[1]->path);
+  for (const Gate& gate : gates) {
+    if (std::optional<Finding> tripped = check_gate(gate, base, now)) report.findings.push_back(std::move(*tripped));
+  }
+  report.gate_tripped = !report.findings.empty();
+  return report;
+}
+
+}  // namespace
+
+View compare_view() {
+  return {.name = "compare",
+          .title = "Compare",
+          .description = "Why step time changed between two runs, in parts that add up exactly",
+          .inputs = {"BASE", "NEW"},
+          .required_inputs = 2,
+          .options = {{"skip-steps", OptionType::kInteger, "Leave out this many warm-up steps of each profile"},
+                      {"name-map", OptionType::kText, "Compare names as others: old=new,other=new"},
+                      {"fail-if", OptionType::kText, "Exit with 1 if a figure grew: 'step_time>5%,peak_memory>1GiB'"}},
+          .needs = {Facet::kTimeline},
+          .analyse = analyse_compare};
+}
+
+}  // namespace opscope

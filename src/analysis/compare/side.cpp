@@ -1,0 +1,126 @@
+#include "analysis/compare/side.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/common/attribution.h"
+#include "analysis/compare/shares.h"
+#include "analysis/memory/levels.h"
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/units.h"
+
+namespace opscope {
+namespace {
+
+// Finds a span's row by the id of its name, so that a name is looked up once.
+class RowsByName {
+ public:
+  RowsByName(const SideSource& source, Sums& sums)
+      : source_(source), sums_(sums), rows_(source.whole.profile().strings.size()) {}
+
+  StepSum& operator[](SpanId id) {
+    StepSum*& row = rows_[index_of(source_.whole.spans().name[id])];
+    if (row == nullptr) row = &sums_[source_.name_of(id)];
+    return *row;
+  }
+
+ private:
+  const SideSource& source_;
+  Sums& sums_;
+  std::vector<StepSum*> rows_;
+};
+
+void add_details(const SideSource& source, Side& side) {
+  const Profile& profile = source.whole.profile();
+  const Spans& spans = source.whole.spans();
+  const auto one_call = [&](SpanId id) {
+    return StepSum{.total = static_cast<double>(spans.duration[id]), .calls = 1};
+  };
+  RowsByName operators(source, side.operators), kernels(source, side.kernels), calls(source, side.runtime_calls);
+  const ModuleMap modules = profile.has(Facet::kModules) ? map_modules(profile) : ModuleMap();
+  SpanId counted = kNoSpan;
+  for (const SpanId id : source.whole.device_work()) {
+    if (!source.in_steps(id)) continue;
+    kernels[id].add(one_call(id));
+    const SpanId launcher = source.launcher_of(id);
+    // A call's kernels follow one another, and only the first counts the call.
+    const StepSum work{.total = one_call(id).total, .calls = launcher != counted || launcher == kNoSpan ? 1.0 : 0.0};
+    counted = launcher;
+    (launcher == kNoSpan ? side.operators[std::string(kUnlinked)] : operators[launcher]).add(work);
+    if (launcher != kNoSpan && !modules.of_span.empty() && modules.of_span[launcher] != 0) {
+      side.modules[mapped_name(source.names, modules.paths[modules.of_span[launcher]])].add(work);
+    }
+  }
+  for (const SpanRange thread : profile.timeline.spans_on(TrackKind::kThread)) {
+    for (const SpanId id : thread) {
+      if (spans.kind[id] == SpanKind::kRuntime && source.in_steps(id)) calls[id].add(one_call(id));
+    }
+  }
+  for (const Collective& collective : profile.collectives) {
+    if (collective.span == kNoSpan || !source.in_steps(collective.span)) continue;
+    const std::string_view operation = profile.strings[collective.operation];
+    side.collectives[std::string(operation.empty() ? "(unknown)" : operation)].add(one_call(collective.span));
+  }
+}
+
+// Of the fullest device, or of the host where no device's memory was recorded.
+std::optional<int64_t> peak_allocated(const SideSource& source) {
+  std::vector<Interval> windows;
+  windows.reserve(source.steps.size());
+  for (const Step& step : source.steps) windows.push_back(step.window);
+  std::optional<int64_t> device, host;
+  for (const MemorySpace& space : source.whole.profile().memory) {
+    std::optional<int64_t>& peak = space.device ? device : host;
+    if (const auto found = LevelCurve(space).peak(windows)) peak = std::max(peak, std::optional(found->most.allocated));
+  }
+  return device ? device : host;
+}
+
+}  // namespace
+
+SpanId SideSource::launcher_of(SpanId work) const {
+  const SpanId launch = whole.spans().cause[work];
+  return launch != kNoSpan && called[launch] != kNoSpan ? called[launch] : launch;
+}
+
+void Side::merge(const Side& other) {
+  steps += other.steps;
+  total_step_time += other.total_step_time;
+  step_time.add(other.step_time);
+  has_device_work |= other.has_device_work;
+  peak_bytes = std::max(peak_bytes, other.peak_bytes);
+  for (Sums Side::*sums : {&Side::by_device, &Side::by_host, &Side::operators, &Side::modules, &Side::kernels,
+                           &Side::runtime_calls, &Side::collectives}) {
+    for (const auto& [name, sum] : other.*sums) (this->*sums)[name].add(sum);
+  }
+}
+
+Side side_of(const Scope& scope, int64_t skipped_steps, const NameMap& names) {
+  const Profile& profile = scope.profile();
+  if (!profile.has(Facet::kTimeline)) throw FileError(profile.file, "it has no timeline, so no times to compare");
+  std::vector<Step> steps = scope.steps_or_whole();
+  if (skipped_steps >= std::ssize(steps)) {
+    throw FileError(profile.file, fmt::format("no step is left to compare: it has {} and {} are skipped",
+                                              counted(std::ssize(steps), "step"), skipped_steps));
+  }
+  steps.erase(steps.begin(), steps.begin() + skipped_steps);
+  const Scope whole(profile, {});
+  const SideSource source{whole, std::move(steps), names, called_operators(profile)};
+
+  Side side{.steps = std::ssize(source.steps),
+            .has_device_work = profile.has(Facet::kDeviceWork) && !profile.lacks_kernels,
+            .peak_bytes = peak_allocated(source)};
+  for (const Step& step : source.steps) {
+    side.total_step_time += step.window.length();
+    side.step_time.add_step(static_cast<double>(step.window.length()));
+  }
+  const std::vector<std::function<void()>> parts = {[&] { side.by_device = device_shares(source); },
+                                                    [&] { side.by_host = host_shares(source); },
+                                                    [&] { add_details(source, side); }};
+  parallel_for(parts.size(), [&](size_t part) { parts[part](); });
+  return side;
+}
+
+}  // namespace opscope
