@@ -166,6 +166,18 @@ export function drawable(chart: Chart, series: Series): Series {
   return { ...series, points: chart.kind === "lines" ? points.sort((a, b) => Number(a.x) - Number(b.x)) : points };
 }
 
+/** Among lines on a log axis, a lone point marks a place and a level line is a limit. */
+function accentOf({ name, points }: Series, all: Series[], ink: Ink): object {
+  if (!all.some((other) => other.points.length > 2 && !isLevel(other.points))) return {};
+  if (points.length === 1) {
+    const label = { show: true, formatter: () => name, color: ink.text, textBorderColor: ink.surface };
+    return { symbolSize: 13, z: 5, label: { ...label, textBorderWidth: 3, fontWeight: "bold" } };
+  }
+  return isLevel(points) ? { showSymbol: false, lineStyle: { width: 1.5, type: "dashed" } } : {};
+}
+
+const isLevel = (points: Series["points"]) => points.every(({ y }) => y === points[0]?.y);
+
 export function xyPlot(chart: Chart, data: Rows, series: Series[], zoom: Zoom | null, ink: Ink, tip: TipMaker): Plot {
   const lines = chart.kind === "lines";
   const [x, label] = [fieldOf(data, chart.x), fieldOf(data, chart.label)];
@@ -229,7 +241,7 @@ export function xyPlot(chart: Chart, data: Rows, series: Series[], zoom: Zoom | 
       ...fitted,
     },
     yAxis: ups.map(({ axis }) => axis),
-    series: series.map(({ name, color, column, points }) => {
+    series: series.map(({ name, color, column, points }, index) => {
       const yAxisIndex = units.indexOf(column.unit);
       const values = points.map((point) => [
         across.position(Number(point.x)),
@@ -250,6 +262,7 @@ export function xyPlot(chart: Chart, data: Rows, series: Series[], zoom: Zoom | 
               lineStyle: { width: 1.5 },
               areaStyle: series.length === 1 && !chart.log_y ? { opacity: 0.08 } : undefined,
               emphasis: { disabled: true },
+              ...(lines && chart.log_y && accentOf(series[index]!, series, ink)),
             }
           : {
               type: "scatter",

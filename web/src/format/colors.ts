@@ -16,6 +16,7 @@ const PALETTE = [BLUE, ORANGE, TEAL, PURPLE, RED, GREEN, PINK, YELLOW, SKY, BROW
 // What keeps its colour from chart to chart.
 const MEANINGS: [RegExp, string][] = [
   [/^(idle|other|\(other\)|unexplained)/, GREY],
+  [/^first cause/, RED],
   [/^data.?load/, ORANGE],
   [/^forward/, BLUE],
   [/^backward/, PURPLE],
