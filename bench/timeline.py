@@ -4,7 +4,6 @@ import contextlib
 import http.client
 import json
 import os
-import statistics
 import subprocess
 import tempfile
 import time
@@ -40,8 +39,8 @@ class Timeline:
         return body
 
     def window(self, start: int, length: int) -> tuple[float, int]:
-        """Seconds and bytes."""
-        resolution = 1 << (max(1, -(-length // PIXELS)) - 1).bit_length()
+        """Seconds and bytes, for a bucket a pixel."""
+        resolution = max(1, length // PIXELS)
         tracks, counters = (",".join(part["id"] for part in self.profile[kind]) for kind in ("tracks", "counters"))
         query = f"start={start}&end={start + length}&resolution={resolution}&tracks={tracks}&counters={counters}"
         began = time.perf_counter()
@@ -83,7 +82,8 @@ def main() -> None:
             rounds = [
                 (small.window(*in_small), large.window(*in_large)) for _ in range(arguments.repeats * REQUESTS_A_REPEAT)
             ]
-            seconds = [statistics.median(pair[side][0] for pair in rounds) for side in (0, 1)]
+            # Requests are shorter than a time slice, so the quickest is steadier than the median.
+            seconds = [min(pair[side][0] for pair in rounds) for side in (0, 1)]
             cells = "".join(f"{seconds[side] * 1e3:10.2f} ms{rounds[0][side][1] / 1e3:6.0f} kB" for side in (0, 1))
             ratios.append(seconds[1] / seconds[0])
             slowest = max(slowest, seconds[1])

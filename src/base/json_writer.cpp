@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 
 #include "base/utf8.h"
@@ -9,7 +12,11 @@
 namespace opscope {
 
 void append_json_string(std::string& out, std::string_view text) {
+  const auto is_plain = [](char c) { return c >= ' ' && c < '\x7f' && c != '"' && c != '\\'; };
+  const size_t plain = std::ranges::find_if_not(text, is_plain) - text.begin();
   out += '"';
+  out += text.substr(0, plain);
+  text.remove_prefix(plain);
   while (!text.empty()) {
     const CodePoint next = first_code_point(text);
     if (next.value == '"' || next.value == '\\') {
@@ -58,7 +65,10 @@ JsonWriter& JsonWriter::text(std::string_view value) {
   return *this;
 }
 
-JsonWriter& JsonWriter::integer(int64_t value) { return raw(std::to_string(value)); }
+JsonWriter& JsonWriter::integer(int64_t value) {
+  std::array<char, 20> digits;
+  return raw({digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr});
+}
 
 JsonWriter& JsonWriter::number(double value) {
   if (std::isnan(value)) return text("nan");

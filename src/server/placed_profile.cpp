@@ -11,9 +11,8 @@ std::string PlacedProfile::id(Part part, size_t which) const {
   return std::to_string(number) + static_cast<char>(part) + std::to_string(which);
 }
 
-std::string PlacedProfile::short_name_of(SpanId span) const {
-  const std::string_view name = index->profile().name_of(span);
-  return is_device_work(index->timeline().spans.kind[span]) ? short_name(name) : std::string(name);
+std::string short_span_name(std::string_view name, SpanKind kind) {
+  return is_device_work(kind) ? short_name(name) : std::string(name);
 }
 
 void PlacedProfile::write_span(JsonWriter& out, SpanId span) const {
@@ -22,7 +21,7 @@ void PlacedProfile::write_span(JsonWriter& out, SpanId span) const {
   out.key("id").text(id(Part::kSpan, span)).key("track").text(id(Part::kTrack, spans.track[span]));
   out.key("depth").integer(spans.depth[span]).key("start").integer(placement.on_axis(spans.start[span]));
   out.key("duration").integer(spans.duration[span]).key("name").text(name);
-  out.key("short_name").text(short_name_of(span));
+  out.key("short_name").text(short_span_name(name, spans.kind[span]));
   out.key("kind").text(kind_name(spans.kind[span]));
 }
 

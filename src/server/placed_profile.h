@@ -15,7 +15,6 @@ struct PlacedProfile {
   Placement placement;
 
   std::string id(Part part, size_t which) const;
-  std::string short_name_of(SpanId span) const;
   // The members of a Span.
   void write_span(JsonWriter& out, SpanId span) const;
 };
@@ -24,6 +23,9 @@ struct PlacedPart {
   PlacedProfile profile;
   uint32_t which = 0;
 };
+
+// Device work is often a C++ symbol, which is shortened; other names stay whole.
+std::string short_span_name(std::string_view name, SpanKind kind);
 
 std::vector<size_t> listed_profiles(const Call& call);
 PlacedProfile placed_profile(const Call& call, size_t number);

@@ -48,7 +48,8 @@ Profiles profiles_to_describe(ServedRun& served, const Selection& selection) {
   // A selection that matches nothing must still leave the user a page on which to change it.
   if (profiles.empty() && !selection.ranks.empty()) return profiles_to_describe(served, {});
   if (profiles.empty()) throw FileError(run.path, "none of its profiles can be read any more");
-  std::ranges::stable_partition(profiles, [](const auto& profile) { return profile->has(Facet::kTimeline); });
+  std::stable_partition(profiles.begin(), profiles.end(),
+                        [](const auto& profile) { return profile->has(Facet::kTimeline); });
   return profiles;
 }
 

@@ -152,7 +152,7 @@ HttpResponse get_flame(const Call& call) {
     out.key("nodes").begin_array();
     for (const FlameBox& box : flame->boxes(focus)) {
       out.begin_object().key("id").integer(box.id).key("depth").integer(box.depth).key("name").text(box.name);
-      out.key("short_name").text(is_device_work(box.kind) ? short_name(box.name) : box.name);
+      out.key("short_name").text(short_span_name(box.name, box.kind));
       out.key("kind").text(kind_name(box.kind)).key("total_ns").integer(box.total);
       out.key("self_ns").integer(box.self_time).key("calls").integer(box.calls).end_object();
     }

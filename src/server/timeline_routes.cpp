@@ -75,14 +75,19 @@ class WindowWriter {
     const PlacedProfile& placed = track.profile;
     const Spans& spans = placed.index->timeline().spans;
     const std::vector<Block> blocks = blocks_in(*placed.index, track.which, buckets(placed), collapsed ? 1 : SIZE_MAX);
+    // Far-apart spans are not in the cache. Fetched in a tight loop, they wait for memory together.
+    std::vector<std::pair<StringId, SpanKind>> labels(blocks.size());
+    std::ranges::transform(blocks, labels.begin(), [&](const Block& block) {
+      return std::pair(spans.name[block.longest], spans.kind[block.longest]);
+    });
     out_.begin_object().key("id").text(placed.id(Part::kTrack, track.which));
     column("span", blocks, [&](const Block& block) { out_.text(placed.id(Part::kSpan, block.longest)); });
     column("start", blocks, [&](const Block& block) { out_.integer(placed.placement.on_axis(block.interval.start)); });
     column("duration", blocks, [&](const Block& block) { out_.integer(block.interval.length()); });
     column("depth", blocks, [&](const Block& block) { out_.integer(block.depth); });
     column("count", blocks, [&](const Block& block) { out_.integer(block.count); });
-    column("name", blocks, [&](const Block& block) { out_.integer(name_index(placed, block.longest)); });
-    column("kind", blocks, [&](const Block& block) { out_.integer(static_cast<int>(spans.kind[block.longest])); });
+    column("name", labels, [&](const auto& label) { out_.integer(name_index(placed, label.first, label.second)); });
+    column("kind", labels, [&](const auto& label) { out_.integer(static_cast<int>(label.second)); });
     out_.end_object();
   }
 
@@ -116,9 +121,9 @@ class WindowWriter {
     out_.end_array();
   }
 
-  size_t name_index(const PlacedProfile& placed, SpanId span) {
-    const auto found = known_.try_emplace({placed.number, placed.index->timeline().spans.name[span]}, names_.size());
-    if (found.second) names_.push_back(placed.short_name_of(span));
+  size_t name_index(const PlacedProfile& placed, StringId name, SpanKind kind) {
+    const auto found = known_.try_emplace({placed.number, name}, names_.size());
+    if (found.second) names_.push_back(short_span_name(placed.index->profile().strings[name], kind));
     return found.first->second;
   }
 

@@ -36,7 +36,8 @@ std::vector<std::shared_ptr<ServedRun>> Workbench::runs() const {
   std::vector<std::shared_ptr<ServedRun>> all;
   all.reserve(runs_.size());
   for (const Opened& opened : runs_) all.push_back(opened.run);
-  std::ranges::stable_partition(all, [](const std::shared_ptr<ServedRun>& run) { return !run->label().uploaded; });
+  std::stable_partition(all.begin(), all.end(),
+                        [](const std::shared_ptr<ServedRun>& run) { return !run->label().uploaded; });
   return all;
 }
 

@@ -43,7 +43,7 @@ std::vector<FlameBox> FlameGraph::boxes(CallTree::NodeId focus) const {
   std::vector<CallTree::NodeId> ancestors;
   for (CallTree::NodeId id = focus; id != CallTree::kRoot;) ancestors.push_back(id = tree_.nodes()[id].parent);
   std::vector<FlameBox> shown;
-  for (auto id = ancestors.rbegin(); id != ancestors.rend(); ++id) shown.push_back(box_of(*id, shown.size()));
+  for (; !ancestors.empty(); ancestors.pop_back()) shown.push_back(box_of(ancestors.back(), shown.size()));
   for (std::vector<FlameBox> waiting = {box_of(focus, shown.size())}; !waiting.empty();) {
     const FlameBox box = shown.emplace_back(waiting.back());
     waiting.pop_back();

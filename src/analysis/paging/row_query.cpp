@@ -71,8 +71,8 @@ void sort_rows(const Table& table, std::string_view key, std::vector<size_t>& ro
   const bool reversed = key.starts_with('-') && std::ranges::count(table.columns, key, &Column::name) == 0;
   const size_t column = table.column_index(key.substr(reversed ? 1 : 0));
   const auto cell = [&](size_t row) -> const Value& { return table.rows[row][column]; };
-  const auto nulls = std::ranges::stable_partition(rows, [&](size_t row) { return !cell(row).is_null(); });
-  std::stable_sort(rows.begin(), nulls.begin(), [&](size_t a, size_t b) {
+  const auto nulls = std::stable_partition(rows.begin(), rows.end(), [&](size_t row) { return !cell(row).is_null(); });
+  std::stable_sort(rows.begin(), nulls, [&](size_t a, size_t b) {
     return compare_values(cell(reversed ? b : a), cell(reversed ? a : b)) < 0;
   });
 }

@@ -5,15 +5,49 @@
 namespace opscope {
 namespace {
 
-// The position after the last of `times`, below `last`, that shares a bucket with the one at `first`. It gallops, so it
-// costs by what the bucket holds and not by the length of the row.
-size_t end_of_bucket(const std::vector<Nanos>& times, size_t first, size_t last, const Buckets& buckets) {
-  const Nanos into = (times[first] - buckets.zero) % buckets.resolution;
-  const Nanos next_bucket = times[first] - into + (into < 0 ? 0 : buckets.resolution);
+Nanos next_bucket_after(Nanos time, const Buckets& buckets) {
+  const Nanos into = (time - buckets.zero) % buckets.resolution;
+  return time - into + (into < 0 ? 0 : buckets.resolution);
+}
+
+// The first position after `first` whose time is `limit` or later; or `last`. It gallops, so it costs by the distance
+// that it goes and not by the length of the row.
+size_t first_from(Nanos limit, const std::vector<Nanos>& times, size_t first, size_t last) {
   size_t stride = 1;
-  for (; first + stride < last && times[first + stride] < next_bucket; stride *= 4) first += stride;
+  for (; first + stride < last && times[first + stride] < limit; stride *= 2) first += stride;
   const auto begin = times.begin();
-  return std::lower_bound(begin + first + 1, begin + std::min(first + stride, last), next_bucket) - begin;
+  return std::lower_bound(begin + first + 1, begin + std::min(first + stride, last), limit) - begin;
+}
+
+size_t end_of_block(const SpanRow& row, size_t first, size_t last, const Buckets& buckets) {
+  constexpr size_t kGap = SpanRow::kSignpostGap;
+  const Nanos limit = next_bucket_after(row.start[first], buckets);
+  const size_t beyond = first_from(limit, row.signposts, first / kGap, (last + kGap - 1) / kGap) * kGap;
+  size_t end = std::max(first, beyond - kGap);
+  for (size_t position = end; position < std::min(beyond, last); ++position) end += row.start[position] < limit ? 1 : 0;
+  // Spans of a row do not overlap, so only a bucket's last can be as long as the bucket.
+  const bool may_be_long =
+      end - first > 1 && (end == last || row.start[end] - row.start[end - 1] >= buckets.resolution);
+  return may_be_long && row.duration[end - 1] >= buckets.resolution ? end - 1 : end;
+}
+
+// In passes, because a long row is not in the cache and the lookups of one pass can wait for memory together.
+void add_blocks(const SpanRow& row, uint32_t depth, const Buckets& buckets, std::vector<Block>& blocks) {
+  const std::pair<size_t, size_t> visible = row.overlapping(buckets.window);
+  std::vector<size_t> cuts = {visible.first};
+  while (cuts.back() < visible.second) cuts.push_back(end_of_block(row, cuts.back(), visible.second, buckets));
+  const size_t base = blocks.size();
+  for (size_t cut = 1; cut < cuts.size(); ++cut) {
+    const size_t first = cuts[cut - 1], last = cuts[cut];
+    const Interval interval{row.start[first], row.start[last - 1] + row.duration[last - 1]};
+    blocks.push_back({kNoSpan, interval, static_cast<uint32_t>(last - first), depth});
+  }
+  std::vector<size_t> longest;
+  longest.reserve(cuts.size());
+  for (size_t cut = 1; cut < cuts.size(); ++cut) {
+    longest.push_back(row.longest.find(row.duration, cuts[cut - 1], cuts[cut]));
+  }
+  for (size_t block = 0; block < longest.size(); ++block) blocks[base + block].longest = row.id[longest[block]];
 }
 
 }  // namespace
@@ -22,17 +56,7 @@ std::vector<Block> blocks_in(const TimelineIndex& index, TrackId track, const Bu
   std::vector<Block> blocks;
   const std::vector<SpanRow>& rows = index.rows(track);
   for (uint32_t depth = 0; depth < std::min(rows.size(), most_rows); ++depth) {
-    const SpanRow& row = rows[depth];
-    const std::pair<size_t, size_t> visible = row.overlapping(buckets.window);
-    for (size_t first = visible.first, last = 0; first < visible.second; first = last) {
-      last = end_of_bucket(row.start, first, visible.second, buckets);
-      // Spans of a row do not overlap, so only a bucket's last can be as long as the bucket.
-      if (last - first > 1 && row.duration[last - 1] >= buckets.resolution) --last;
-      blocks.push_back({row.id[row.longest.find(row.duration, first, last)],
-                        {row.start[first], row.start[last - 1] + row.duration[last - 1]},
-                        static_cast<uint32_t>(last - first),
-                        depth});
-    }
+    add_blocks(rows[depth], depth, buckets, blocks);
   }
   return blocks;
 }
@@ -51,7 +75,7 @@ std::vector<CounterBucket> counter_in(const TimelineIndex& index, size_t counter
   std::vector<CounterBucket> merged;
   if (begin > 0) merged.push_back(merged_samples(index, counter, begin - 1, begin));
   for (size_t first = begin, last = 0; first < end; first = last) {
-    last = end_of_bucket(times, first, end, buckets);
+    last = first_from(next_bucket_after(times[first], buckets), times, first, end);
     merged.push_back(merged_samples(index, counter, first, last));
   }
   return merged;

@@ -19,6 +19,7 @@ std::vector<SpanRow> rows_of(const Track& track, const Spans& spans) {
   }
   for (const SpanId id : track.spans) {
     SpanRow& row = rows[spans.depth[id]];
+    if (row.id.size() % SpanRow::kSignpostGap == 0) row.signposts.push_back(spans.start[id]);
     row.id.push_back(id);
     row.start.push_back(spans.start[id]);
     row.duration.push_back(spans.duration[id]);

@@ -11,9 +11,12 @@ namespace opscope {
 
 // The spans of one track and depth, by start. They never overlap.
 struct SpanRow {
+  static constexpr size_t kSignpostGap = 16;
+
   std::vector<SpanId> id;
   std::vector<Nanos> start;
   std::vector<Nanos> duration;
+  std::vector<Nanos> signposts;  // Every 16th start, so that a search in a long row stays in the cache.
   RangeBest<Nanos, std::greater<>> longest;
 
   // The first position that overlaps the window, and the one after the last. An instant at its start overlaps it.
