@@ -197,8 +197,8 @@ class ServerTest(ProgramTest):
         server.stop()
         self.assertEqual([path.read_bytes() for path in self.uploads.glob("*/files/*")], [sent])
         restarted = self.serve()
-        kernels = restarted.api(restarted.first_run() + "/views/kernels/tables/kernels")
-        self.assertEqual(kernels["rows"][0][:3], ["gemm", 5, 10_000])
+        kernels = restarted.api(restarted.first_run() + "/sql", "POST", "select name, calls, time_ns from kernels")
+        self.assertEqual(kernels["rows"], [["gemm", 5, 10_000]])
         self.assertEqual(list(self.folder.rglob("escaped.json")), [])
 
     def test_a_broken_upload_leaves_nothing(self):

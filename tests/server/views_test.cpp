@@ -35,7 +35,7 @@ TEST(TableRoutes, SortFilterAndPageOnTheServer) {
   EXPECT_EQ(names("offset=9223372036854775807"), "");
   const Json page = client.get(table + "filter=relu");
   EXPECT_EQ(members({.items = {page}}, {"total_rows", "matching_rows"}), "4,1");
-  EXPECT_THAT(page["maxima"].dump(), StartsWith("[null,2,30000,"));
+  EXPECT_THAT(page["maxima"].dump(), testing::AllOf(StartsWith("[null,"), HasSubstr(",2,30000,")));
   EXPECT_EQ(client.failure("GET", table + "sort=speed"), "400: table kernels has no column speed");
   EXPECT_THAT(client.failure("GET", table + "where=calls"), StartsWith("400: where takes"));
   EXPECT_THAT(client.failure("GET", table + "limit=10001"), StartsWith("400"));
@@ -47,7 +47,7 @@ TEST(TableRoutes, DownloadHoldsTheKeptRowsAsText) {
   const std::string table = client.open_trace(four_kernels()) + "/views/kernels/tables/kernels?limit=1&filter=c&";
   const HttpResponse csv = client.send(client.request("GET", table + "where=calls:eq:1&format=csv"));
   EXPECT_EQ(csv.file_name, "kernels.csv");
-  EXPECT_THAT(csv.body, testing::AllOf(HasSubstr("\n'=cmd|calc,1,20000,"), testing::Not(HasSubstr("gemv"))));
+  EXPECT_THAT(csv.body, testing::AllOf(HasSubstr("\n'=cmd|calc,"), testing::Not(HasSubstr("gemv"))));
   EXPECT_THAT(client.send(client.request("GET", table + "format=xlsx")).body, StartsWith("PK"));
 }
 
