@@ -58,7 +58,7 @@ function valueAxis(unit: string, size: number, log: boolean, range: Interval | n
     max: range ? position(range.end) : undefined,
     minInterval: (log ? !range : ["id", "count"].includes(unit)) ? 1 : undefined,
     splitNumber: 4,
-    axisLine: { show: false },
+    axisLine: { show: false, onZero: false },
     axisTick: { show: false },
     axisLabel: {
       color: ink.muted,
@@ -77,7 +77,7 @@ function frame(ink: Ink, tooltip: object, margins: object = {}) {
   return {
     animation: false,
     textStyle: { fontFamily: ink.font },
-    grid: { left: 4, right: 16, top: 12, bottom: 24, containLabel: true, ...margins },
+    grid: { left: 4, right: 28, top: 12, bottom: 24, containLabel: true, ...margins },
     tooltip: {
       confine: true,
       transitionDuration: 0,

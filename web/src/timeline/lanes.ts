@@ -105,7 +105,7 @@ function lanesOf(profile: TimelineProfile, several: boolean, flipped: string[]):
       collapsed: closed(id, orderOf(process) === 3),
     });
     for (const track of tracks.get(process) ?? []) {
-      const crowded = track.rows > (several ? 3 : track.kind === "frames" ? 6 : 16);
+      const crowded = track.rows > (several || track.kind === "stream_markers" ? 3 : track.kind === "frames" ? 6 : 16);
       const collapsed = track.rows > 1 && closed(track.id, crowded);
       const height = collapsed ? ONE_ROW : Math.max(1, track.rows) * ROW + 2 * LANE_PADDING;
       const label = [TWIN_LABELS[track.kind], track.name].filter(Boolean).join(" · ");

@@ -8,8 +8,10 @@ import { setUpWorkbench } from "./harness.js";
 
 const CORPUS = join(ROOT, "../shared/corpus/pytorch");
 const hasCorpus = existsSync(CORPUS);
+const PRECISION = join(CORPUS, "../paddle-precision/synthetic-attention-dynamic");
 const bench = setUpWorkbench({
   example: join(ROOT, "examples/pytorch-cpu/trace.json.gz"),
+  ...(hasCorpus && { fp32: join(PRECISION, "fp32"), fp16: join(PRECISION, "fp16") }),
   ...(hasCorpus && { resnet: join(CORPUS, "mi300-ddp-resnet"), dlrm: join(CORPUS, "v100-dlrm-8-ranks") }),
 });
 
@@ -80,4 +82,14 @@ test("dragging across a line chart zooms it, and the address keeps the zoom", as
   await page.reload();
   await settled(page);
   await expect.poll(() => millisecondsAt(0.8)).toSatisfy((time) => time > (from + to) / 2 && time <= to);
+});
+
+test.skipIf(!hasCorpus)("a view of two runs takes the other from those that are open", async () => {
+  const { page } = bench;
+  await bench.visit("fp32", "numerics");
+  expect(await page.getByRole("link", { name: "Timeline", exact: true }).count()).toBe(0);
+  await page.getByRole("combobox", { name: "Test" }).selectOption({ label: "fp16" });
+  await bench.text(".findings h3").toMatch(/matmul overflows/);
+  await bench.button("Swap the runs").click();
+  await bench.text(".run-switch").toBe("fp16");
 });
