@@ -135,6 +135,7 @@ bool is_blocking_call(std::string_view name) {
 }
 
 std::vector<Gap> find_gaps(const Scope& scope) {
+  if (scope.profile().lacks_kernels) return {};
   const Spans& spans = scope.spans();
   std::map<int64_t, std::vector<SpanId>> by_device;
   for (const SpanId id : scope.device_work()) by_device[scope.timeline().track_of(id).device.value_or(0)].push_back(id);

@@ -40,7 +40,7 @@ struct Gap {
 };
 
 // The gaps between a device's first and last work in scope, by device and then by start. Their lengths add up to the
-// idle time of device_time().
+// idle time of device_time(). A profile that lacks its kernels has none.
 std::vector<Gap> find_gaps(const Scope& scope);
 
 // Whether a runtime call of this name always waits for the device.

@@ -45,6 +45,10 @@ Row with_causes(Row row, const IdleTime& time) {
 
 IdleTotals::IdleTotals(const Scope& scope) {
   const Profile& profile = scope.profile();
+  if (profile.lacks_kernels) {
+    add_reported(scope);
+    return;
+  }
   const std::vector<Step> steps = scope.steps_or_whole();
   const DeviceTime device = device_time(scope.timeline(), scope.device_work());
   if (device.events == 0) return;
@@ -66,6 +70,20 @@ IdleTotals::IdleTotals(const Scope& scope) {
   if (outside.sum.gaps > 0) steps_.push_back(outside);
   for (const auto& [name, sum] : by_operator) by_operator_.emplace(name, sum);
   keep_longest(scope, std::move(gaps));
+}
+
+// Without kernels there are no gaps to judge, only the profiler's own total for each step.
+void IdleTotals::add_reported(const Scope& scope) {
+  const Profile& profile = scope.profile();
+  for (const Step& step : scope.steps_or_whole()) {
+    const std::optional<DeviceTime> reported = reported_device_time(profile, step.number);
+    if (!reported) continue;
+    Sum sum;
+    sum.time[IdleCause::kUnlinked] = reported->idle;
+    all_.add(sum);
+    device_span_ += reported->span;
+    steps_.push_back({profile.rank, profile.capture, step.number, sum});
+  }
 }
 
 void IdleTotals::keep_longest(const Scope& scope, std::vector<Gap> gaps) {

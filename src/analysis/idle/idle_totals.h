@@ -44,6 +44,7 @@ class IdleTotals {
     Nanos length = 0;
     Row row;
   };
+  void add_reported(const Scope& scope);
   void keep_longest(const Scope& scope, std::vector<Gap> gaps);
 
   Sum all_;

@@ -60,6 +60,7 @@ void RooflineTotals::merge(const RooflineTotals& other) {
 
 RooflineTotals roofline_totals(const Scope& scope, const RooflineSettings& settings) {
   const Profile& profile = scope.profile();
+  if (profile.lacks_kernels) return {};  // Its time on the host is no measure of what ran on the device.
   const TimedCalls found = find_timed_calls(scope, settings.assumed_type);
   const std::vector<Step> steps = scope.steps_or_whole();
   RooflineTotals totals;

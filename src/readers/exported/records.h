@@ -87,7 +87,7 @@ void fields(auto& io, Is<KernelDetails> auto& one) {
 void fields(auto& io, Is<SpanType> auto& one) {
   auto& details = one.details;
   io(one.kind, one.role, details.category, details.input_shapes, details.input_types, details.module, details.bytes,
-     details.kernel, details.operator_type, details.output_shapes, details.output_types);
+     details.kernel, details.operator_type, details.output_shapes, details.output_types, details.input_values);
 }
 void fields(auto& io, Is<Step> auto& one) { io.interval(one.window)(one.number); }
 void fields(auto& io, Is<StageMark> auto& one) { io.interval(one.window)(one.stage, one.bridges_gaps); }

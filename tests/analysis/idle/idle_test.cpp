@@ -112,10 +112,20 @@ int64_t column_sum(const Json& output, std::string_view table, std::string_view 
   return sum;
 }
 
+TEST(Idle, ARankWithoutKernelsKeepsTheProfilersOwnTotal) {
+  const TempFolder folder;
+  const std::string path =
+      folder.write("step_trace_time.csv",
+                   "Step,Computing,Communication(Not "
+                   "Overlapped),Overlapped,Communication,Free,Stage,Bubble\n7,50,40,0,40,10,100,0\n");
+  EXPECT_EQ(causes(run_json({"idle", path})), "unlinked:10 ");
+}
+
 TEST(IdleCorpus, EveryTableAddsUpToTheSummarysIdleTime) {
   REQUIRE_CORPUS();
-  for (const char* sample : {"pytorch/mi300-ddp-resnet", "pytorch/amd-vllm-graph-decode", "pytorch/a100-alexnet-sync",
-                             "pytorch/made-quirks", "paddle/synthetic-ddp/json", "paddle/synthetic-long-3x/pb"}) {
+  for (const char* sample :
+       {"pytorch/mi300-ddp-resnet", "pytorch/amd-vllm-graph-decode", "pytorch/a100-alexnet-sync", "pytorch/made-quirks",
+        "ascend/text-level1-2-ranks", "paddle/synthetic-ddp/json", "paddle/synthetic-long-3x/pb"}) {
     SCOPED_TRACE(sample);
     const int64_t expected = column_sum(run_json({"summary", corpus(sample)}), "overview", "idle_ns");
     const Json output = run_json({"idle", corpus(sample)});
