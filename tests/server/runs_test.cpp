@@ -74,8 +74,8 @@ TEST(Uploads, CannotLeaveTheirFolder) {
   Client client;
   for (const std::string& path : {std::string("../../../out"), std::string("a/../../b"), client.inputs.path() + "/out",
                                   std::string(""), std::string("a\0b", 3), std::string(2000, 'a')}) {
-    const std::string upload = begin_upload(client);
-    EXPECT_THAT(client.failure("PUT", upload + "/files?path=" + path, "x"), testing::HasSubstr("must be relative"));
+    const std::string put = begin_upload(client) + "/files?path=";
+    EXPECT_THAT(client.failure("PUT", put + path, "x"), testing::HasSubstr("must be relative"));
     EXPECT_TRUE(std::filesystem::is_empty(client.uploads_folder()));
   }
   EXPECT_TRUE(std::filesystem::is_empty(client.inputs.path()));

@@ -70,7 +70,7 @@ TEST(TimelineRoutes, ReducesACounterToEachBucketsExtremes) {
 
 // One row of spans, from pairs of a gap and a duration.
 std::shared_ptr<Profile> profile_of_row(const std::vector<std::pair<Nanos, Nanos>>& shapes) {
-  const auto profile = std::make_shared<Profile>();
+  auto profile = std::make_shared<Profile>();
   Spans& spans = profile->timeline.spans;
   Nanos now = -500;
   for (const auto& [gap, duration] : shapes) {
