@@ -41,7 +41,7 @@ std::optional<uint64_t> leading_digits(std::string_view whole, std::string_view 
   return value + (digit(count) >= 5 ? 1 : 0);
 }
 
-// Timestamps are most of a trace's numbers, and nearly all are digits with at most `scale` decimals.
+// Timestamps are most of a trace's numbers, and nearly all are plain digits with a point.
 std::optional<uint64_t> plain_decimal(std::string_view text, int scale) {
   uint64_t value = 0;
   size_t at = 0;
@@ -52,7 +52,9 @@ std::optional<uint64_t> plain_decimal(std::string_view text, int scale) {
     value *= 10;
     if (at < text.size() && is_digit(text[at])) value += text[at++] - '0';
   }
-  return at == text.size() ? std::optional(value) : std::nullopt;
+  if (at == text.size()) return value;
+  const std::string_view rest = text.substr(at);
+  return std::ranges::all_of(rest, is_digit) ? std::optional(value + (rest.front() >= '5' ? 1 : 0)) : std::nullopt;
 }
 
 std::optional<uint64_t> any_decimal(std::string_view text, int scale) {

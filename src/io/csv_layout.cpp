@@ -29,7 +29,8 @@ bool proves_decimal_mark(std::string_view cell, char mark) {
   const size_t at = cell.rfind(mark);
   if (at == cell.npos || !all_digits(cell.substr(at + 1)) || is_grouped(cell, mark)) return false;
   const std::string_view whole = cell.substr(0, at);
-  return all_digits(whole) || is_grouped(whole, mark == '.' ? ',' : '.');
+  std::string storage;
+  return all_digits(plain_number(whole, mark, storage));
 }
 
 // "1,234" can be read two ways, so the rest of the table decides. Failing that, semicolons go with decimal commas.

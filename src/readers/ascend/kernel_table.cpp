@@ -14,6 +14,8 @@ namespace {
 
 using Column = CsvRows::Column;
 
+constexpr Problem kBadCounter{"table.bad_cell", "Counters that are not plain numbers, such as 81%, were read as null."};
+
 constexpr std::array<std::pair<std::string_view, std::string_view KernelFacts::*>, 12> kFactColumns = {{
     {"Type|OP Type", &KernelFacts::type},
     {"Accelerator Core|Task Type", &KernelFacts::core},
@@ -50,7 +52,10 @@ bool is_counter(std::string_view heading) {
 std::vector<CounterColumn> counter_columns(const CsvHeader& header, Capture& capture) {
   std::vector<CounterColumn> counters;
   for (size_t column = 0; column < header.headings().size(); ++column) {
-    const std::string heading = lower(header.headings()[column]);
+    std::string heading = lower(header.headings()[column]);
+    for (const auto& [wide, narrow] : {std::pair("\uFF08", "("), std::pair("\uFF09", ")")}) {
+      if (contains(heading, wide)) heading.replace(heading.find(wide), std::string_view(wide).size(), narrow);
+    }
     if (!is_counter(heading)) continue;
     const size_t bracket = std::min(heading.find('('), heading.size());
     std::string name(trim(std::string_view(heading).substr(0, bracket)));
@@ -74,6 +79,8 @@ std::optional<bool> read_counters(CsvRows& rows, const std::vector<CounterColumn
     } else if (const std::optional<Nanos> time = rows.scaled(counter.column, 3)) {
       value = static_cast<double>(*time);
     }
+    const std::string_view text = rows.text(counter.column);
+    if (!value && !text.empty() && is_digit(text.front())) capture.profile.warnings.report(kBadCounter);
     if (!value) continue;
     if (task.metrics == kNoMetrics) task.metrics = capture.metric_rows++;
     capture.set_metric(task.metrics, counter.metric, *value);

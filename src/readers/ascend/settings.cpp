@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "io/json_scan.h"
 
 namespace opscope::ascend {
 namespace {
@@ -52,6 +53,10 @@ Json read_json_object(const InputFile& file, Progress* progress) {
   std::string text;
   for (std::string block; !(block = source->take(1 << 16)).empty();) text += block;
   std::optional<Json> json = Json::parse(trim(text));
+  // Python writes NaN for a ratio of nothing to nothing.
+  if (std::string mended; !json && repair_json(trim(text), true, mended).status == ScanStatus::kComplete) {
+    json = Json::parse(mended);
+  }
   if (!json || json->type != Json::Type::kObject)
     throw FileError(file.name(), "it is not valid JSON; it may be cut off");
   return std::move(*json);

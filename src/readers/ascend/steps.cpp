@@ -62,7 +62,9 @@ void read_step_table(const InputFile& file, Progress* progress, WarningLog& warn
   std::ranges::transform(kStepColumns, columns.begin(), [&](std::string_view name) { return rows.column(name); });
   const auto scaled = [&](StepColumn column, int scale) { return rows.scaled(columns[column], scale); };
   while (rows.next()) {
-    if (!deliver_step(rows.text(columns[kType]), scaled, sink)) rows.reject();
+    // A word where a number belongs marks a row of totals that someone added.
+    const auto is_word = [&](StepColumn column) { return !rows.text(columns[column]).empty() && !scaled(column, 0); };
+    if (is_word(kStep) || is_word(kDevice) || !deliver_step(rows.text(columns[kType]), scaled, sink)) rows.reject();
   }
 }
 

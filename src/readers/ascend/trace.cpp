@@ -77,6 +77,7 @@ class AscendDialect : public chrome::Dialect {
 
   struct Decoded {
     DetailsId details = kNoDetails;
+    StringId category{};
     StringId task_type{};
     bool is_backward = false;
     bool is_piece = false;
@@ -93,6 +94,13 @@ class AscendDialect : public chrome::Dialect {
   }
 
   Decoded decoded(const Event& event) {
+    if (index_of(event.arguments) >= latest_decoded_.size()) latest_decoded_.resize(2 * strings_.size());
+    Decoded& latest = latest_decoded_[index_of(event.arguments)];
+    if (latest.details == kNoDetails || latest.category != event.category) latest = decode(event);
+    return latest;
+  }
+
+  Decoded decode(const Event& event) {
     const auto found = decoded_.try_emplace(std::pair(event.category, event.arguments));
     if (!found.second) return found.first->second;
     const Json all = Json::parse(strings_[event.arguments]).value_or(Json());
@@ -104,7 +112,7 @@ class AscendDialect : public chrome::Dialect {
                               .input_shapes = strings_.intern(operator_shapes(all["Input Dims"].text, types)),
                               .input_types = strings_.intern(operator_types(types)),
                               .bytes = all["size(Byte)"].integer()});
-    return found.first->second = {details, task_type, all["Fwd thread id"].integer() > 0,
+    return found.first->second = {details, event.category, task_type, all["Fwd thread id"].integer() > 0,
                                   !all["transport type"].is_null()};
   }
 
@@ -139,13 +147,11 @@ class AscendDialect : public chrome::Dialect {
 
   // For the timeline alone.
   void aside(const Event& event, TrackKind track, SpanKind kind, Nanos duration) {
-    const StringId name = builder_.process_name(event.process);
-    // Devices go by small numbers, as some processes of a trace do too.
-    StringId& process = aside_processes_[event.process];
-    if (process == StringId::kEmpty) process = strings_.intern(std::string("pid ").append(strings_[event.process]));
     const auto found = asides_.try_emplace(std::pair(Origin(event.process, event.thread), track));
     if (found.second) {
-      builder_.name_process(process, name);
+      // Devices go by small numbers, as some processes of a trace do too.
+      const StringId process = strings_.intern(std::string("pid ").append(strings_[event.process]));
+      builder_.name_process(process, builder_.process_name(event.process));
       builder_.name_thread(process, event.thread, builder_.thread_name(event.process, event.thread));
       found.first->second = builder_.track(track, process, event.thread);
     }
@@ -258,10 +264,10 @@ class AscendDialect : public chrome::Dialect {
   CounterReader counters_;
   size_t first_task_;
   bool has_connections_ = false;
-  std::vector<Event> waiting_;   // For the name of their process or thread.
-  std::vector<Origin> origins_;  // Of this file's tasks.
+  std::vector<Event> waiting_;           // For the name of their process or thread.
+  std::vector<Origin> origins_;          // Of this file's tasks.
+  std::vector<Decoded> latest_decoded_;  // By arguments, which seldom come with two categories.
   absl::flat_hash_map<StringId, Process> processes_;
-  absl::flat_hash_map<StringId, StringId> aside_processes_;
   absl::flat_hash_map<std::pair<Origin, TrackKind>, TrackId> asides_;
   absl::flat_hash_map<std::pair<StringId, StringId>, Decoded> decoded_;
   absl::flat_hash_map<std::pair<StringId, StringId>, SpanKind> task_kinds_;

@@ -62,19 +62,28 @@ bool CounterReader::read(const chrome::Event& event, std::string_view arguments)
   constexpr std::string_view kUnit = ",\"acc_id\":";
   const size_t colon = arguments.find("\":");
   if (!arguments.starts_with("{\"") || colon == arguments.npos || colon < 2 || contains(arguments, "\\")) return false;
-  std::string_view key = arguments.substr(2, colon - 2);
+  const std::string_view key = arguments.substr(2, colon - 2);
   const std::string_view rest = arguments.substr(colon + 2, arguments.size() - colon - 3);
   const size_t unit = rest.find(kUnit);
   const std::optional<double> value = parse_double(rest.substr(0, unit));
   if (!value) return false;
 
-  name_ = strings_[event.name];
+  const std::string_view suffix = unit == rest.npos ? "" : rest.substr(unit + kUnit.size());
+  Series& series = latest_[event.name];
+  if (series.name == StringId::kEmpty || series.key != key || series.suffix != suffix) {
+    series = {std::string(key), std::string(suffix), series_name(strings_[event.name], key, suffix)};
+  }
+  builder_.add_counter_sample(event.process, series.name, event.time, *value);
+  return true;
+}
+
+StringId CounterReader::series_name(std::string_view counter, std::string_view key, std::string_view suffix) {
+  name_ = counter;
   const bool key_adds_nothing = key == "value" || key == name_;
   if (key.ends_with(')')) key = key.substr(key.find('(') + 1, key.size() - key.find('(') - 2);
   if (!key_adds_nothing) name_.append(" (").append(key).append(")");
-  if (unit != rest.npos) name_.append(" ").append(rest.substr(unit + kUnit.size()));
-  builder_.add_counter_sample(event.process, strings_.intern(name_), event.time, *value);
-  return true;
+  if (!suffix.empty()) name_.append(" ").append(suffix);
+  return strings_.intern(name_);
 }
 
 }  // namespace opscope::ascend

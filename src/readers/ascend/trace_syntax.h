@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include "model/timeline_builder.h"
 #include "readers/chrome/event.h"
 
@@ -25,9 +27,18 @@ class CounterReader {
   bool read(const chrome::Event& event, std::string_view arguments);
 
  private:
+  struct Series {
+    std::string key;
+    std::string suffix;
+    StringId name{};
+  };
+
+  StringId series_name(std::string_view counter, std::string_view key, std::string_view suffix);
+
   StringPool& strings_;
   TimelineBuilder& builder_;
   std::string name_;
+  absl::flat_hash_map<StringId, Series> latest_;  // By the name of the event.
 };
 
 }  // namespace opscope::ascend

@@ -51,6 +51,7 @@ TEST(CsvRows, GivesTheSameRowsHoweverTheTableWasSaved) {
 
 TEST(CsvRows, ReadsThreeDecimalsByWhatTheOtherCellsShow) {
   EXPECT_EQ(read_rows("Name;Time(us)\na;53,741\n"), "a=53741 ");
+  EXPECT_EQ(read_rows("Name;Time(us)\na;1 053,741\n"), "a=1053741 ");
   EXPECT_EQ(read_rows("Name,Time(us)\na,\"53,741\"\nb,0.5\n"), "a=53741000 b=500 ");
   EXPECT_EQ(read_rows("Name,Time(us)\na,\"53,741\"\nb,\"0,5\"\n"), "a=53741 b=500 ");
 }

@@ -322,6 +322,22 @@ TEST(AscendLayouts, LesserFilesOpenAlone) {
   EXPECT_EQ(load_text(kMatrix)->transfers.size(), 1);
 }
 
+TEST(AscendLayouts, EditedFilesAreReadOrWarnedOf) {
+  const std::shared_ptr<const Profile> steps =
+      load_text(std::string(kStepTable) + "Total,15,110.5,79,21,100,10.5,180,20\n");
+  EXPECT_EQ(steps->reported_steps.size(), 2);
+  EXPECT_EQ(codes(steps->warnings.all()), "table.bad_row:1 ascend.no_kernels:1");
+  const std::shared_ptr<const Profile> kernels = load_text(
+      "Name,Accelerator Core,Start "
+      "Time(us),Duration(us),mac_time\uFF08us\uFF09,mac_ratio\nAdd,AI_CORE,1,0.0025,2,81%\n");
+  EXPECT_EQ(device_work(*kernels), "compute Add 2\n");
+  EXPECT_EQ(metric(*kernels, "Add", "mac_time_ns"), 2000);
+  EXPECT_EQ(codes(kernels->warnings.all()), "table.bad_cell:1");
+  std::string analysis(kCommunication);
+  analysis.replace(analysis.find("0.01}"), 4, "NaN");
+  EXPECT_EQ(load_text(analysis)->collectives.at(0).wait_time, std::nullopt);
+}
+
 TEST(AscendLayouts, TheOutputOfAClusterAnalysisGivesItsRanks) {
   const TempFolder folder;
   folder.write("cluster_step_trace_time.csv",
