@@ -14,9 +14,9 @@ class Collectives {
   void finish();
 
  private:
-  void join_analysis(size_t task);
+  void join_analysis(size_t index);
   void adopt_pieces();
-  Collective describe(size_t task) const;
+  Collective describe(size_t index) const;
   void find_transfers_in_pieces();
   void finish_transfers();
 

@@ -98,10 +98,10 @@ void drop_copies(KnownFiles& files) {
   }
   std::erase_if(files,
                 [&](const KnownFile& one) { return originals.contains(one.kind) && !has_profilers_name(one.file); });
-  const auto twins = std::ranges::unique(files, [](const KnownFile& a, const KnownFile& b) {
+  const auto twins = std::unique(files.begin(), files.end(), [](const KnownFile& a, const KnownFile& b) {
     return a.kind == b.kind && a.file.folder() == b.file.folder() && a.file.base_name() == b.file.base_name();
   });
-  files.erase(twins.begin(), twins.end());
+  files.erase(twins, files.end());
 }
 
 }  // namespace
