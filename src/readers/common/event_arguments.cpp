@@ -25,12 +25,15 @@ std::optional<int64_t> parse_address(std::string_view text) {
 
 KernelDetails kernel_details(const Json& all, std::string_view occupancy_key, StringPool& strings) {
   const auto sizes = [&](const Json& list) { return strings.intern(list.items.empty() ? "" : list.dump()); };
-  return {.grid = sizes(all["grid"]),
-          .block = sizes(all["block"]),
-          .registers = all["registers per thread"].integer(),
-          .shared_memory_bytes = all["shared memory"].integer(),
-          .blocks_per_sm = measured(all["blocks per SM"]),
-          .occupancy = measured(all[occupancy_key])};
+  KernelDetails kernel{.grid = sizes(all["grid"]),
+                       .block = sizes(all["block"]),
+                       .registers = all["registers per thread"].integer(),
+                       .shared_memory_bytes = all["shared memory"].integer(),
+                       .blocks_per_sm = measured(all["blocks per SM"]),
+                       .occupancy = measured(all[occupancy_key])};
+  // Half a warp on each SM already rounds to 1%, so a 0 there says that the profiler's calculator gave up.
+  if (kernel.occupancy == 0.0 && kernel.blocks_per_sm >= 0.5) kernel.occupancy.reset();
+  return kernel;
 }
 
 }  // namespace opscope

@@ -67,6 +67,14 @@ TEST(Stages, CountsKernelsThatRunTogetherOnce) {
   EXPECT_DOUBLE_EQ(*device["tensor_core_share"].number(), 100.0 * 600 / 800);
 }
 
+TEST(Stages, TakesAnImpossibleOccupancyOfZeroForUnknown) {
+  const TempFolder folder;
+  const std::string trace =
+      trace_of({kernel_filling("full", 100, 10, 1, 7, 1, 0), kernel_filling("tiny", 110, 10, 2, 7, 0.01, 0),
+                kernel_filling("usual", 120, 10, 3, 7, 2, 50)});
+  EXPECT_EQ(cells(run_json({"stages", folder.write("trace.json", trace)}), "device_use", {"occupancy"}), "25\n");
+}
+
 TEST(Stages, CutsAUsersRangeAtTheStagesAndLeavesOutTheFrameworks) {
   const TempFolder folder;
   const Json report = run_json({"stages", folder.write("trace.json", two_steps())});
