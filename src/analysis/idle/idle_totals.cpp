@@ -79,7 +79,7 @@ void IdleTotals::add_reported(const Scope& scope) {
     const std::optional<DeviceTime> reported = reported_device_time(profile, step.number);
     if (!reported) continue;
     Sum sum;
-    sum.time[IdleCause::kUnlinked] = reported->idle;
+    sum.time[IdleCause::kNoLaunch] = reported->idle;
     all_.add(sum);
     device_span_ += reported->span;
     steps_.push_back({profile.rank, profile.capture, step.number, sum});
