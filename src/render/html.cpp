@@ -57,6 +57,7 @@ std::string section_markup(const Report& report, std::span<const Report> later, 
   for (const Chart& chart : report.charts) charts += chart_markup(chart, report.table(chart.table));
   if (!charts.empty()) out += "<div class=\"charts\">\n" + charts + "</div>\n";
   for (const Table& table : report.tables) {
+    if (table.rows.empty() && table.text_rows == 0) continue;
     if (&table == &report.tables.front() || !any_has_table(later, table.name)) out += table_markup(table, most_rows);
   }
   return out;

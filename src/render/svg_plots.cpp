@@ -104,13 +104,16 @@ std::vector<Point> points_of(const ChartData& data, const Series& series) {
 }
 
 // Of the points at one place across, only the first, lowest, highest and last can be seen.
-std::string line_markup(std::vector<Point> points, const Axis& across, const Axis& up, const Series& series) {
+std::string line_markup(std::vector<Point> points, const Axis& across, const Axis& up, const Series& series,
+                        bool as_steps) {
   std::ranges::stable_sort(points, {}, &Point::x);
   const auto place = [&](const Point& point) { return std::lround(kLineWidth * across.place(point.x)); };
   std::string path;
   for (auto first = points.begin(); first != points.end();) {
     const auto end = std::find_if(first, points.end(), [&](const Point& one) { return place(one) != place(*first); });
     const auto extremes = std::ranges::minmax_element(first, end, {}, &Point::y);
+    if (as_steps && first != points.begin())
+      path += fmt::format("{},{:.1f} ", place(*first), height_at(up, (first - 1)->y));
     for (const auto one : std::set{first, extremes.min, extremes.max, end - 1}) {
       path += fmt::format("{},{:.1f} ", place(*one), height_at(up, one->y));
     }
@@ -232,13 +235,18 @@ std::string xy_plot(const ChartData& data) {
   std::vector<Axis> ups;
   for (const UnitAxis& one : units) {
     ups.emplace_back(one.values, one.unit, scale_of(data.chart.log_y));
-    if (ups.size() <= 2) marks += y_axis_markup(ups.back(), join(one.labels, ", "), ups.size() == 2);
+    const bool legend_tells = units.size() == 1 && one.labels.size() > 1;
+    if (ups.size() <= 2)
+      marks += y_axis_markup(ups.back(), legend_tells ? "" : join(one.labels, ", "), ups.size() == 2);
   }
   size_t left_out = 0;
   for (size_t index = 0; index < series.size(); ++index) {
     const Axis& up = ups[axis_for(units, data.table.columns[series[index].column])];
     const std::span<const Point> own = points[index];
-    if (lines) marks += line_markup(points[index], across, up, series[index]);
+    // A level over time, such as memory in use, holds until it next changes.
+    const Unit unit = data.table.columns[series[index].column].unit;
+    const bool is_level = x.unit == Unit::kNanos && (unit == Unit::kBytes || unit == Unit::kCount);
+    if (lines) marks += line_markup(points[index], across, up, series[index], is_level);
     if (lines && own.size() > kMostDotsOnALine) continue;
     const size_t drawn = std::min(own.size(), std::max(kMostPoints / series.size(), kMostDotsOnALine));
     marks += dots_markup(data, own.first(drawn), across, up, series[index]);

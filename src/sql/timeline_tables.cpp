@@ -55,6 +55,7 @@ ModelTable spans_table() {
            {"category", Unit::kText, [](const At& at) { return at.text(details(at).category); }},
            {"input_shapes", Unit::kText, [](const At& at) { return at.text(details(at).input_shapes); }},
            {"input_types", Unit::kText, [](const At& at) { return at.text(details(at).input_types); }},
+           {"input_values", Unit::kText, [](const At& at) { return at.text(details(at).input_values); }},
            {"output_shapes", Unit::kText, [](const At& at) { return at.text(details(at).output_shapes); }},
            {"output_types", Unit::kText, [](const At& at) { return at.text(details(at).output_types); }},
            {"operator_type", Unit::kText, [](const At& at) { return at.text(details(at).operator_type); }},

@@ -45,6 +45,12 @@ TEST(Html, PlacesMarksInProportion) {
               HasSubstr(R"(<circle cx="0.00%" cy="100.0")"));
 }
 
+TEST(Html, DrawsALevelOverTimeAsSteps) {
+  const Table table{.name = "t", .columns = {{"x", Unit::kNanos}, {"y", Unit::kCount}}, .rows = {{0, 25}, {10, 100}}};
+  const Chart chart{.kind = ChartKind::kLines, .table = "t", .x = "x", .y = {"y"}};
+  EXPECT_THAT(render_html({.charts = {chart}, .tables = {table}}, {}), HasSubstr("0,150.0 1000,150.0 1000,0.0 "));
+}
+
 TEST(Html, TicksAreRoundInTheirUnit) {
   using Scale = html::Axis::Scale;
   EXPECT_EQ(labels_of({0, 2.3e6}, Unit::kNanos, Scale::kRounded), "0|500 µs|1 ms|1.5 ms|2 ms|2.5 ms");
