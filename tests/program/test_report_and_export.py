@@ -55,8 +55,9 @@ class ReportAndExport(ProgramTest):
         self.assertEqual(book.sheetnames[0], "overview")
         self.assertEqual([name for name in book.sheetnames if re.fullmatch(r"kernels\W*\d*", name)], ["kernels"])
         self.assertNotIn("peaks", book.sheetnames)
-        rows = list(book["kernels"].iter_rows(min_row=2))
-        self.assertEqual([(row[0].value, row[2].value // 1000) for row in rows], KERNELS)
+        header, *rows = book["kernels"].iter_rows()
+        time = [cell.value for cell in header].index("time_ns")
+        self.assertEqual([(row[0].value, row[time].value // 1000) for row in rows], KERNELS)
         self.assertEqual({row[0].data_type for row in rows}, {"s"})
 
     def test_the_database_is_versioned_and_holds_model_and_views(self):
