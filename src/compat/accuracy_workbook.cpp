@@ -26,6 +26,10 @@ std::string shown_name(const AccuracyRow& row) {
 
 std::string six_decimals(double value) { return std::isnan(value) ? "nan" : fmt::format("{:.6f}", value); }
 
+std::string figure_text(double value) {
+  return std::abs(value) < 1e-5 ? fmt::format("{:.6E}", value) : six_decimals(value);
+}
+
 class AccuracyWriter {
  public:
   void add(const AccuracySheet& sheet, size_t rows_per_sheet) {
@@ -83,9 +87,7 @@ class AccuracyWriter {
   void add_side(const AccuracySide& side) {
     put(side.dtype.empty() ? kMissing : side.dtype, side.dtype == "fp16", yellow_);
     for (const std::optional<float>& figure : {side.max, side.min, side.mean}) {
-      const double value = figure.value_or(0);
-      const std::string text = std::abs(value) < 1e-5 ? fmt::format("{:.6E}", value) : six_decimals(value);
-      figure ? put(text, is_outside_fp16(value), red_) : put(kMissing);
+      figure ? put(figure_text(*figure), is_outside_fp16(*figure), red_) : put(kMissing);
     }
     side.zeros ? put(fmt::format("{:>10}", std::llround(*side.zeros))) : put(kMissing);
   }

@@ -26,6 +26,8 @@ void check_status(lxw_error status) {
 
 // Valid in XML, and at most `limit` bytes long.
 std::string cell_string(std::string_view text, size_t limit) {
+  const auto is_ascii = [](unsigned char c) { return c > 0 && c < 0x80; };
+  if (text.size() <= limit && std::ranges::all_of(text, is_ascii)) return std::string(text);
   std::string out;
   while (!text.empty()) {
     const CodePoint next = first_code_point(text);

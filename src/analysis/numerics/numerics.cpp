@@ -135,9 +135,9 @@ std::vector<Fact> numerics_facts(const NumericsDigest& all, const ComparisonOpti
   if (!all.unpaired.rows.empty()) {
     const int64_t of_test = std::ranges::count(all.unpaired.rows, Value("test"),
                                                [](const Row& row) -> const Value& { return row.front(); });
-    facts.push_back(
-        {"Unpaired", fmt::format("{} of the test, {} of the reference; see table unpaired_tensors",
-                                 grouped_digits(of_test), grouped_digits(std::ssize(all.unpaired.rows) - of_test))});
+    facts.push_back({"Unpaired", fmt::format("{}: {} of the test and {} of the reference; see table unpaired_tensors",
+                                             grouped_digits(std::ssize(all.unpaired.rows)), grouped_digits(of_test),
+                                             grouped_digits(std::ssize(all.unpaired.rows) - of_test))});
   }
   if (all.scales.size() > 1) {
     facts.push_back({"Loss scale", fmt::format("{} to {}, estimated for each step", human_number(*all.scales.begin()),

@@ -14,6 +14,7 @@ namespace opscope::precision {
 namespace {
 
 constexpr size_t kChunkBytes = 256 << 10;
+constexpr int64_t kUsualLineBytes = 128, kMostReservedTensors = 1 << 22;
 constexpr size_t kLongestLine = 1 << 20;
 constexpr Problem kDamagedLine{"precision.damaged_line",
                                "A [PRECISION] line is cut off or garbled. It is left out, unless it names an operator "
@@ -99,6 +100,8 @@ class LogReader {
                            .framework = "Precision log",
                            .file = file_.name(),
                            .identity = {.worker = file_.name()}});
+      const int64_t expected = may_split_ ? 0 : std::min(file_.size() / kUsualLineBytes, kMostReservedTensors);
+      profiles_.back().tensor_stats.tensors.reserve(expected);
     }
     return profiles_[current_];
   }
