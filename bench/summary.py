@@ -51,7 +51,7 @@ def main() -> None:
     if options.huge:
         huge = grown_trace(options.data, 330)
         result = run_once([OPSCOPE, "summary", huge])
-        print(f"{huge.stat().st_size / 1e9:.2f} GB loads in {result.seconds:.1f} s and {result.peak_bytes / 1e6:.0f} MB")
+        print(f"{huge.stat().st_size / 1e9:.2f} GB: {result.seconds:.1f} s, {result.peak_bytes / 1e6:.0f} MB")
     targets.finish()
 
 

@@ -29,8 +29,8 @@ std::optional<Product> product_of(Shape a, Shape b, bool transpose_a, bool trans
   if (a.empty() || b.empty()) return std::nullopt;
   if (transpose_a && a.size() > 1) std::swap(a.back(), a[a.size() - 2]);
   if (transpose_b && b.size() > 1) std::swap(b.back(), b[b.size() - 2]);
-  if (a.size() == 1) a.insert(a.begin(), 1);
-  if (b.size() == 1) b.push_back(1);
+  if (a.size() == 1) a = {1, a.front()};
+  if (b.size() == 1) b = {b.front(), 1};
   std::optional<Shape> output = broadcast({a.begin(), a.end() - 2}, {b.begin(), b.end() - 2});
   if (!output || a.back() != b[b.size() - 2]) return std::nullopt;
   output->insert(output->end(), {a[a.size() - 2], b.back()});
