@@ -124,7 +124,7 @@ class Listener::Socket : public httplib::Server {
                       .parameters = request.params,
                       .host = request.get_header_value("Host"),
                       .token = request.get_header_value("X-Opscope-Token"),
-                      .body = [&](const auto& receive) { body.read(receive); }};
+                      .body = std::bind_front(&BodyReader::read, &body)};
     if (request.has_header("Origin")) plain.origin = request.get_header_value("Origin");
     fill(response, answer_(plain));
     body.skip_rest();
