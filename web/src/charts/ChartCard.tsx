@@ -14,7 +14,9 @@ import "./charts.css";
 import type { Zoom } from "./options";
 import { fieldOf, seriesOf } from "./series";
 
-const AxisChart = lazy(() => import("./AxisChart"));
+// Fetched at once, so that it is ready when the run has loaded, but apart, so that the first paint does not wait for it.
+const axisChartModule = import("./AxisChart");
+const AxisChart = lazy(() => axisChartModule);
 
 function parseZoom(text: string | undefined): Zoom | null {
   const x = parseInterval(text);
