@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Times the timeline's requests on a 1.09 GB trace against the same requests on one a tenth as long."""
 
 import contextlib
