@@ -74,6 +74,17 @@ bool is_event_key(std::string_view key) {
   return std::ranges::find(kKeys, key) != kKeys.end();
 }
 
+// Whether this quote opens the first key of another event. A string that ran on that far would swallow the event.
+bool starts_next_event(Lookahead& text, size_t quote) {
+  std::string_view before = text.text().substr(0, quote), key;
+  for (const char expected : {'{', ',', '}'}) {
+    before = trim_end(before);
+    if (!before.ends_with(expected)) return false;
+    before.remove_suffix(1);
+  }
+  return text.after_key(quote, &key) != 0 && (key == "name" || is_event_key(key));
+}
+
 size_t next_quote(Lookahead& text, size_t at) {
   while (text[at] != '"') {
     if (text[at++] == Lookahead::kEnd) return std::string_view::npos;
@@ -118,6 +129,7 @@ size_t find_closing_quote(Lookahead& text, size_t start, StringPlace place) {
   bool escaped = false, backslashes_are_bare = false;
   for (size_t at = start; text[at] != Lookahead::kEnd; ++at) {
     if (text[at] == '"') {
+      if (starts_next_event(text, at)) break;
       const bool may_close = !escaped || backslashes_are_bare;
       if (place == StringPlace::kElement) {
         if (may_close && (element_follows(text, at) || closes_with(text, at, ']'))) return at;

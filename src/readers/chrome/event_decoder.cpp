@@ -66,6 +66,8 @@ simdjson_inline std::string_view raw_text(od::value& value) {
   const std::string_view token = value.raw_json_token();
   if (token.front() == '{') return trim_end(value.get_object().value().raw_json());
   if (token.front() == '[') return trim_end(value.get_array().value().raw_json());
+  // When On-Demand skips a string that a colon follows, it takes that for a key and skips to the end of its object.
+  if (*(token.data() + token.size()) == ':') throw NotValid();
   return trim_end(token);
 }
 

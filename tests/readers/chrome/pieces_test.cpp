@@ -105,6 +105,15 @@ RC_GTEST_PROP(Pieces, ADamagedTraceReadsAlikeInAnyPiecesOnAnyThreads, ()) {
   RC_ASSERT(read_in_pieces(path, any_number(1, 400), any_number(1, 5)) == whole);
 }
 
+TEST(Pieces, AnObjectThatLostItsOpeningBraceCostsItsOwnRecordAlone) {
+  const std::string damaged = R"({"ph": "X", "name": "a", "pid": 1, "ts": 1, "dur": 1, "args": "k": 1, "l": 2}})";
+  const TempFolder folder;
+  const std::string path = folder.write("trace", trace_of({damaged, op_event("b", 5, 1), op_event("c", 7, 1)}));
+  EXPECT_NE(read_in_pieces(path, 1, 1).find("trace.bad_record"), std::string::npos);
+  EXPECT_EQ(span_lines(*load_path(path)), "1 b 5000+1000\n1 c 7000+1000\n");
+  EXPECT_EQ(read_in_pieces(path, 1, 1), read_in_pieces(path, 10'000, 1));
+}
+
 TEST(Pieces, RealTracesReadAlikeInAnyPiecesOnAnyThreads) {
   REQUIRE_CORPUS();
   for (const char* name : {"h100-mi300-bert-pair/control.json.gz", "made-quirks/quotes-in-names.json",
