@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/graph.h"
+
 namespace opscope {
 
 bool Profile::has(Facet facet) const {
@@ -24,6 +26,8 @@ bool Profile::has(Facet facet) const {
       return !collectives.empty();
     case Facet::kMemory:
       return !memory.empty();
+    case Facet::kGraph:
+      return graph != nullptr;
     case Facet::kTensorStats:
       return !tensor_stats.tensors.empty();
   }
@@ -36,6 +40,7 @@ size_t Profile::footprint() const {
                  strings.size() * kBytesPerString;
   for (const Counter& counter : timeline.counters) bytes += counter.time.size() * (sizeof(Nanos) + sizeof(double));
   bytes += metrics.span.size() * (sizeof(SpanId) + metrics.columns.size() * sizeof(double));
+  if (graph) bytes += graph->footprint();
   bytes += tensor_stats.tensors.size() * sizeof(TensorStat);
   for (const MemorySpace& space : memory) {
     bytes += (space.allocations.size() + space.reservations.size()) * sizeof(Allocation) +
@@ -60,6 +65,8 @@ std::string_view facet_name(Facet facet) {
       return "collectives";
     case Facet::kMemory:
       return "memory records";
+    case Facet::kGraph:
+      return "graph";
     case Facet::kTensorStats:
       return "tensor statistics";
   }

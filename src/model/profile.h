@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,8 @@
 
 namespace opscope {
 
+struct Graph;  // model/graph.h
+
 // The kinds of data that a view can ask for.
 enum class Facet : uint8_t {
   kTimeline,
@@ -23,6 +26,7 @@ enum class Facet : uint8_t {
   kModules,
   kCollectives,
   kMemory,
+  kGraph,
   kTensorStats
 };
 
@@ -66,6 +70,7 @@ struct Profile {
   Timeline timeline;
   std::vector<Collective> collectives;  // By start.
   std::vector<MemorySpace> memory;
+  std::shared_ptr<const Graph> graph;  // Null where there is none.
   Hardware hardware;
   TensorStats tensor_stats;
   Metrics metrics;
