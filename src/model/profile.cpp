@@ -24,6 +24,12 @@ bool Profile::has(Facet facet) const {
       return any_details(&Details::module) || any_span([](SpanKind kind) { return kind == SpanKind::kModule; });
     case Facet::kCollectives:
       return !collectives.empty();
+    case Facet::kDispatches:
+      return dispatches != nullptr;
+    case Facet::kTraffic:
+      return traffic != nullptr;
+    case Facet::kTopology:
+      return topology != nullptr;
     case Facet::kMemory:
       return !memory.empty();
     case Facet::kGraph:
@@ -63,6 +69,12 @@ std::string_view facet_name(Facet facet) {
       return "modules";
     case Facet::kCollectives:
       return "collectives";
+    case Facet::kDispatches:
+      return "table of dispatched operations";
+    case Facet::kTraffic:
+      return "on-chip network traffic";
+    case Facet::kTopology:
+      return "description of its chips and links";
     case Facet::kMemory:
       return "memory records";
     case Facet::kGraph:

@@ -25,10 +25,17 @@ enum class Facet : uint8_t {
   kShapes,
   kModules,
   kCollectives,
+  kDispatches,
+  kTraffic,
+  kTopology,
   kMemory,
   kGraph,
   kTensorStats
 };
+
+struct DispatchLog;
+struct Topology;
+struct Traffic;
 
 // Who recorded a profile.
 struct Identity {
@@ -72,6 +79,9 @@ struct Profile {
   std::vector<MemorySpace> memory;
   std::shared_ptr<const Graph> graph;  // Null where there is none.
   Hardware hardware;
+  std::shared_ptr<const DispatchLog> dispatches;  // model/dispatch_log.h. This and the next two may be null.
+  std::shared_ptr<const Traffic> traffic;         // model/traffic.h
+  std::shared_ptr<const Topology> topology;       // model/topology.h
   TensorStats tensor_stats;
   Metrics metrics;
   std::vector<Transfer> transfers;
