@@ -23,6 +23,8 @@ struct Run {
   std::string path;
   std::vector<RunEntry> entries;  // By rank, then capture; never empty.
   std::vector<Warning> warnings;  // About the run as a whole; each profile has its own too.
+  // Files with only a graph that were found beside the profiles. Found alone, they are the entries.
+  std::vector<RunEntry> models;
 };
 
 }  // namespace opscope

@@ -36,6 +36,8 @@ struct Format {
   std::optional<Identity> (*identify)(const std::vector<InputFile>& files) = nullptr;
   // Its files are worked out from other profiles and are often kept among them, so they count only when found alone.
   bool is_derived = false;
+  // Its files describe a model and not a run of it, so beside profiles they take no rank: see Run::models.
+  bool is_model = false;
 };
 
 }  // namespace opscope
