@@ -33,6 +33,7 @@ enum class Facet : uint8_t {
   kTensorStats
 };
 
+struct CommunicationLog;
 struct DispatchLog;
 struct Topology;
 struct Traffic;
@@ -87,6 +88,7 @@ struct Profile {
   std::vector<Transfer> transfers;
   Parallelism parallelism;
   std::vector<ReportedStep> reported_steps;
+  std::shared_ptr<const CommunicationLog> communication_log;  // model/communication_log.h. May be null.
   // The files leave out the kernels that ran, so the timeline does not tell the device's time. `reported_steps` may.
   bool lacks_kernels = false;
 
