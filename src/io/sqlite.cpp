@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <exception>
 #include <filesystem>
 
 #include "base/error.h"
@@ -61,6 +62,32 @@ std::string quoted_name(std::string_view name) {
   const bool damaged = sqlite3_errcode(connection) == SQLITE_CORRUPT;
   throw FileError(file, damaged ? "the database is damaged or cut off"
                                 : fmt::format("cannot read the database: {}", sqlite3_errmsg(connection)));
+}
+
+struct IntegerScan {
+  const std::function<void(std::span<const int64_t>)>& take;
+  std::vector<int64_t> cells;
+  size_t filled = 0;
+  std::exception_ptr failure;  // It must not unwind through SQLite.
+};
+
+int64_t integer_in(sqlite3_value* value) {
+  if (sqlite3_value_type(value) == SQLITE_INTEGER) return sqlite3_value_int64(value);
+  const int type = sqlite3_value_numeric_type(value);
+  return type == SQLITE_INTEGER || type == SQLITE_FLOAT ? sqlite3_value_int64(value) : kUnknown;
+}
+
+void gather_integers(sqlite3_context* context, int count, sqlite3_value** values) {
+  IntegerScan& scan = *static_cast<IntegerScan*>(sqlite3_user_data(context));
+  for (int column = 0; column < count; ++column) scan.cells[scan.filled++] = integer_in(values[column]);
+  if (scan.filled < scan.cells.size()) return;
+  scan.filled = 0;
+  try {
+    scan.take(scan.cells);
+  } catch (...) {
+    scan.failure = std::current_exception();
+    sqlite3_result_error_code(context, SQLITE_ABORT);
+  }
 }
 
 }  // namespace
@@ -138,8 +165,7 @@ std::vector<std::string> SqliteFile::columns_of(std::string_view table) const {
   return names;
 }
 
-SqliteRows SqliteFile::rows(std::string_view table, const std::vector<std::string_view>& columns) const {
-  if (!has_table(table)) return {};
+std::string SqliteFile::select_list(std::string_view table, const std::vector<std::string_view>& columns) const {
   std::vector<std::string> present = columns_of(table), selected;
   for (std::string& name : present) name = lower(name);
   for (const std::string_view alternatives : columns) {
@@ -148,7 +174,30 @@ SqliteRows SqliteFile::rows(std::string_view table, const std::vector<std::strin
         names, [&](std::string_view name) { return std::ranges::count(present, lower(name)) > 0; });
     selected.push_back(found == names.end() ? "NULL" : quoted_name(*found));
   }
-  return query(fmt::format("SELECT {} FROM {} NOT INDEXED", join(selected, ", "), quoted_name(table)));
+  return join(selected, ", ");
+}
+
+SqliteRows SqliteFile::rows(std::string_view table, const std::vector<std::string_view>& columns) const {
+  if (!has_table(table)) return {};
+  return query(fmt::format("SELECT {} FROM {} NOT INDEXED", select_list(table, columns), quoted_name(table)));
+}
+
+// An aggregate function sees each row inside SQLite's own loop, which costs half as much as stepping through them.
+void SqliteFile::scan_integers(std::string_view table, const std::vector<std::string_view>& columns,
+                               const std::function<void(std::span<const int64_t>)>& take) const {
+  if (!has_table(table)) return;
+  constexpr size_t kRowsAtOnce = 1024;
+  IntegerScan scan{take, std::vector<int64_t>(kRowsAtOnce * columns.size())};
+  sqlite3_create_function(connection_.get(), "scan_integers", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, &scan, nullptr,
+                          gather_integers, [](sqlite3_context* /*context*/) {});
+  try {
+    query(fmt::format("SELECT scan_integers({}) FROM {} NOT INDEXED", select_list(table, columns), quoted_name(table)))
+        .next();
+  } catch (const FileError&) {
+    if (!scan.failure) throw;
+  }
+  if (scan.failure) std::rethrow_exception(scan.failure);
+  take({scan.cells.data(), scan.filled});
 }
 
 SqliteRows SqliteFile::query(const std::string& sql) const {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "io/input_file.h"
@@ -48,6 +50,10 @@ class SqliteFile {
   // is not there reads as null, and a table that is not there has no rows.
   SqliteRows rows(std::string_view table, const std::vector<std::string_view>& columns) const;
   SqliteRows query(const std::string& sql) const;
+  // As rows(), for tables of millions of rows of integers. `take` gets many rows at a time, one after another, with
+  // kUnknown for what is no number.
+  void scan_integers(std::string_view table, const std::vector<std::string_view>& columns,
+                     const std::function<void(std::span<const int64_t>)>& take) const;
 
  private:
   struct Close {
@@ -55,6 +61,7 @@ class SqliteFile {
   };
 
   void open(const std::string& path, bool immutable);
+  std::string select_list(std::string_view table, const std::vector<std::string_view>& columns) const;
 
   std::string file_;
   std::unique_ptr<sqlite3, Close> connection_;

@@ -36,6 +36,9 @@ struct MemorySpace {
   std::vector<Allocation> reservations;  // Taken from the device by the allocator, likewise.
   std::vector<MemoryLevel> levels;       // By time.
   bool levels_are_relative = false;      // The source gives no totals, so levels count from the start of the capture.
+  // Where the memory is many banks side by side, sizes are those of the fullest one: a "core" or a "bank".
+  StringId counted_per{};
+  std::optional<int64_t> capacity;  // Where it is not the device's whole memory.
 };
 
 }  // namespace opscope

@@ -32,10 +32,12 @@ bool Profile::has(Facet facet) const {
       return topology != nullptr;
     case Facet::kMemory:
       return !memory.empty();
+    case Facet::kMemoryMap:
+      return memory_map != nullptr;
     case Facet::kGraph:
       return graph != nullptr;
     case Facet::kTensorStats:
-      return !tensor_stats.tensors.empty();
+      return !tensor_stats.tensors.empty() || !tensor_stats.checks.empty();
   }
   return false;
 }
@@ -77,6 +79,8 @@ std::string_view facet_name(Facet facet) {
       return "description of its chips and links";
     case Facet::kMemory:
       return "memory records";
+    case Facet::kMemoryMap:
+      return "map of memory by operation";
     case Facet::kGraph:
       return "graph";
     case Facet::kTensorStats:

@@ -29,6 +29,7 @@ enum class Facet : uint8_t {
   kTraffic,
   kTopology,
   kMemory,
+  kMemoryMap,
   kGraph,
   kTensorStats
 };
@@ -37,6 +38,8 @@ struct CommunicationLog;
 struct DispatchLog;
 struct Topology;
 struct Traffic;
+
+struct MemoryMap;
 
 // Who recorded a profile.
 struct Identity {
@@ -78,7 +81,8 @@ struct Profile {
   Timeline timeline;
   std::vector<Collective> collectives;  // By start.
   std::vector<MemorySpace> memory;
-  std::shared_ptr<const Graph> graph;  // Null where there is none.
+  std::shared_ptr<const MemoryMap> memory_map;  // model/memory_map.h
+  std::shared_ptr<const Graph> graph;           // Null where there is none.
   Hardware hardware;
   std::shared_ptr<const DispatchLog> dispatches;  // model/dispatch_log.h. This and the next two may be null.
   std::shared_ptr<const Traffic> traffic;         // model/traffic.h

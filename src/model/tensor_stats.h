@@ -44,8 +44,26 @@ struct TensorStat {
   std::optional<ValueRange> range;
 };
 
+// Pearson's correlation of a tensor with a reference that the framework itself computed.
+struct Correlation {
+  std::optional<double> actual;
+  std::optional<double> wanted;
+  bool passed = false;
+};
+
+struct ReferenceCheck {
+  StringId op = StringId::kEmpty;
+  StringId name = StringId::kEmpty;
+  StringId dtype = StringId::kEmpty;
+  StringId source = StringId::kEmpty;  // As "model.py:12".
+  std::optional<int64_t> op_id;
+  std::optional<Correlation> local;   // The reference ran this operator alone, on the same inputs.
+  std::optional<Correlation> global;  // The reference ran the model from its inputs.
+};
+
 struct TensorStats {
-  std::vector<TensorStat> tensors;  // In order of execution.
+  std::vector<TensorStat> tensors;     // In order of execution.
+  std::vector<ReferenceCheck> checks;  // Likewise.
 };
 
 }  // namespace opscope

@@ -105,7 +105,9 @@ void fields(auto& io, Is<Transfer> auto& one) {
 void fields(auto& io, Is<ReportedStep> auto& one) {
   io(one.step, one.device, one.compute, one.comm, one.exposed_comm, one.idle, one.bubble, one.preparing);
 }
-void fields(auto& io, Is<MemorySpace> auto& one) { io(one.name, one.device, one.levels_are_relative); }
+void fields(auto& io, Is<MemorySpace> auto& one) {
+  io(one.name, one.device, one.levels_are_relative, one.counted_per, one.capacity);
+}
 void fields(auto& io, Is<Allocation> auto& one) {
   io.time(one.allocated_at).time(one.freed_at).span(one.allocated_by).span(one.freed_by);
   io(one.address, one.bytes, one.owner_name);
