@@ -12,7 +12,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "cli/command.h"
+#include "cli/command_lookup.h"
 
 namespace opscope {
 namespace {
@@ -20,14 +20,13 @@ namespace {
 constexpr int64_t kMostThreads = 1024;
 
 std::string overall_help(const std::vector<Command>& commands) {
-  std::string help =
+  const std::string help =
       "opscope tells why a model is slow, out of memory or numerically wrong.\n\n"
       "Usage: opscope PATH               the summary of a profile, a folder, an archive, or - for standard input\n"
       "       opscope COMMAND --help     a command's arguments and options\n"
       "       opscope --version\n\n"
       "Commands:\n";
-  for (const Command& command : commands) help += fmt::format("  {:<13}{}\n", command.name, command.description);
-  return help;
+  return help + list_commands(commands);
 }
 
 std::string value_name(const Option& option) {
@@ -89,15 +88,24 @@ int dispatch(std::vector<std::string> arguments, const Console& console) {
     console.err(overall_help(commands));
     return kExitFailed;
   }
-  if (arguments.front() == "help" && arguments.size() == 2) arguments = {arguments.back(), "--help"};
+  if (arguments.front() == "help" && arguments.size() > 1) {
+    arguments.erase(arguments.begin());
+    arguments.emplace_back("--help");
+  }
   const std::string& first = arguments.front();
   if (first == "--help" || first == "-h" || first == "help" || first == "--version") {
     console.out(first == "--version" ? "opscope " OPSCOPE_VERSION "\n" : overall_help(commands));
     return kExitDone;
   }
-  const auto named = std::ranges::find(commands, std::string_view(first), &Command::name);
-  if (named == commands.end()) return run_command(commands.front(), std::move(arguments), console);
-  return run_command(*named, {arguments.begin() + 1, arguments.end()}, console);
+  if (arguments.size() > 1 && (arguments.back() == "--help" || arguments.back() == "-h")) {
+    const std::string group = list_commands(commands, join({arguments.begin(), arguments.end() - 1}, " "));
+    if (!group.empty()) {
+      console.out("Commands:\n" + group);
+      return kExitDone;
+    }
+  }
+  const Command& command = take_command(commands, arguments);
+  return run_command(command, std::move(arguments), console);
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ struct Invocation {
 };
 
 struct Command {
-  std::string_view name;
+  std::string_view name;  // It may be several words: "capture qnn".
   std::string_view description;
   std::string operands;  // As help shows them: "PATH...".
   size_t fewest_operands = 1;
@@ -36,6 +36,7 @@ struct Command {
   std::function<int(const Invocation&)> run;  // Returns the exit status, or throws Error.
   // Optional. Turns another tool's way of writing the arguments into ours, before they are parsed.
   std::vector<std::string> (*respell)(std::vector<std::string>) = nullptr;
+  bool is_default = false;  // The last word of its name may be left out.
 };
 
 // A command for each view, then the others.

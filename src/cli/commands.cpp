@@ -1,6 +1,7 @@
 #include "analysis/views/views.h"
 #include "cli/command.h"
 #include "cli/export_commands.h"
+#include "cli/msprof_command.h"
 #include "cli/numerics_command.h"
 #include "cli/serve.h"
 #include "cli/sql_command.h"
@@ -19,6 +20,7 @@ std::vector<Command> all_commands() {
   commands.push_back(report_command());
   commands.push_back(export_command());
   commands.push_back(visualdl_command());
+  for (Command& command : msprof_commands()) commands.push_back(std::move(command));
   return commands;
 }
 

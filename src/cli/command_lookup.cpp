@@ -1,0 +1,80 @@
+#include "cli/command_lookup.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace opscope {
+namespace {
+
+constexpr size_t kNameWidth = 17;
+
+size_t shared_words(const Command& command, const std::vector<std::string>& arguments) {
+  const std::vector<std::string_view> words = split(command.name, ' ');
+  return std::mismatch(words.begin(), words.end(), arguments.begin(), arguments.end()).first - words.begin();
+}
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t at = 1; at < row.size(); ++at) {
+      const size_t replaced = diagonal + (letter == b[at - 1] ? 0 : 1);
+      diagonal = row[at];
+      row[at] = std::min({replaced, row[at] + 1, row[at - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+void refuse_if_mistyped(const std::vector<Command>& commands, const std::string& word) {
+  std::error_code ignored;
+  if (word.starts_with('-') || word.find_first_of("./") != word.npos || std::filesystem::exists(word, ignored)) return;
+  const auto first_word = [](const Command& command) { return split(command.name, ' ').front(); };
+  const auto distance = [&](const Command& command) { return edit_distance(lower(word), first_word(command)); };
+  const Command& nearest = *std::ranges::min_element(commands, {}, distance);
+  if (distance(nearest) > std::min<size_t>(2, word.size() / 2)) return;
+  throw Error(fmt::format("there is no command or file '{}'; did you mean '{}'?", word, first_word(nearest)));
+}
+
+}  // namespace
+
+const Command& take_command(const std::vector<Command>& commands, std::vector<std::string>& arguments) {
+  const auto shared = [&](const Command& command) { return shared_words(command, arguments); };
+  const size_t words = shared(*std::ranges::max_element(commands, {}, shared));
+  if (words == 0) {
+    refuse_if_mistyped(commands, arguments.front());
+    return commands.front();
+  }
+  const std::vector<std::string> typed(arguments.begin(), arguments.begin() + static_cast<ptrdiff_t>(words));
+  const std::string group = join(typed, " ");
+  const bool flags_follow = words < arguments.size() && arguments[words].starts_with('-');
+  std::vector<std::string> next_words;
+  for (const Command& command : commands) {
+    if (shared(command) != words) continue;
+    if (command.name == group || (command.is_default && flags_follow)) {
+      arguments.erase(arguments.begin(), arguments.begin() + static_cast<ptrdiff_t>(words));
+      return command;
+    }
+    next_words.emplace_back(command.name.substr(group.size() + 1));
+  }
+  throw Error(fmt::format("{} goes on with one of: {}", group, join(next_words, ", ")));
+}
+
+std::string list_commands(const std::vector<Command>& commands, std::string_view group) {
+  std::string lines;
+  for (const Command& command : commands) {
+    if (!group.empty() && !command.name.starts_with(std::string(group) + ' ')) continue;
+    const std::string gap = command.name.size() < kNameWidth ? "" : '\n' + std::string(kNameWidth + 2, ' ');
+    lines += fmt::format("  {:<{}}{}{}\n", command.name, kNameWidth, gap, command.description);
+  }
+  return lines;
+}
+
+}  // namespace opscope
