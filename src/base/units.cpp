@@ -25,6 +25,8 @@ std::string scaled(double value, double step, std::initializer_list<std::string_
 
 std::string human_duration(double nanos) { return scaled(std::round(nanos), 1000, {"ns", "µs", "ms", "s"}, ""); }
 
+std::string human_cycles(double cycles) { return with_si_prefix(std::round(cycles), "cyc"); }
+
 std::string human_bytes(double bytes) { return scaled(bytes, 1024, {"B", "KiB", "MiB", "GiB", "TiB"}, ""); }
 
 std::string with_si_prefix(double value, std::string_view unit) {

@@ -9,6 +9,7 @@ namespace opscope {
 // Figures as people read them, to three significant digits.
 
 std::string human_duration(double nanos);                         // "1.25 ms"
+std::string human_cycles(double cycles);                          // "1.25 Mcyc"
 std::string human_bytes(double bytes);                            // "1.50 GiB"
 std::string human_percent(double percent);                        // "12.5%"
 std::string human_number(double value);                           // "0.125", "1,250", "1.25e-07"

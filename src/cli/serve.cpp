@@ -1,10 +1,7 @@
 #include "cli/serve.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <semaphore.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +12,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "io/process.h"
 #include "server/listener.h"
 #include "server/router.h"
 #include "store/data_folder.h"
@@ -78,24 +76,10 @@ std::string address_of(const Access& access, int port) {
 }
 
 // Without a display, xdg-open would start a text browser in this terminal.
-void launch_browser(std::string address) {
+void launch_browser(const std::string& address) {
   const auto is_set = [](const char* name) { return std::getenv(name) != nullptr && *std::getenv(name) != '\0'; };
   if (!is_set("BROWSER") && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY")) return;
-  posix_spawn_file_actions_t quiet;
-  posix_spawn_file_actions_init(&quiet);
-  for (const int stream : {0, 1, 2}) posix_spawn_file_actions_addopen(&quiet, stream, "/dev/null", O_RDWR, 0);
-  posix_spawnattr_t apart;  // So that Ctrl-C does not end the browser too.
-  posix_spawnattr_init(&apart);
-  posix_spawnattr_setflags(&apart, POSIX_SPAWN_SETPGROUP);
-  for (std::string program : {is_set("BROWSER") ? std::getenv("BROWSER") : "xdg-open", "xdg-open"}) {
-    const std::array<char*, 3> arguments = {program.data(), address.data(), nullptr};
-    pid_t child = 0;
-    if (posix_spawnp(&child, program.c_str(), &quiet, &apart, arguments.data(), environ) != 0) continue;
-    std::thread([child] { waitpid(child, nullptr, 0); }).detach();
-    break;
-  }
-  posix_spawnattr_destroy(&apart);
-  posix_spawn_file_actions_destroy(&quiet);
+  if (!is_set("BROWSER") || !start_detached({std::getenv("BROWSER"), address})) start_detached({"xdg-open", address});
 }
 
 void open_runs(Workbench& workbench, const std::vector<RunRequest>& wanted) {

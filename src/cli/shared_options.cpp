@@ -32,11 +32,23 @@ const OutputFormat& chosen_format(const std::string& name, const std::string& pa
 
 }  // namespace
 
+Option clock_option() {
+  return {"clock-mhz", OptionType::kNumber, "Convert a profile that counts cycles to time at this clock"};
+}
+
+std::optional<double> clock_of(const Invocation& invocation) {
+  constexpr double kSlowest = 1, kFastest = 100'000;
+  const std::optional<double> clock = parse_double(invocation.text("clock-mhz"));
+  if (clock && (*clock < kSlowest || *clock > kFastest)) throw Error("--clock-mhz takes megahertz, from 1 to 100000");
+  return clock;
+}
+
 std::vector<Option> input_options() {
   return {
       {"rank", OptionType::kText, "Only these ranks: 3, 0,2 or 4-7"},
       {"step", OptionType::kText, "Only these steps, by their recorded numbers"},
       {"step-marker", OptionType::kText, "Make a step of each host span whose name matches this regular expression"},
+      clock_option(),
       {"threads", OptionType::kInteger, "Use this many threads, not one for each core"}};
 }
 

@@ -8,7 +8,11 @@ namespace opscope {
 // How much of a run stays in memory for a command that goes through it more than once.
 inline constexpr size_t kRereadCacheBytes = size_t{2} << 30;
 
-// --rank, --step, --step-marker and --threads.
+// --clock-mhz, whose value goes into LoadOptions.
+Option clock_option();
+std::optional<double> clock_of(const Invocation& invocation);
+
+// --rank, --step, --step-marker, --clock-mhz and --threads.
 std::vector<Option> input_options();
 Selection selection_of(const Invocation& invocation);
 

@@ -14,7 +14,7 @@ Report answer_view(const View& view, const Invocation& invocation) {
     if (given != invocation.options.end()) request.options.insert(*given);
   }
   ProgressBar bar(invocation.console);
-  const LoadOptions options{.read = {.progress = &bar.progress()}};
+  const LoadOptions options{.read = {.progress = &bar.progress()}, .clock_mhz = clock_of(invocation)};
   std::vector<Run> runs;
   if (view.inputs.size() == 1) {
     runs.push_back(open_run(invocation.operands, options));

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "load/discovery.h"
 #include "load/profile_cache.h"
+#include "model/cycles.h"
 
 namespace opscope {
 namespace {
@@ -19,11 +20,17 @@ constexpr Problem kSeveralCaptures{"run.several_captures",
                                    "A rank has several captures. Each has its own rows, and totals cover them all."};
 constexpr Problem kMixedRanks{"run.rank_not_recorded",
                               "Some files record no rank. They were given the lowest ranks that are free."};
+constexpr Problem kCyclesAmidTimes{
+    "run.cycles_amid_times",
+    "Left out: it counts cycles, and other files of the run hold times. Open it alone, or "
+    "give --clock-mhz."};
 
 struct Seat {
   Identity identity;
   int64_t rank = 0;
   int64_t capture = 0;
+  bool counts_cycles = false;
+  bool has_timeline = true;
 };
 
 // What a run's entries share, to load their profiles later.
@@ -42,12 +49,17 @@ class Library {
         source.format->identify ? source.format->identify(source.files) : std::nullopt;
     if (known) return seats[index].push_back({*known});
     const ProfileCache::Profiles profiles = load(index);
-    for (const Profile& profile : *profiles) seats[index].push_back({profile.identity});
+    for (const Profile& profile : *profiles) {
+      seats[index].push_back({.identity = profile.identity,
+                              .counts_cycles = profile.counts_cycles,
+                              .has_timeline = profile.has(Facet::kTimeline)});
+    }
   }
 
   // Tells the profiles that identify() left in memory their ranks.
   void seat_loaded() {
     for (size_t index = 0; index < sources.size(); ++index) {
+      if (seats[index].empty()) continue;
       if (const ProfileCache::Profiles profiles = cache_.peek(index)) seat(index, *profiles);
     }
   }
@@ -56,6 +68,10 @@ class Library {
     return cache_.get(index, [&] {
       const Source& source = sources[index];
       std::vector<Profile> profiles = source.format->read(source.files, options_.read);
+      for (Profile& profile : profiles) {
+        const std::optional<double> clock = options_.clock_mhz ? options_.clock_mhz : profile.clock_mhz;
+        if (profile.counts_cycles && clock) apply_clock(profile, *clock);
+      }
       if (!seats[index].empty()) seat(index, profiles);
       return profiles;
     });
@@ -117,6 +133,24 @@ void assign_captures(std::vector<std::vector<Seat>>& seats, WarningLog& warnings
   }
 }
 
+// Cycles and times must not be added up, so a run keeps only one of them. Returns whether that is cycles.
+bool settle_time_unit(Library& library, WarningLog& warnings) {
+  const auto any_source = [&](auto test) {
+    return std::ranges::any_of(library.seats, [&](const auto& group) { return std::ranges::any_of(group, test); });
+  };
+  if (!any_source([](const Seat& seat) { return seat.has_timeline && !seat.counts_cycles; })) {
+    return any_source([](const Seat& seat) { return seat.counts_cycles; });
+  }
+  for (size_t index = 0; index < library.seats.size(); ++index) {
+    const auto is_timed_in_cycles = [](const Seat& seat) { return seat.has_timeline && seat.counts_cycles; };
+    if (std::ranges::none_of(library.seats[index], is_timed_in_cycles)) continue;
+    library.seats[index].clear();
+    warnings.set_file(library.sources[index].name);
+    warnings.report(kCyclesAmidTimes);
+  }
+  return false;
+}
+
 void identify_all(Library& library, WarningLog& warnings) {
   std::vector<std::optional<FileError>> failures(library.sources.size());
   // A few at a time, because identifying may take a whole profile into memory.
@@ -157,6 +191,7 @@ Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) 
 
   const auto library = std::make_shared<Library>(std::move(sources), options);
   identify_all(*library, warnings);
+  run.counts_cycles = settle_time_unit(*library, warnings);
   warnings.set_file(run.path);
   assign_ranks(library->seats, warnings);
   assign_captures(library->seats, warnings);

@@ -8,6 +8,7 @@ namespace opscope {
 struct LoadOptions {
   ReadOptions read;                       // Its progress must outlive the run.
   size_t cache_bytes = size_t{64} << 20;  // Profiles stay in memory up to this much; the latest always does.
+  std::optional<double> clock_mhz;        // Converts the profiles that count cycles, whatever clock they record.
 };
 
 // The one run that the paths make together. Throws Error when a path holds nothing readable.

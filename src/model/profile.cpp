@@ -22,6 +22,8 @@ bool Profile::has(Facet facet) const {
       return any_details(&Details::input_shapes);
     case Facet::kModules:
       return any_details(&Details::module) || any_span([](SpanKind kind) { return kind == SpanKind::kModule; });
+    case Facet::kUnitCosts:
+      return unit_costs != nullptr;
     case Facet::kCollectives:
       return !collectives.empty();
     case Facet::kDispatches:
@@ -69,6 +71,8 @@ std::string_view facet_name(Facet facet) {
       return "input shapes";
     case Facet::kModules:
       return "modules";
+    case Facet::kUnitCosts:
+      return "costs by operator and unit of an NPU";
     case Facet::kCollectives:
       return "collectives";
     case Facet::kDispatches:

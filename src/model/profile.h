@@ -24,6 +24,7 @@ enum class Facet : uint8_t {
   kDeviceWork,
   kShapes,
   kModules,
+  kUnitCosts,
   kCollectives,
   kDispatches,
   kTraffic,
@@ -38,6 +39,7 @@ struct CommunicationLog;
 struct DispatchLog;
 struct Topology;
 struct Traffic;
+struct UnitCosts;
 
 struct MemoryMap;
 
@@ -76,6 +78,9 @@ struct Profile {
   // How to record each facet with this source's profiler.
   std::vector<std::pair<Facet, std::string_view>> recording_hints;
   WarningLog warnings;
+  // Every `Nanos` of its timeline and memory is a count of cycles. Loading converts them if it learns of a clock.
+  bool counts_cycles = false;
+  std::optional<double> clock_mhz;  // At which the source's cycles ran, as it recorded or the user said.
 
   StringPool strings;
   Timeline timeline;
@@ -89,6 +94,7 @@ struct Profile {
   std::shared_ptr<const Topology> topology;       // model/topology.h
   TensorStats tensor_stats;
   Metrics metrics;
+  std::shared_ptr<const UnitCosts> unit_costs;  // model/unit_costs.h. May be null.
   std::vector<Transfer> transfers;
   Parallelism parallelism;
   std::vector<ReportedStep> reported_steps;

@@ -23,6 +23,7 @@ struct Run {
   std::string path;
   std::vector<RunEntry> entries;  // By rank, then capture; never empty.
   std::vector<Warning> warnings;  // About the run as a whole; each profile has its own too.
+  bool counts_cycles = false;     // True of all its timelines or of none.
   // Files with only a graph that were found beside the profiles. Found alone, they are the entries.
   std::vector<RunEntry> models;
 };

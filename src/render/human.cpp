@@ -21,6 +21,8 @@ std::string human_value(const Value& value, Unit unit) {
       return human_percent(*number);
     case Unit::kNanos:
       return *number == 0 ? "0" : human_duration(*number);
+    case Unit::kCycles:
+      return *number == 0 ? "0" : human_cycles(*number);
     case Unit::kBytes:
       return human_bytes(*number);
     case Unit::kBytesPerSecond:

@@ -245,7 +245,8 @@ std::string xy_plot(const ChartData& data) {
     const std::span<const Point> own = points[index];
     // A level over time, such as memory in use, holds until it next changes.
     const Unit unit = data.table.columns[series[index].column].unit;
-    const bool is_level = x.unit == Unit::kNanos && (unit == Unit::kBytes || unit == Unit::kCount);
+    const bool is_level =
+        (x.unit == Unit::kNanos || x.unit == Unit::kCycles) && (unit == Unit::kBytes || unit == Unit::kCount);
     if (lines) marks += line_markup(points[index], across, up, series[index], is_level);
     if (lines && own.size() > kMostDotsOnALine) continue;
     const size_t drawn = std::min(own.size(), std::max(kMostPoints / series.size(), kMostDotsOnALine));

@@ -41,8 +41,8 @@ class SheetWriter {
 
   Workbook::Style style_of(Unit unit) const {
     if (unit == Unit::kPercent) return percent_;
-    const bool whole =
-        unit == Unit::kNanos || unit == Unit::kCount || (unit >= Unit::kBytes && unit <= Unit::kFlopsPerSecond);
+    const bool whole = unit == Unit::kNanos || unit == Unit::kCycles || unit == Unit::kCount ||
+                       (unit >= Unit::kBytes && unit <= Unit::kFlopsPerSecond);
     return whole ? grouped_ : Workbook::kPlain;
   }
 

@@ -21,9 +21,9 @@ int three_way(const Ordered& a, const Ordered& b) {
 }  // namespace
 
 std::string_view unit_name(Unit unit) {
-  static constexpr std::array<std::string_view, 13> kNames = {
+  static constexpr std::array<std::string_view, 14> kNames = {
       "text",  "text",        "id",    "count",       "number",  "percent", "ns",
-      "bytes", "bytes_per_s", "flops", "flops_per_s", "address", "boolean"};
+      "bytes", "bytes_per_s", "flops", "flops_per_s", "address", "boolean", "cycles"};
   return kNames[static_cast<size_t>(unit)];
 }
 

@@ -25,6 +25,7 @@ enum class Unit : uint8_t {
   kFlopsPerSecond,
   kAddress,
   kBoolean,
+  kCycles,
 };
 
 // The name in JSON output.

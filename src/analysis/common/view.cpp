@@ -9,8 +9,24 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "report/cycles.h"
 
 namespace opscope {
+namespace {
+
+// Throws Error if some of the runs count cycles and others time.
+bool runs_count_cycles(const std::vector<const Run*>& runs) {
+  const auto in_cycles = std::ranges::find_if(runs, &Run::counts_cycles);
+  if (in_cycles == runs.end()) return false;
+  for (const Run* run : runs) {
+    if (run->counts_cycles || !run->entries.front().load()->has(Facet::kTimeline)) continue;
+    throw FileError((*in_cycles)->path,
+                    fmt::format("it counts cycles and {} holds times; give --clock-mhz", run->path));
+  }
+  return true;
+}
+
+}  // namespace
 
 std::string_view Request::text(std::string_view option) const {
   const auto found = options.find(option);
@@ -44,6 +60,7 @@ Report run_view(const View& view, Request request) {
   for (const Option& option : view.options) {
     if (!option.fallback.empty()) request.options.emplace(option.name, option.fallback);
   }
+  const bool counts_cycles = runs_count_cycles(request.runs);
   Visits visits;
   request.visits = &visits;
   for (const Facet facet : view.needs) visits.need(facet);
@@ -52,6 +69,7 @@ Report run_view(const View& view, Request request) {
   const std::vector<Warning> about_inputs = visits.warnings();
   report.warnings.insert(report.warnings.begin(), about_inputs.begin(), about_inputs.end());
   std::ranges::stable_sort(report.findings, std::greater<>(), &Finding::saving);
+  if (counts_cycles) relabel_as_cycles(report);
   return report;
 }
 

@@ -71,6 +71,7 @@ void fields(auto& io, Is<Profile> auto& one) {
   io.clock_origin(one.timeline.clock_origin);
   io(one.hardware.platform, one.hardware.devices, one.hardware.process_cpu_utilization,
      one.hardware.system_cpu_utilization, one.parallelism.sizes, one.parallelism.groups);
+  io(one.counts_cycles, one.clock_mhz);
 }
 void fields(auto& io, Is<Device> auto& one) {
   io(one.id, one.name, one.architecture, one.memory_bytes, one.cores, one.vector_cores, one.clock_mhz);
