@@ -28,12 +28,13 @@ Report answer_view(const View& view, const Invocation& invocation) {
 Command view_command(const View& view) {
   // A view of one run takes any number of paths, as a shell's wildcard gives.
   const bool one_run = view.inputs.size() == 1;
-  Command command{.name = view.name,
-                  .description = view.description,
-                  .operands = join({view.inputs.begin(), view.inputs.end()}, " "),
-                  .fewest_operands = view.required_inputs,
-                  .most_operands = one_run ? SIZE_MAX : view.inputs.size(),
-                  .options = view.options};
+  Command command{
+      .name = view.name,
+      .description = view.description,
+      .operands = join({view.inputs.begin(), view.inputs.end()}, " ") + (view.repeats_last_input ? "..." : ""),
+      .fewest_operands = view.required_inputs,
+      .most_operands = one_run || view.repeats_last_input ? SIZE_MAX : view.inputs.size(),
+      .options = view.options};
   for (const std::vector<Option>& shared : {output_options(), input_options()}) {
     command.options.insert(command.options.end(), shared.begin(), shared.end());
   }

@@ -65,6 +65,7 @@ Workbook::Style Workbook::add_style(const CellStyle& style) {
   lxw_format* format = state_->formats.emplace_back(workbook_add_format(state_->workbook));
   if (style.bold) format_set_bold(format);
   if (style.centred) format_set_align(format, LXW_ALIGN_CENTER);
+  if (style.indent > 0) format_set_indent(format, style.indent);
   if (style.fill) format_set_bg_color(format, *style.fill);
   if (!style.number_format.empty()) format_set_num_format(format, style.number_format.c_str());
   return state_->formats.size() - 1;

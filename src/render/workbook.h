@@ -13,6 +13,7 @@ struct CellStyle {
   bool centred = false;
   std::optional<uint32_t> fill;  // 0xRRGGBB
   std::string number_format;
+  uint8_t indent = 0;
 };
 
 // Writes an xlsx file in constant memory, so sheets and their rows must come in order. Text is never a formula.

@@ -49,7 +49,8 @@ void check_option(const Option& option, std::string_view value) {
 }
 
 Report run_view(const View& view, Request request) {
-  if (request.runs.size() < view.required_inputs || request.runs.size() > view.inputs.size()) {
+  if (request.runs.size() < view.required_inputs ||
+      (request.runs.size() > view.inputs.size() && !view.repeats_last_input)) {
     throw Error(fmt::format("{} takes {}", view.name, join({view.inputs.begin(), view.inputs.end()}, " ")));
   }
   for (const auto& given : request.options) {

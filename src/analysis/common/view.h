@@ -43,6 +43,7 @@ struct View {
   std::string_view description;  // One line.
   std::vector<std::string_view> inputs = {"PATH"};
   size_t required_inputs = 1;
+  bool repeats_last_input = false;  // Any number of runs may follow.
   std::vector<Option> options;
   std::vector<Facet> needs;
   Report (*analyse)(const Request&) = nullptr;

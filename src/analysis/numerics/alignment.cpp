@@ -4,7 +4,7 @@
 
 #include <tuple>
 
-#include "analysis/numerics/sequence_match.h"
+#include "analysis/common/sequence_match.h"
 
 namespace opscope {
 namespace {

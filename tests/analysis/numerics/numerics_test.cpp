@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "analysis/numerics/sequence_match.h"
+#include "analysis/common/sequence_match.h"
 #include "base/text.h"
 #include "compat/accuracy_workbook.h"
 #include "load/open_run.h"

@@ -11,7 +11,7 @@ using Token = uint32_t;
 using Matches = std::vector<std::pair<size_t, size_t>>;
 
 // Positions of a long common subsequence, rising on both sides. Where the two part ways, Myers's search finds the
-// fewest lines to skip until they agree again. It looks a bounded way ahead, so time is linear.
+// fewest tokens to skip until they agree again. It looks a bounded way ahead, so time is linear.
 Matches match_sequences(std::span<const Token> a, std::span<const Token> b);
 
 }  // namespace opscope

@@ -1,4 +1,4 @@
-#include "analysis/numerics/sequence_match.h"
+#include "analysis/common/sequence_match.h"
 
 #include <algorithm>
 
