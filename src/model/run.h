@@ -9,12 +9,15 @@
 
 namespace opscope {
 
+class Team;
+
 // A profile of a run, whether or not it is in memory.
 struct RunEntry {
   int64_t rank = 0;
   int64_t capture = 0;
   std::string file;
   std::function<std::shared_ptr<const Profile>()> load;  // Safe to call from any thread. Throws Error.
+  size_t process = 0;  // In a run that a team shares, the one process that can load it.
 };
 
 // What the user pointed at: a file, a folder or an archive. Profiles load on demand and only the most recent stay in
@@ -23,6 +26,7 @@ struct Run {
   std::string path;
   std::vector<RunEntry> entries;  // By rank, then capture; never empty.
   std::vector<Warning> warnings;  // About the run as a whole; each profile has its own too.
+  Team* team = nullptr;           // Set where several processes share the run.
   bool counts_cycles = false;     // True of all its timelines or of none.
   // Files with only a graph that were found beside the profiles. Found alone, they are the entries.
   std::vector<RunEntry> models;

@@ -40,7 +40,8 @@ ModelTable collectives_table() {
        {"bytes", Unit::kBytes, [](const At& at) { return Value(collective(at).bytes); }},
        {"transit_ns", Unit::kNanos, [](const At& at) { return Value(collective(at).transit_time); }},
        {"wait_ns", Unit::kNanos, [](const At& at) { return Value(collective(at).wait_time); }},
-       {"synchronization_ns", Unit::kNanos, [](const At& at) { return Value(collective(at).synchronization_time); }}}};
+       {"synchronization_ns", Unit::kNanos, [](const At& at) { return Value(collective(at).synchronization_time); }},
+       {"peer", Unit::kId, [](const At& at) { return Value(collective(at).peer); }}}};
 }
 
 ModelTable links_table() {

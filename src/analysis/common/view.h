@@ -47,6 +47,8 @@ struct View {
   std::vector<Option> options;
   std::vector<Facet> needs;
   Report (*analyse)(const Request&) = nullptr;
+  // It reads the run in one call of reduce_shared() and in no other way, so several processes can share the work.
+  bool is_shareable = false;
 };
 
 // Throws Error unless `value` suits the option.

@@ -59,14 +59,21 @@ Visits::OfRun& Visits::of(const Run& run) {
   return found != runs_.end() ? *found : runs_.emplace_back(OfRun{&run, run.warnings});
 }
 
-void Visits::note(const Run& run, const Profile& profile) {
-  OfRun& state = of(run);
-  if (!state.seen.emplace(profile.rank, profile.capture).second) return;
-  state.warnings.insert(state.warnings.end(), profile.warnings.all().begin(), profile.warnings.all().end());
-  state.hints.insert(profile.recording_hints.begin(), profile.recording_hints.end());
+ProfileNote Visits::note_of(const Profile& profile) const {
+  ProfileNote note{profile.rank, profile.capture, profile.warnings.all()};
+  for (const auto& [facet, hint] : profile.recording_hints) note.hints.emplace_back(facet, hint);
   for (const Facet facet : needed_) {
-    if (profile.has(facet)) state.present.insert(facet);
+    if (profile.has(facet)) note.present.push_back(facet);
   }
+  return note;
+}
+
+void Visits::note(const Run& run, const ProfileNote& note) {
+  OfRun& state = of(run);
+  if (!state.seen.emplace(note.rank, note.capture).second) return;
+  state.warnings.insert(state.warnings.end(), note.warnings.begin(), note.warnings.end());
+  state.hints.insert(note.hints.begin(), note.hints.end());
+  state.present.insert(note.present.begin(), note.present.end());
 }
 
 std::vector<Warning> Visits::warnings() const {
@@ -75,7 +82,7 @@ std::vector<Warning> Visits::warnings() const {
     all.insert(all.end(), state.warnings.begin(), state.warnings.end());
     for (const Facet facet : needed_) {
       if (state.present.contains(facet)) continue;
-      const std::string_view hint = state.hints.contains(facet) ? state.hints.at(facet) : "";
+      const std::string hint = state.hints.contains(facet) ? state.hints.at(facet) : "";
       all.push_back({"view.missing_data", state.run->path, 1, missing_facet_message(facet, hint)});
     }
   }

@@ -8,12 +8,23 @@
 
 namespace opscope {
 
+// What one profile has to say to any view.
+struct ProfileNote {
+  int64_t rank = 0;
+  int64_t capture = 0;
+  std::vector<Warning> warnings;
+  std::vector<std::pair<Facet, std::string>> hints;
+  std::vector<Facet> present;  // Of those that are needed.
+};
+
 // What the profiles that a view went through had to say.
 class Visits {
  public:
   // If no profile has the facet, the report says how to record it.
   void need(Facet facet) { needed_.insert(facet); }
-  void note(const Run& run, const Profile& profile);
+  ProfileNote note_of(const Profile& profile) const;
+  void note(const Run& run, const ProfileNote& note);
+  void note(const Run& run, const Profile& profile) { note(run, note_of(profile)); }
   void note_failure(const Run& run, Warning warning) { of(run).warnings.push_back(std::move(warning)); }
   std::vector<Warning> warnings() const;
 
@@ -23,7 +34,7 @@ class Visits {
     std::vector<Warning> warnings;
     std::set<std::pair<int64_t, int64_t>> seen;
     std::set<Facet> present;
-    std::map<Facet, std::string_view> hints;
+    std::map<Facet, std::string> hints;
   };
   OfRun& of(const Run& run);
 

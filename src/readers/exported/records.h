@@ -97,7 +97,7 @@ void fields(auto& io, Is<Packets> auto& one) { io(one.bytes, one.count, one.time
 void fields(auto& io, Is<LinkUse> auto& one) { io(one.link, one.bytes, one.time, one.packets); }
 void fields(auto& io, Is<Collective> auto& one) {
   io.span(one.span)(one.operation, one.group, one.members, one.group_size, one.sequence, one.bytes, one.transit_time,
-                    one.wait_time, one.synchronization_time, one.links);
+                    one.wait_time, one.synchronization_time, one.links, one.peer);
 }
 void fields(auto& io, Is<Transfer> auto& one) {
   io(one.step, one.operation, one.group, one.link, one.source_index, one.destination_index, one.source_rank,
