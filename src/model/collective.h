@@ -37,6 +37,7 @@ struct Collective {
   std::optional<Nanos> wait_time;
   std::optional<Nanos> synchronization_time;  // The part of the wait before the first transit.
   std::vector<LinkUse> links;
+  std::vector<Packets> copies;  // Between the chips of one host, where its single copies and reductions are recorded.
   std::optional<int64_t> peer;  // The rank at the other end of a send or a receive.
 };
 

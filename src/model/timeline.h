@@ -96,6 +96,8 @@ struct KernelDetails {
   std::optional<double> occupancy;             // The profiler's estimate, from 0 to 100.
   // Whether it ran on the matrix unit (tensor cores, a cube). Leave it null unless recorded: views then go by its name.
   std::optional<bool> uses_tensor_cores;
+  std::optional<bool> has_static_shape;  // It was compiled for these shapes alone.
+  std::optional<int64_t> vector_blocks;  // Of a kernel that runs on the matrix and on the vector cores.
 };
 
 // What was recorded about a call besides its time. These repeat heavily, so each distinct set is kept once.
@@ -113,6 +115,7 @@ struct Details {
   StringId output_types{};
   // Of the inputs that are no tensors, such as a stride, where they were recorded. As ";[2, 2];False".
   StringId input_values{};
+  StringId call_stack{};  // Where the source puts it on the operator itself: a frame to a line, the innermost first.
 };
 
 // Columns indexed by SpanId, ordered by track, then start, then longest first. So a parent precedes its children.

@@ -26,12 +26,18 @@ std::string facts_markup(const std::vector<Fact>& facts) {
 }
 
 std::string findings_markup(const std::vector<Finding>& findings) {
-  std::string out;
+  if (findings.empty()) return "";
+  std::string major, minor;
   for (const Finding& finding : findings) {
-    out += fmt::format("<li><strong>{}</strong> <code>{}</code><p>{}</p></li>\n", escaped(finding_headline(finding)),
-                       escaped(finding.rule), escaped(finding.advice));
+    (finding.is_minor ? minor : major) +=
+        fmt::format("<li><strong>{}</strong> <code>{}</code><p>{}</p></li>\n", escaped(finding_headline(finding)),
+                    escaped(finding.rule), escaped(finding.advice));
   }
-  return out.empty() ? "" : "<div class=\"card findings\"><h3>Findings</h3><ol>\n" + out + "</ol></div>\n";
+  if (!minor.empty()) {
+    minor = fmt::format("<details><summary>{}</summary><ul>\n{}</ul></details>", escaped(minor_findings_line(findings)),
+                        minor);
+  }
+  return fmt::format("<div class=\"card findings\"><h3>Findings</h3><ol>\n{}</ol>{}</div>\n", major, minor);
 }
 
 std::string warnings_markup(const std::vector<Warning>& warnings) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include <cmath>
 
 #include "base/text.h"
@@ -48,10 +50,23 @@ std::string warning_text(const Warning& warning) {
   return details.empty() ? warning.message : fmt::format("{} ({})", warning.message, join(details, ", "));
 }
 
+std::string minor_findings_line(const std::vector<Finding>& findings) {
+  std::vector<std::string> rules;
+  for (const Finding& finding : findings) {
+    if (finding.is_minor) rules.push_back(finding.rule);
+  }
+  const std::string count = counted(std::ssize(rules), "minor finding");
+  rules.erase(std::unique(rules.begin(), rules.end()), rules.end());
+  return rules.empty() ? "" : fmt::format("{} folded away: {}", count, join(rules, ", "));
+}
+
 std::string finding_headline(const Finding& finding) {
   std::vector<std::string> details;
   if (finding.rank) details.push_back(fmt::format("rank {}", *finding.rank));
-  if (finding.saving) details.push_back(fmt::format("saves {} a step", human_duration(*finding.saving)));
+  if (finding.saving) {
+    details.push_back(
+        fmt::format("saves {}{} a step", finding.saving_is_bound ? "at most " : "", human_duration(*finding.saving)));
+  }
   return details.empty() ? finding.title : fmt::format("{} ({})", finding.title, join(details, "; "));
 }
 

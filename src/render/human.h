@@ -16,5 +16,7 @@ std::string warning_text(const Warning& warning);
 
 // A finding's title with its rank and saving.
 std::string finding_headline(const Finding& finding);
+// "2 minor findings folded away: a.b, c.d"; empty where there is none.
+std::string minor_findings_line(const std::vector<Finding>& findings);
 
 }  // namespace opscope

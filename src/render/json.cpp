@@ -45,6 +45,7 @@ void write_json(JsonWriter& out, const Finding& finding) {
   out.begin_object().key("rule").text(finding.rule).key("title").text(finding.title).key("advice").text(finding.advice);
   write_json(out.key("rank"), finding.rank);
   write_json(out.key("saving_ns"), finding.saving);
+  out.key("saving_is_bound").boolean(finding.saving_is_bound).key("minor").boolean(finding.is_minor);
   out.key("evidence").begin_object();
   for (const auto& [name, value] : finding.evidence) write_json(out.key(name), value);
   out.end_object().end_object();

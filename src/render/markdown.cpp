@@ -59,8 +59,11 @@ std::string render_markdown(const Report& report, const RenderOptions& /*options
     out += fmt::format("- **{}:** {}\n", markdown_text(fact.label), markdown_text(fact.text));
   if (!report.findings.empty()) out += "\n## Findings\n\n";
   for (const Finding& finding : report.findings) {
+    if (finding.is_minor) continue;
     out += fmt::format("- **{}** {}\n", markdown_text(finding_headline(finding)), markdown_text(finding.advice));
   }
+  const std::string minor = minor_findings_line(report.findings);
+  if (!minor.empty()) out += fmt::format("- {}\n", markdown_text(minor));
   if (!report.warnings.empty()) out += "\n## Warnings\n\n";
   for (const Warning& warning : report.warnings) {
     out +=

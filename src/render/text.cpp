@@ -59,9 +59,11 @@ class TextPage {
   void findings(const std::vector<Finding>& all) {
     if (!all.empty()) heading("Findings");
     for (const Finding& finding : all) {
+      if (finding.is_minor) continue;
       paragraph(paint_.with("31", "▸ "), 2, finding_headline(finding), "1");
       paragraph("  ", 2, finding.advice);
     }
+    paragraph("  ", 2, minor_findings_line(all), "2");
   }
 
   void share_bar(const Chart& chart, const Table& parts) {

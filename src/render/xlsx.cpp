@@ -56,8 +56,15 @@ class SheetWriter {
 
 std::string render_xlsx(const Report& report, const RenderOptions& /*options*/) {
   Table findings{.name = "findings",
-                 .columns = {{"rule"}, {"title"}, {"advice"}, {"rank", Unit::kId}, {"saving_ns", Unit::kNanos}}};
-  for (const Finding& one : report.findings) findings.add_row({one.rule, one.title, one.advice, one.rank, one.saving});
+                 .columns = {{"rule"},
+                             {"title"},
+                             {"advice"},
+                             {"rank", Unit::kId},
+                             {"saving_ns", Unit::kNanos},
+                             {"saving_is_bound", Unit::kBoolean}}};
+  for (const Finding& one : report.findings) {
+    findings.add_row({one.rule, one.title, one.advice, one.rank, one.saving, one.saving_is_bound});
+  }
   Table warnings{.name = "warnings",
                  .columns = {{"code"}, {"file"}, {"count", Unit::kCount}, {"message"}, {"offset", Unit::kCount}}};
   for (const Warning& one : report.warnings) warnings.add_row({one.code, one.file, one.count, one.message, one.offset});

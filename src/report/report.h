@@ -47,6 +47,8 @@ struct Finding {
   std::optional<int64_t> rank;
   std::optional<Nanos> saving;  // Per step.
   std::vector<std::pair<std::string, Value>> evidence;
+  bool saving_is_bound = false;  // It is the most that could be saved, not a prediction.
+  bool is_minor = false;         // Displays fold it away.
 };
 
 // What every view returns and every renderer takes. The first table is the main one.

@@ -14,9 +14,9 @@ bool is_call_selected(const At& at, const Collective& call) {
   return call.span == kNoSpan || at.scope.contains(call.span);
 }
 
-Value packets_of(const At& at) {
+Value listed(const std::vector<Packets>& packets) {
   Value::List all;
-  for (const Packets& one : link_use(at).packets) all.emplace_back(Value::List{one.bytes, one.count, one.time});
+  for (const Packets& one : packets) all.emplace_back(Value::List{one.bytes, one.count, one.time});
   return all;
 }
 
@@ -41,7 +41,8 @@ ModelTable collectives_table() {
        {"transit_ns", Unit::kNanos, [](const At& at) { return Value(collective(at).transit_time); }},
        {"wait_ns", Unit::kNanos, [](const At& at) { return Value(collective(at).wait_time); }},
        {"synchronization_ns", Unit::kNanos, [](const At& at) { return Value(collective(at).synchronization_time); }},
-       {"peer", Unit::kId, [](const At& at) { return Value(collective(at).peer); }}}};
+       {"peer", Unit::kId, [](const At& at) { return Value(collective(at).peer); }},
+       {"copies", Unit::kText, [](const At& at) { return listed(collective(at).copies); }}}};
 }
 
 ModelTable links_table() {
@@ -55,7 +56,7 @@ ModelTable links_table() {
            {"link", Unit::kText, [](const At& at) { return at.text(link_use(at).link); }},
            {"bytes", Unit::kBytes, [](const At& at) { return Value(link_use(at).bytes); }},
            {"time_ns", Unit::kNanos, [](const At& at) { return Value(link_use(at).time); }},
-           {"packets", Unit::kText, packets_of}}};
+           {"packets", Unit::kText, [](const At& at) { return listed(link_use(at).packets); }}}};
 }
 
 ModelTable transfers_table() {

@@ -62,7 +62,8 @@ ModelTable spans_table() {
            {"role", Unit::kText, role_of_span},
            {"module", Unit::kText, [](const At& at) { return at.text(details(at).module); }},
            {"bytes", Unit::kBytes, [](const At& at) { return Value(details(at).bytes); }},
-           {"arguments", Unit::kText, [](const At& at) { return at.text(details(at).arguments); }}}};
+           {"arguments", Unit::kText, [](const At& at) { return at.text(details(at).arguments); }},
+           {"call_stack", Unit::kText, [](const At& at) { return at.text(details(at).call_stack); }}}};
 }
 
 bool is_described_kernel(const At& at) {
@@ -82,7 +83,9 @@ ModelTable kernel_details_table() {
            {"shared_memory_bytes", Unit::kBytes, [](const At& at) { return Value(kernel(at).shared_memory_bytes); }},
            {"blocks_per_sm", Unit::kNumber, [](const At& at) { return Value(kernel(at).blocks_per_sm); }},
            {"occupancy", Unit::kPercent, [](const At& at) { return Value(kernel(at).occupancy); }},
-           {"uses_tensor_cores", Unit::kBoolean, [](const At& at) { return Value(kernel(at).uses_tensor_cores); }}}};
+           {"uses_tensor_cores", Unit::kBoolean, [](const At& at) { return Value(kernel(at).uses_tensor_cores); }},
+           {"has_static_shape", Unit::kBoolean, [](const At& at) { return Value(kernel(at).has_static_shape); }},
+           {"vector_blocks", Unit::kCount, [](const At& at) { return Value(kernel(at).vector_blocks); }}}};
 }
 
 ModelTable metrics_table() {

@@ -63,8 +63,8 @@ TEST(RenderJson, FollowsTheSchema) {
   EXPECT_EQ(output["tables"]["work"]["columns"].dump(),
             R"([{"name":"name","unit":"text"},{"name":"time_ns","unit":"ns"}])");
   EXPECT_EQ(cells(output, "work", {"time_ns"}), "inf\n-inf\nnan\n");
-  EXPECT_EQ(output["findings"].dump(),
-            R"([{"rule":"r","title":"t","advice":"a","rank":2,"saving_ns":null,"evidence":{"op":"mm"}}])");
+  EXPECT_EQ(output["findings"].dump(), R"([{"rule":"r","title":"t","advice":"a","rank":2,"saving_ns":null,)"
+                                       R"("saving_is_bound":false,"minor":false,"evidence":{"op":"mm"}}])");
   EXPECT_EQ(output["warnings"].dump(),
             R"([{"code":"code","file":"file","count":3,"message":"message","offset":null}])");
 }

@@ -138,6 +138,30 @@ Collective Collectives::describe(size_t index) const {
   return collective;
 }
 
+absl::flat_hash_map<size_t, std::vector<Packets>> Collectives::copies_by_task() const {
+  absl::flat_hash_map<size_t, std::vector<Packets>> copies;
+  absl::flat_hash_map<DetailsId, int64_t> sizes;  // 0 for what is no copy between chips.
+  for (const auto& [index, parent] : pieces_) {
+    const Task& piece = capture_.tasks[index];
+    const std::string_view name = capture_.strings[piece.name];
+    if (name != "Memcpy" && name != "Reduce_Inline") continue;
+    const auto size = sizes.try_emplace(piece.details);
+    if (size.second) {
+      const Json arguments = arguments_of(piece.details, capture_.profile);
+      const bool leaves_chip = arguments["transport type"].text == "SDMA" && arguments["link type"].text != "ON_CHIP";
+      size.first->second = leaves_chip ? arguments["size(Byte)"].integer().value_or(0) : 0;
+    }
+    const int64_t bytes = size.first->second;
+    if (bytes <= 0 || bytes >= kLongestDuration) continue;
+    std::vector<Packets>& all = copies[parent];
+    const auto same = std::ranges::find(all, bytes, &Packets::bytes);
+    Packets& packets = same != all.end() ? *same : all.emplace_back(Packets{bytes});
+    ++packets.count;
+    packets.time += piece.duration;
+  }
+  return copies;
+}
+
 void Collectives::find_transfers_in_pieces() {
   Profile& profile = capture_.profile;
   absl::flat_hash_map<DetailsId, std::optional<Transfer>> decoded;
@@ -205,8 +229,10 @@ void Collectives::finish_transfers() {
 
 void Collectives::finish() {
   Profile& profile = capture_.profile;
+  absl::flat_hash_map<size_t, std::vector<Packets>> copies = copies_by_task();
   for (size_t index = 0; index < capture_.tasks.size(); ++index) {
-    if (capture_.tasks[index].kind == SpanKind::kCommunication) profile.collectives.push_back(describe(index));
+    if (capture_.tasks[index].kind != SpanKind::kCommunication) continue;
+    profile.collectives.emplace_back(describe(index)).copies = std::move(copies[index]);
   }
   std::ranges::stable_sort(profile.collectives, {},
                            [&](const Collective& one) { return profile.timeline.spans.start[one.span]; });

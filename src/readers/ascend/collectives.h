@@ -17,6 +17,7 @@ class Collectives {
   void join_analysis(size_t index);
   void adopt_pieces();
   Collective describe(size_t index) const;
+  absl::flat_hash_map<size_t, std::vector<Packets>> copies_by_task() const;
   void find_transfers_in_pieces();
   void finish_transfers();
 

@@ -86,7 +86,8 @@ class HostTables {
                {.category = strings_.intern(category),
                 .arguments = strings_.intern(json == "{}" ? "" : json),
                 .input_shapes = strings_.intern(operator_shapes(strings_[shapes], strings_[types])),
-                .input_types = strings_.intern(operator_types(strings_[types]))});
+                .input_types = strings_.intern(operator_types(strings_[types])),
+                .call_stack = strings_.intern(operator_stack(strings_[stack]))});
   }
 
   const std::vector<int64_t>& connections_of(std::optional<int64_t> id) const {

@@ -80,6 +80,11 @@ std::optional<bool> core_has_cube(std::string_view core) {
   return core.empty() ? std::nullopt : std::optional(false);
 }
 
+std::optional<bool> is_static(std::string_view state) {
+  const std::string word = lower(state);
+  return word == "static" || word == "dynamic" ? std::optional(word == "static") : std::nullopt;
+}
+
 // Inputs are on a line each. A semicolon within a line parts the tensors of a list.
 std::vector<std::string_view> operator_inputs(std::string_view text) {
   std::vector<std::string_view> inputs = split(text, '\n');
@@ -128,7 +133,9 @@ DetailsId kernel_details(const KernelFacts& facts, Capture& capture) {
               .input_shapes = strings.intern(kernel_shapes(facts.input_shapes)),
               .input_types = strings.intern(kernel_types(facts.input_types)),
               .kernel = {.grid = strings.intern(blocks > 0 ? fmt::format("[{}]", blocks) : ""),
-                         .uses_tensor_cores = on_cube},
+                         .uses_tensor_cores = on_cube,
+                         .has_static_shape = is_static(facts.state),
+                         .vector_blocks = parse_scaled(facts.mix_blocks, 0)},
               .operator_type = strings.intern(facts.type),
               .output_shapes = strings.intern(kernel_shapes(facts.output_shapes)),
               .output_types = strings.intern(kernel_types(facts.output_types))});
@@ -154,6 +161,11 @@ std::string operator_shapes(std::string_view shapes, std::string_view types) {
 std::string operator_types(std::string_view types) {
   const std::vector<std::string_view> inputs = operator_inputs(types);
   return join({inputs.begin(), inputs.end()}, ",");
+}
+
+std::string operator_stack(std::string_view stack) {
+  const std::vector<std::string_view> frames = operator_inputs(stack);
+  return join({frames.begin(), frames.end()}, "\n");
 }
 
 std::optional<int64_t> type_bytes(std::string_view type) {

@@ -18,6 +18,7 @@ bool is_cube_metric(std::string_view name);
 // A framework operator's "32,3;\r\n;\r\n64" as "[[32,3],[],[64]]", and its "float;\r\nScalar" as "float,Scalar".
 std::string operator_shapes(std::string_view shapes, std::string_view types);
 std::string operator_types(std::string_view types);
+std::string operator_stack(std::string_view stack);
 
 // Of "FP32", "BFP16" or "DT_BF16".
 std::optional<int64_t> type_bytes(std::string_view type);

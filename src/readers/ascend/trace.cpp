@@ -111,7 +111,8 @@ class AscendDialect : public chrome::Dialect {
                               .arguments = event.arguments,
                               .input_shapes = strings_.intern(operator_shapes(all["Input Dims"].text, types)),
                               .input_types = strings_.intern(operator_types(types)),
-                              .bytes = all["size(Byte)"].integer()});
+                              .bytes = all["size(Byte)"].integer(),
+                              .call_stack = strings_.intern(operator_stack(all["Call stack"].text))});
     return found.first->second = {details, event.category, task_type, all["Fwd thread id"].integer() > 0,
                                   !all["transport type"].is_null()};
   }

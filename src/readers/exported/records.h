@@ -83,12 +83,13 @@ void fields(auto& io, Is<Track> auto& one) {
 void fields(auto& io, Is<Lane> auto& one) { io(one.thread, one.track); }
 void fields(auto& io, Is<KernelDetails> auto& one) {
   io(one.grid, one.block, one.registers, one.shared_memory_bytes, one.blocks_per_sm, one.occupancy,
-     one.uses_tensor_cores);
+     one.uses_tensor_cores, one.has_static_shape, one.vector_blocks);
 }
 void fields(auto& io, Is<SpanType> auto& one) {
   auto& details = one.details;
   io(one.kind, one.role, details.category, details.input_shapes, details.input_types, details.module, details.bytes,
-     details.kernel, details.operator_type, details.output_shapes, details.output_types, details.input_values);
+     details.kernel, details.operator_type, details.output_shapes, details.output_types, details.input_values,
+     details.call_stack);
 }
 void fields(auto& io, Is<Step> auto& one) { io.interval(one.window)(one.number); }
 void fields(auto& io, Is<StageMark> auto& one) { io.interval(one.window)(one.stage, one.bridges_gaps); }
@@ -97,7 +98,7 @@ void fields(auto& io, Is<Packets> auto& one) { io(one.bytes, one.count, one.time
 void fields(auto& io, Is<LinkUse> auto& one) { io(one.link, one.bytes, one.time, one.packets); }
 void fields(auto& io, Is<Collective> auto& one) {
   io.span(one.span)(one.operation, one.group, one.members, one.group_size, one.sequence, one.bytes, one.transit_time,
-                    one.wait_time, one.synchronization_time, one.links, one.peer);
+                    one.wait_time, one.synchronization_time, one.links, one.peer, one.copies);
 }
 void fields(auto& io, Is<Transfer> auto& one) {
   io(one.step, one.operation, one.group, one.link, one.source_index, one.destination_index, one.source_rank,

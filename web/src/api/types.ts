@@ -92,6 +92,8 @@ export interface Finding {
   advice: string;
   rank: number | null;
   saving_ns: number | null;
+  saving_is_bound: boolean;
+  minor: boolean;
   evidence: Record<string, Cell>;
 }
 

@@ -50,7 +50,7 @@ function FindingItem({ finding }: { finding: Finding }) {
       {finding.saving_ns !== null && (
         <p className="saving" title="For each step; for the whole run if it has no steps">
           <strong className="figure">{formatDuration(finding.saving_ns)}</strong>
-          estimated saving
+          {finding.saving_is_bound ? "saved at most" : "predicted saving"}
         </p>
       )}
     </li>
@@ -61,6 +61,8 @@ const FINDINGS_SHOWN = 4;
 
 export function Findings({ findings }: { findings: Finding[] }) {
   if (findings.length === 0) return null;
+  const shown = findings.filter((finding) => !finding.minor).slice(0, FINDINGS_SHOWN);
+  const rest = findings.filter((finding) => !shown.includes(finding));
   const list = (some: Finding[]) => (
     <ul>
       {some.map((finding, index) => (
@@ -70,11 +72,11 @@ export function Findings({ findings }: { findings: Finding[] }) {
   );
   return (
     <section className="card findings" aria-label="Findings">
-      {list(findings.slice(0, FINDINGS_SHOWN))}
-      {findings.length > FINDINGS_SHOWN && (
+      {list(shown)}
+      {rest.length > 0 && (
         <details>
-          <summary>{counted(findings.length - FINDINGS_SHOWN, "more finding")}</summary>
-          {list(findings.slice(FINDINGS_SHOWN))}
+          <summary>{counted(rest.length, rest.every((finding) => finding.minor) ? "minor finding" : "more finding")}</summary>
+          {list(rest)}
         </details>
       )}
     </section>
