@@ -48,9 +48,12 @@ void declare(const Option& option, CLI::App& app, Invocation& invocation) {
   }
   const auto take = [&invocation, &option, name](const std::string& value) {
     check_option(option, value);
-    invocation.options[name] = value;
+    std::string& known = invocation.options[name];
+    known = option.repeats && !known.empty() ? fmt::format("{}\n{}", known, value) : value;
   };
-  app.add_option_function<std::string>(flags, take, help)->type_name(value_name(option));
+  app.add_option_function<std::string>(flags, take, help)
+      ->type_name(value_name(option))
+      ->trigger_on_parse(option.repeats);
 }
 
 int run_command(const Command& command, std::vector<std::string> arguments, const Console& console) {

@@ -138,7 +138,8 @@ struct Spans {
   Interval interval(SpanId id) const { return {start[id], end(id)}; }
 };
 
-// An arrow between spans that is neither a launch nor a tie of backward to forward.
+// An arrow between spans that is neither a launch nor a tie of backward to forward. One from device work to a
+// kSync marker says what that marker waits for.
 struct Flow {
   SpanId from = kNoSpan;
   SpanId to = kNoSpan;

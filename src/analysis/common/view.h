@@ -18,6 +18,7 @@ struct Option {
   std::string_view help;
   std::vector<std::string_view> choices;
   std::string_view fallback;  // The value when it is not given; empty for none.
+  bool repeats = false;       // It may be given several times; its value then has a line for each.
 };
 
 class Visits;
