@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "model/timeline.h"
+
+namespace opscope {
+
+// A span, and the fraction of its time that it would take: 0.5 is twice as fast, and 0 removes it.
+struct Scaled {
+  SpanId span = kNoSpan;
+  double fraction = 1;
+};
+
+// What would be different about one profile. Spans may come in any order, and those outside the replayed steps are
+// ignored. Fractions do not compound: where changed spans nest or repeat, the smallest counts.
+struct Change {
+  // Device work, or host time with all that is nested in it. A wait inside a host span stays a wait unless the span is
+  // removed, and the device work that it launches stays as it is.
+  std::vector<Scaled> spans;
+  // The same for host spans, but together with the device work that they launch.
+  std::vector<Scaled> operators;
+  // Host spans in which nothing waits for the device any more. Their own time stays.
+  std::vector<SpanId> unblocked;
+  double data_loading = 1;
+  double launch_overhead = 1;  // Launch calls, and the delay before each piece of device work.
+
+  static Change of(const std::vector<SpanId>& ids, double fraction) {
+    Change change;
+    change.spans.reserve(ids.size());
+    for (const SpanId id : ids) change.spans.push_back({id, fraction});
+    return change;
+  }
+};
+
+}  // namespace opscope
