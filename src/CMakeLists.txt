@@ -35,6 +35,7 @@ opscope_library(analysis/steps USES analysis/common)
 opscope_library(analysis/summary USES analysis/kernels analysis/ops analysis/steps)
 opscope_library(analysis/stages USES analysis/summary)
 opscope_library(analysis/distributed USES analysis/stages)
+opscope_library(analysis/matching USES analysis/common)
 opscope_library(analysis/memory USES analysis/common)
 opscope_library(analysis/views USES
   analysis/compare

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "analysis/common/shared_visit.h"
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/team.h"
 #include "base/text.h"
 
 namespace opscope {
@@ -44,12 +47,75 @@ std::vector<const RunEntry*> selected_entries(const Run& run, const std::vector<
   return entries;
 }
 
+// What came of one profile, besides its digest.
 struct Visit {
-  const RunEntry* entry = nullptr;
-  std::shared_ptr<const Profile> profile;
-  std::optional<FileError> failure;
+  std::optional<std::pair<std::string, std::string>> failure;  // The file and the cause.
+  ProfileNote note;
   std::vector<int64_t> step_numbers;
-  std::function<void()> merge;
+};
+
+// Does `work` on the entries, a few at a time, and passes each outcome to `take`, in order.
+template <typename Result>
+void visit_entries(const Request& request, const std::vector<const RunEntry*>& entries,
+                   const std::function<Result(const Scope&)>& work,
+                   const std::function<void(const RunEntry&, const Visit&, const std::optional<Result>&)>& take) {
+  struct Slot {
+    const RunEntry* entry = nullptr;
+    std::shared_ptr<const Profile> profile;
+    Visit visit;
+    std::optional<Result> result;
+  };
+  if (entries.empty()) return;
+  std::vector<Slot> slots(std::min({thread_count(), kMostProfilesAtOnce, entries.size()}));
+  size_t started = 0;
+  const auto start = [&](size_t index) {
+    if (started == entries.size()) return false;
+    slots[index].entry = entries[started++];
+    return true;
+  };
+  const auto analyse = [&](size_t index) {
+    Slot& slot = slots[index];
+    try {
+      slot.profile = slot.entry->load();
+    } catch (const FileError& error) {
+      return void(slot.visit.failure.emplace(std::string(error.what(), error.cause() - 2), error.cause()));
+    }
+    const Scope scope(*slot.profile, request.selection);
+    for (const Step& step : scope.all_steps()) slot.visit.step_numbers.push_back(step.number.value_or(0));
+    if (request.selection.steps.empty() || !scope.steps().empty()) slot.result = work(scope);
+  };
+  const auto finish = [&](size_t index) {
+    Slot slot = std::exchange(slots[index], Slot());
+    if (slot.profile) slot.visit.note = request.visits->note_of(*slot.profile);
+    take(*slot.entry, slot.visit, slot.result);
+  };
+  run_pipeline({slots.size(), start, analyse, finish});
+}
+
+// Takes the visits in rank order, and checks that they covered what was asked for.
+struct VisitLog {
+  const Request& request;
+  const Run& run;
+  size_t unfailed = 0;
+  std::set<int64_t> step_numbers;
+
+  void add(const RunEntry& entry, const Visit& visit) {
+    if (visit.failure) {
+      if (--unfailed == 0) throw FileError(visit.failure->first, visit.failure->second);
+      const std::string message = fmt::format("Left out: {}.", visit.failure->second);
+      return request.visits->note_failure(run, {"run.unreadable_file", entry.file, 1, message});
+    }
+    request.visits->note(run, visit.note);
+    step_numbers.insert(visit.step_numbers.begin(), visit.step_numbers.end());
+  }
+
+  void finish() const {
+    const Selection& selection = request.selection;
+    if (!selection.step_marker.empty() && step_numbers.empty()) {
+      throw FileError(run.path, fmt::format("no host span's name matches --step-marker '{}'", selection.step_marker));
+    }
+    require_all(selection.steps, step_numbers, "step", run);
+  }
 };
 
 }  // namespace
@@ -96,43 +162,39 @@ std::string missing_facet_message(Facet facet, std::string_view hint) {
 
 void visit_profiles(const Request& request, const Run& run,
                     const std::function<std::function<void()>(const Scope&)>& work) {
-  const Selection& selection = request.selection;
-  const std::vector<const RunEntry*> entries = selected_entries(run, selection.ranks);
-  std::vector<Visit> visits(std::min({thread_count(), kMostProfilesAtOnce, entries.size()}));
-  size_t started = 0, failed = 0;
-  std::set<int64_t> step_numbers;
-  const auto start = [&](size_t slot) {
-    if (started == entries.size()) return false;
-    visits[slot] = {entries[started++]};
-    return true;
-  };
-  const auto analyse = [&](size_t slot) {
-    Visit& visit = visits[slot];
-    try {
-      visit.profile = visit.entry->load();
-    } catch (const FileError& error) {
-      return void(visit.failure.emplace(error));
-    }
-    const Scope scope(*visit.profile, selection);
-    for (const Step& step : scope.all_steps()) visit.step_numbers.push_back(step.number.value_or(0));
-    if (selection.steps.empty() || !scope.steps().empty()) visit.merge = work(scope);
-  };
-  const auto merge = [&](size_t slot) {
-    const Visit visit = std::move(visits[slot]);
-    if (visit.failure) {
-      if (++failed == entries.size()) throw FileError(*visit.failure);
-      const std::string message = fmt::format("Left out: {}.", visit.failure->cause());
-      return request.visits->note_failure(run, {"run.unreadable_file", visit.entry->file, 1, message});
-    }
-    request.visits->note(run, *visit.profile);
-    step_numbers.insert(visit.step_numbers.begin(), visit.step_numbers.end());
-    if (visit.merge) visit.merge();
-  };
-  run_pipeline({visits.size(), start, analyse, merge});
-  if (!selection.step_marker.empty() && step_numbers.empty()) {
-    throw FileError(run.path, fmt::format("no host span's name matches --step-marker '{}'", selection.step_marker));
+  const std::vector<const RunEntry*> entries = selected_entries(run, request.selection.ranks);
+  VisitLog log{request, run, entries.size()};
+  visit_entries<std::function<void()>>(request, entries, work,
+                                       [&](const RunEntry& entry, const Visit& visit, const auto& merge) {
+                                         log.add(entry, visit);
+                                         if (merge && *merge) (*merge)();
+                                       });
+  log.finish();
+}
+
+void visit_shared(const Request& request, const Run& run, const std::function<std::string(const Scope&)>& work,
+                  const std::function<void(std::string_view)>& merge) {
+  using Parcel = std::pair<Visit, std::optional<std::string>>;
+  Team& team = *run.team;
+  const std::vector<const RunEntry*> entries = selected_entries(run, request.selection.ranks);
+  std::vector<const RunEntry*> own = entries;
+  std::erase_if(own, [&](const RunEntry* entry) { return entry->process != team.index(); });
+  std::vector<std::string> parcels;
+  visit_entries<std::string>(request, own, work,
+                             [&](const RunEntry& /*entry*/, const Visit& visit, const auto& digest) {
+                               parcels.push_back(pack(std::tie(visit, digest)));
+                             });
+  team.hand_in(parcels);
+
+  VisitLog log{request, run, entries.size()};
+  size_t next_own = 0;
+  for (const RunEntry* entry : entries) {
+    const auto parcel = unpack<Parcel>(entry->process == team.index() ? std::exchange(parcels[next_own++], {})
+                                                                      : team.fetch(entry->process));
+    log.add(*entry, parcel.first);
+    if (parcel.second) merge(*parcel.second);
   }
-  require_all(selection.steps, step_numbers, "step", run);
+  log.finish();
 }
 
 }  // namespace opscope

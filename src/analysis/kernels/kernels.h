@@ -20,6 +20,7 @@ class KernelTotals {
   Table table() const;
   // Kernels on tensor cores, other compute kernels and communication kernels. No rows where that is unknown.
   Table tensor_cores_table() const;
+  void pack_members(auto& io) { io(groups_); }
 
  private:
   struct Key {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "analysis/common/visit.h"
+#include "analysis/common/shared_visit.h"
 #include "analysis/kernels/kernels.h"
 #include "analysis/ops/ops.h"
 #include "analysis/steps/steps.h"
@@ -64,7 +64,7 @@ Table top_rows(Table table, std::string title) {
 
 Report analyse_summary(const Request& request) {
   SummaryDigest all;
-  reduce_profiles(request, request.run(), summarise, [&](const SummaryDigest& digest) { all.merge(digest); });
+  reduce_shared(request, request.run(), summarise, [&](const SummaryDigest& digest) { all.merge(digest); });
   DeviceTime device;
   for (const Overview& one : all.overviews) device += one.device.value_or(DeviceTime());
   const bool has_stages =
@@ -101,7 +101,8 @@ View summary_view() {
   return {.name = "summary",
           .title = "Summary",
           .description = "What the run holds and where its time went, on one screen",
-          .analyse = analyse_summary};
+          .analyse = analyse_summary,
+          .is_shareable = true};
 }
 
 }  // namespace opscope

@@ -51,6 +51,7 @@ class CollectiveReader {
       if (!result.group_size) result.group_size = outer.group_size;
       if (!result.sequence) result.sequence = outer.sequence;
       if (!result.bytes) result.bytes = outer.bytes;
+      if (!result.peer) result.peer = outer.peer;
     }
     result.span = span;
     return result;
@@ -70,7 +71,8 @@ class CollectiveReader {
                                   .members = strings.intern(arguments["Process Group Ranks"].text),
                                   .group_size = arguments["Group size"].integer(),
                                   .sequence = arguments["Seq"].integer(),
-                                  .bytes = operation.empty() ? std::nullopt : message_bytes(arguments, operation)};
+                                  .bytes = operation.empty() ? std::nullopt : message_bytes(arguments, operation),
+                                  .peer = arguments[operation == "recv" ? "Src Rank" : "Dst Rank"].integer()};
   }
 
   Profile& profile_;

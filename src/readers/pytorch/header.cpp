@@ -35,6 +35,43 @@ Device device_of(const Json& properties, int64_t position) {
           .cores = properties["numSms"].integer()};
 }
 
+// The descriptions are Megatron's and a device mesh's. Any other stands for itself.
+std::string_view role_described_as(std::string_view description) {
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 12> kRoles = {{
+      {"undefined", ""},
+      {"DATA_PARALLEL_GROUP", "dp"},
+      {"DATA_PARALLEL_GROUP_WITH_CP", "dp_cp"},
+      {"TENSOR_MODEL_PARALLEL_GROUP", "tp"},
+      {"PIPELINE_MODEL_PARALLEL_GROUP", "pp"},
+      {"CONTEXT_PARALLEL_GROUP", "cp"},
+      {"EXPERT_MODEL_PARALLEL_GROUP", "exp"},
+      {"mesh_dp", "dp"},
+      {"mesh_tp", "tp"},
+      {"mesh_pp", "pp"},
+      {"mesh_cp", "cp"},
+      {"mesh_ep", "exp"},
+  }};
+  for (const auto& [known, role] : kRoles) {
+    if (known == description) return role;
+  }
+  return description;
+}
+
+void add_process_groups(const Json& configs, Profile& profile) {
+  for (const Json& config : configs.items) {
+    ProcessGroup group{.name = profile.strings.intern(config["pg_name"].text),
+                       .role = profile.strings.intern(role_described_as(config["pg_desc"].text))};
+    for (const Json& rank : config["ranks"].items) {
+      if (const std::optional<int64_t> number = rank.integer()) group.ranks.push_back(*number);
+    }
+    const auto own = std::ranges::find(group.ranks, profile.identity.rank.value_or(-1));
+    if (group.name == StringId::kEmpty || (!group.ranks.empty() && own == group.ranks.end())) continue;
+    if (own != group.ranks.end()) group.own_index = own - group.ranks.begin();
+    std::ranges::sort(group.ranks);
+    profile.parallelism.groups.push_back(std::move(group));
+  }
+}
+
 // Older traces name no vendor, so the calls of the runtime tell.
 std::string platform_of(const Json& header, const Profile& profile) {
   const auto has_any = [&](std::initializer_list<std::string_view> texts) {
@@ -56,6 +93,7 @@ void apply_header(const Json& header, const InputFile& file, Profile& profile) {
   const Json& distributed = header["distributedInfo"];
   profile.identity = identity_of(header, file);
   profile.world_size = distributed["world_size"].integer();
+  add_process_groups(distributed["pg_config"], profile);
 
   constexpr Nanos kYear2001 = 1'000'000'000'000'000'000;
   const std::optional<Nanos> base = header["baseTimeNanoseconds"].integer();
