@@ -13,7 +13,9 @@ opscope_library(readers/precision USES readers/common)
 opscope_library(readers/pytorch USES readers/chrome)
 opscope_library(readers/ascend USES readers/pytorch)
 opscope_library(readers/exported USES readers/chrome)
+opscope_library(readers/tenstorrent USES readers/common LINKS simdjson::simdjson yaml-cpp)
 opscope_library(load USES
+  readers/tenstorrent
   readers/ascend
   readers/exported
   readers/paddle
@@ -36,8 +38,13 @@ opscope_library(analysis/summary USES analysis/kernels analysis/ops analysis/ste
 opscope_library(analysis/stages USES analysis/summary)
 opscope_library(analysis/distributed USES analysis/stages)
 opscope_library(analysis/matching USES analysis/common)
-opscope_library(analysis/memory USES analysis/common)
+opscope_library(analysis/buffers USES analysis/common)
+opscope_library(analysis/dispatch USES analysis/roofline)
+opscope_library(analysis/fabric USES analysis/roofline)
+opscope_library(analysis/memory USES analysis/buffers)
 opscope_library(analysis/views USES
+  analysis/dispatch
+  analysis/fabric
   analysis/compare
   analysis/idle
   analysis/distributed
@@ -54,7 +61,7 @@ opscope_library(analysis/views USES
 opscope_library(render USES report LINKS PkgConfig::xlsxwriter)
 opscope_library(sql USES analysis/views LINKS SQLite::SQLite3)
 opscope_library(export USES readers/exported render sql LINKS SQLite::SQLite3)
-opscope_library(compat USES render)
+opscope_library(compat USES analysis/views render)
 opscope_library(store USES io)
 opscope_library(server USES analysis/flame analysis/paging analysis/timeline analysis/views export load render sql store
                 LINKS PkgConfig::httplib)

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "analysis/common/view.h"
@@ -24,6 +25,7 @@ struct Invocation {
     const auto found = options.find(option);
     return found == options.end() ? "" : found->second;
   }
+  bool flag(std::string_view option) const { return text(option) == "true"; }
 };
 
 struct Command {

@@ -5,6 +5,7 @@
 #include "cli/numerics_command.h"
 #include "cli/serve.h"
 #include "cli/sql_command.h"
+#include "cli/tenstorrent_commands.h"
 #include "cli/view_command.h"
 #include "cli/visualdl_command.h"
 
@@ -20,6 +21,8 @@ std::vector<Command> all_commands() {
   commands.push_back(report_command());
   commands.push_back(export_command());
   commands.push_back(visualdl_command());
+  commands.push_back(tt_perf_report_command());
+  commands.push_back(ttnn_visualizer_command());
   for (Command& command : msprof_commands()) commands.push_back(std::move(command));
   return commands;
 }

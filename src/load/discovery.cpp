@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include <tuple>
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
@@ -60,8 +61,9 @@ class Search {
     std::vector<Verdict> verdicts(files.size());
     parallel_for(files.size(), [&](size_t index) { verdicts[index] = examine(files[index]); });
     // An archive beside readable files is most often a copy of them.
-    const bool unpack =
-        depth < kDeepestArchive && std::ranges::none_of(verdicts, [](const Verdict& v) { return v.format; });
+    const bool unpack = depth < kDeepestArchive && std::ranges::none_of(verdicts, [](const Verdict& v) {
+                          return v.format && !v.format->is_model;
+                        });
     for (size_t index = 0; index < files.size(); ++index) {
       const InputFile& file = files[index];
       Verdict& verdict = verdicts[index];
@@ -82,7 +84,8 @@ class Search {
     std::vector<Source> sources;
     for (auto& entry : sources_) sources.push_back(std::move(entry.second));
     const auto derived = [](const Source& source) { return source.format->is_derived; };
-    if (!std::ranges::all_of(sources, derived)) std::erase_if(sources, derived);
+    const auto recorded = [](const Source& source) { return !source.format->is_derived && !source.format->is_model; };
+    if (std::ranges::any_of(sources, recorded)) std::erase_if(sources, derived);
     std::ranges::stable_sort(sources, natural_less, &Source::name);
     for (const auto& unread : unread_) {
       const auto owns_it = [&](const Source& source) { return unread.first.starts_with(source.name + "/"); };
@@ -116,6 +119,19 @@ class Search {
 };
 
 }  // namespace
+
+void regroup_sources(std::vector<Source>& sources) {
+  for (const Format* format : all_formats()) {
+    if (format->regroup == nullptr) continue;
+    std::vector<InputFile> files;
+    for (const Source& source : sources) {
+      if (source.format == format) files.insert(files.end(), source.files.begin(), source.files.end());
+    }
+    std::erase_if(sources, [&](const Source& source) { return source.format == format; });
+    for (const std::vector<InputFile>& group : format->regroup(files))
+      sources.push_back({format, group.front().name(), group});
+  }
+}
 
 std::vector<Source> discover(const std::string& path, Progress* progress, WarningLog& warnings) {
   Search search(progress, warnings);

@@ -5,13 +5,14 @@
 #include "readers/paddle/paddle.h"
 #include "readers/precision/precision.h"
 #include "readers/pytorch/pytorch.h"
+#include "readers/tenstorrent/tenstorrent.h"
 
 namespace opscope {
 
 std::span<const Format* const> all_formats() {
   static const std::vector<const Format*> kFormats = {
       &kExportedFormat,  // First: it holds the names of other dialects.
-      &kPaddleJsonFormat, &kPaddleProtobufFormat, &kAscendFormat, &kAscendClusterFormat,
+      &kPaddleJsonFormat, &kPaddleProtobufFormat, &kAscendFormat, &kAscendClusterFormat, &kTenstorrentFormat,
       &kPyTorchFormat,    // After every other dialect: it takes any Chrome trace.
       &kPrecisionFormat,  // Last: its lines may stand amid any other text.
   };

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include <iterator>
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
@@ -172,6 +173,27 @@ void identify_all(Library& library, WarningLog& warnings) {
   }
 }
 
+// Takes the model files out of `sources`, unless there is nothing else. They are read only for a view of the graph.
+std::vector<RunEntry> set_models_aside(std::vector<Source>& sources, const LoadOptions& options) {
+  const auto is_model = [](const Source& source) { return source.format->is_model; };
+  if (std::ranges::all_of(sources, is_model)) return {};
+  std::vector<Source> models;
+  std::ranges::copy_if(sources, std::back_inserter(models), is_model);
+  std::erase_if(sources, is_model);
+  LoadOptions unwatched = options;
+  unwatched.read.progress = nullptr;
+  const auto library = std::make_shared<Library>(std::move(models), unwatched);
+  std::vector<RunEntry> entries;
+  for (size_t index = 0; index < library->sources.size(); ++index) {
+    const auto load = [library, index] {
+      const ProfileCache::Profiles profiles = library->load(index);
+      return std::shared_ptr<const Profile>(profiles, &profiles->front());
+    };
+    entries.push_back({.file = library->sources[index].name, .load = load});
+  }
+  return entries;
+}
+
 }  // namespace
 
 Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) {
@@ -179,15 +201,17 @@ Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) 
   WarningLog warnings;
   std::vector<Source> sources;
   for (const std::string& path : paths) {
-    for (Source& source : discover(path, progress, warnings)) {
-      for (const InputFile& file : source.files) {
-        if (progress != nullptr) progress->total += file.size();
-      }
-      sources.push_back(std::move(source));
-    }
+    for (Source& source : discover(path, progress, warnings)) sources.push_back(std::move(source));
   }
   Run run{.path = paths.size() > 1 ? fmt::format("{} and {} more", paths.front(), paths.size() - 1) : paths.front()};
   if (run.path == "-") run.path = "standard input";
+  regroup_sources(sources);
+  run.models = set_models_aside(sources, options);
+  for (const Source& source : sources) {
+    for (const InputFile& file : source.files) {
+      if (progress != nullptr) progress->total += file.size();
+    }
+  }
 
   const auto library = std::make_shared<Library>(std::move(sources), options);
   identify_all(*library, warnings);

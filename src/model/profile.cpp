@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "model/dispatch_log.h"
 #include "model/graph.h"
+#include "model/memory_map.h"
+#include "model/traffic.h"
 
 namespace opscope {
 
@@ -51,6 +54,9 @@ size_t Profile::footprint() const {
   for (const Counter& counter : timeline.counters) bytes += counter.time.size() * (sizeof(Nanos) + sizeof(double));
   bytes += metrics.span.size() * (sizeof(SpanId) + metrics.columns.size() * sizeof(double));
   if (graph) bytes += graph->footprint();
+  if (memory_map) bytes += memory_map->footprint();
+  if (dispatches) bytes += dispatches->footprint();
+  if (traffic) bytes += traffic->footprint();
   bytes += tensor_stats.tensors.size() * sizeof(TensorStat);
   for (const MemorySpace& space : memory) {
     bytes += (space.allocations.size() + space.reservations.size()) * sizeof(Allocation) +

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/text.h"
 
@@ -18,6 +19,15 @@ void keep_matching_rows(Table& table, std::string_view text, std::initializer_li
         indices, [&](size_t index) { return row[index].text() && contains(lower(*row[index].text()), wanted); });
   });
   if (table.rows.empty()) table.note = fmt::format("No name contains '{}'.", text);
+}
+
+void move_rows(Table& from, Table& to) {
+  to.rows.insert(to.rows.end(), std::move_iterator(from.rows.begin()), std::move_iterator(from.rows.end()));
+}
+
+void merge_tables(std::vector<Table> from, std::vector<Table>& to) {
+  if (to.empty()) return to.swap(from);
+  for (size_t index = 0; index < from.size(); ++index) move_rows(from[index], to[index]);
 }
 
 void hide_idle_columns(Table& table, std::initializer_list<std::string_view> if_alike) {

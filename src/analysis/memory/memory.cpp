@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "analysis/buffers/buffers.h"
 #include "analysis/common/table_edits.h"
 #include "analysis/common/tally.h"
 #include "analysis/common/visit.h"
@@ -18,6 +21,7 @@ using Spaces = std::vector<SpaceUse>;
 struct MemoryDigest {
   Spaces spaces;
   MemoryRecords records;
+  MapHeadline map;
   std::set<std::string> passed_over;  // The spaces that --space left out.
   std::vector<Warning> warnings;
 };
@@ -26,6 +30,7 @@ MemoryDigest digest_memory(const Scope& scope, const Request& request) {
   MemoryDigest digest;
   const Profile& profile = scope.profile();
   if (profile.memory.empty()) return digest;
+  if (request.text("space").empty()) digest.map = MapHeadline(profile);
   const BlockOwners owners(scope, request.selection, request.text("owner") == "innermost");
   const std::vector<Interval> windows =
       scope.windows() ? scope.windows()->intervals() : std::vector<Interval>{{-kLatestTime, kLatestTime}};
@@ -61,6 +66,7 @@ Table peaks_table(const Spaces& spaces) {
                                         {"peak_reserved_bytes", Unit::kBytes, "Reserved"},
                                         {"unused_reserved_bytes", Unit::kBytes, "Gap"},
                                         {"growth_bytes", Unit::kBytes, "Growth a step"},
+                                        {"counted_per", Unit::kText, "For each"},
                                         {"capacity_bytes", Unit::kBytes, "Capacity", kOptional},
                                         {"step", Unit::kId, "Step", kOptional},
                                         {"stage", Unit::kText, "Stage", kOptional},
@@ -71,11 +77,11 @@ Table peaks_table(const Spaces& spaces) {
                                         {"relative", Unit::kBoolean, "Relative", kDetail}}),
               .text_rows = 10};
   for (const SpaceUse& use : spaces) {
-    table.add_row(
-        space_row(use, {known_or_null(use.most.allocated), known_or_null(use.most.reserved),
-                        gap(use.most.reserved, use.most.allocated), use.growth, use.capacity, use.peak_step,
-                        text_or_null(use.peak_stage), text_or_null(use.peak_owner), use.most.time,
-                        known_or_null(use.reserved_at_peak), known_or_null(use.most.peak_allocated), use.is_relative}));
+    table.add_row(space_row(
+        use, {known_or_null(use.most.allocated), known_or_null(use.most.reserved),
+              gap(use.most.reserved, use.most.allocated), use.growth, text_or_null(use.counted_per), use.capacity,
+              use.peak_step, text_or_null(use.peak_stage), text_or_null(use.peak_owner), use.most.time,
+              known_or_null(use.reserved_at_peak), known_or_null(use.most.peak_allocated), use.is_relative}));
   }
   hide_idle_columns(table, {"capture"});
   return table;
@@ -176,6 +182,7 @@ Report analyse_memory(const Request& request) {
         all.spaces.insert(all.spaces.end(), digest.spaces.begin(), digest.spaces.end());
         all.records.merge(std::move(digest.records));
         all.passed_over.merge(digest.passed_over);
+        all.map.merge(digest.map);
         all.warnings.insert(all.warnings.end(), digest.warnings.begin(), digest.warnings.end());
       });
   if (all.spaces.empty() && !all.passed_over.empty()) {
@@ -189,8 +196,9 @@ Report analyse_memory(const Request& request) {
                 .warnings = all.warnings};
   if (!all.spaces.empty()) {
     const SpaceUse& fullest = fullest_space(all.spaces);
-    report.facts = memory_facts(fullest);
+    report.facts = all.map.facts.empty() ? memory_facts(fullest) : all.map.facts;
     report.findings = memory_findings(all.spaces);
+    report.findings.insert(report.findings.end(), all.map.findings.begin(), all.map.findings.end());
     report.charts = memory_charts(fullest, all.records.levels, steps);
     report.tables.back() =
         owners_table("highest_peak", "Alive at the peak of " + fullest.full_place(), {with_modules_merged(fullest)});

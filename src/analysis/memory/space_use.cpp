@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "base/text.h"
@@ -118,6 +119,8 @@ SpaceUse space_use(const Scope& scope, const MemorySpace& space, const BlockOwne
   for (const Device& device : profile.hardware.devices) {
     if (device.id == space.device) use.capacity = device.memory_bytes;
   }
+  use.counted_per = profile.strings[space.counted_per];
+  if (!use.counted_per.empty()) use.capacity = space.capacity;
   if (peak.most.allocated != kUnknown) explain_peak(space, owners, alive, peak.most.time, use);
   follow_steps(scope, space, owners, curve, use);
   return use;

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "analysis/memory/levels.h"
 #include "analysis/memory/owners.h"
 #include "report/value.h"
@@ -32,6 +36,7 @@ struct SpaceUse {
   std::optional<int64_t> device;
   std::string name;
   bool is_relative = false;
+  std::string counted_per;
   std::optional<int64_t> capacity;
 
   MemoryLevel most;  // Its time is the peak's, from the start of the profile.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/units.h"
 
@@ -78,7 +79,8 @@ Fact peak_time_fact(const SpaceUse& use) {
 
 const SpaceUse& fullest_space(const std::vector<SpaceUse>& spaces) {
   return *std::ranges::max_element(spaces, {}, [](const SpaceUse& use) {
-    return std::tuple(use.most.allocated != kUnknown, use.device.has_value(), use.most.allocated);
+    return std::tuple(use.most.allocated != kUnknown, use.device.has_value(), use.counted_per == "core",
+                      use.most.allocated);
   });
 }
 

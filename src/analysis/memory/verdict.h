@@ -1,11 +1,13 @@
 #pragma once
 
+#include <vector>
+
 #include "analysis/memory/space_use.h"
 #include "report/report.h"
 
 namespace opscope {
 
-// The space that would run out first: a device's before the host's, then the highest peak. There must be one.
+// The space that would run out first: a core's, a device's or the host's, then the highest peak. There must be one.
 const SpaceUse& fullest_space(const std::vector<SpaceUse>& spaces);
 
 std::vector<Fact> memory_facts(const SpaceUse& fullest);

@@ -6,10 +6,12 @@
 #include <cmath>
 #include <set>
 
+#include "analysis/common/table_edits.h"
 #include "analysis/common/visit.h"
 #include "analysis/numerics/causes.h"
 #include "analysis/numerics/fp16_risks.h"
 #include "analysis/numerics/log_pairs.h"
+#include "analysis/numerics/reference_checks.h"
 #include "analysis/numerics/tensor_tables.h"
 #include "base/error.h"
 #include "base/parallel.h"
@@ -33,15 +35,13 @@ Table logs_table() {
                       {"reference_file", Unit::kText, "Reference", kDetail}}};
 }
 
-void move_rows(Table& from, Table& to) {
-  to.rows.insert(to.rows.end(), std::move_iterator(from.rows.begin()), std::move_iterator(from.rows.end()));
-}
-
 struct NumericsDigest {
   Table verdicts = verdicts_table({}, "");
   Table faults = causes_table({}, "");
   Table unpaired = unpaired_table({}, "");
   Table logs = logs_table();
+  Table checks = checks_table(Profile());
+  std::vector<Finding> failed_checks;
   Fp16Risks risks;
   std::map<std::string_view, int64_t> verdict_counts;
   std::set<double> scales;
@@ -56,6 +56,8 @@ struct NumericsDigest {
     move_rows(other.faults, faults);
     move_rows(other.unpaired, unpaired);
     move_rows(other.logs, logs);
+    move_rows(other.checks, checks);
+    if (failed_checks.empty()) failed_checks = other.failed_checks;
     risks.merge(other.risks);
     for (const auto& [verdict, count] : other.verdict_counts) verdict_counts[verdict] += count;
     scales.merge(other.scales);
@@ -92,7 +94,9 @@ std::vector<Warning> doubts_about(const Comparison& comparison, const Comparison
 NumericsDigest digest_of(const Profile* reference, const Profile& test, const std::string& log,
                          const ComparisonOptions& options, bool is_alone) {
   NumericsDigest digest{.charted_log = log};
-  if (!test.has(Facet::kTensorStats)) return digest;
+  digest.checks = checks_table(test);
+  digest.failed_checks = check_findings(test);
+  if (test.tensor_stats.tensors.empty()) return digest;
   // The scale given with a lone run in a wide type is the one that it would have in fp16.
   const auto is_short = [&](const TensorStat& one) { return number_format(test.strings[one.dtype]).has_short_range(); };
   const bool is_trial = is_alone && std::ranges::none_of(test.tensor_stats.tensors, is_short);
@@ -191,7 +195,7 @@ Report analyse_numerics(const Request& request) {
       all.merge(digest);
     };
   });
-  if (all.verdicts.rows.empty() && !request.text("fail-if").empty()) {
+  if (all.verdicts.rows.empty() && all.checks.rows.empty() && !request.text("fail-if").empty()) {
     throw FileError(test.path, "it has no tensor statistics, so --fail-if has nothing to check");
   }
   if (!is_alone) add_lone_logs(request, pairs, all);
@@ -200,7 +204,7 @@ Report analyse_numerics(const Request& request) {
                 .facts = numerics_facts(all, options, is_alone),
                 .findings = all.causes ? all.causes->findings : all.risks.findings(),
                 .warnings = all.warnings,
-                .gate_tripped = all.causes && request.text("fail-if") == "diverged"};
+                .gate_tripped = (all.causes || !all.failed_checks.empty()) && request.text("fail-if") == "diverged"};
   if (!all.ranges.rows.empty()) report.charts.push_back(ranges_chart(all.charted_log));
   all.faults.text_rows = all.faults.rows.empty() ? 0 : 10;
   all.logs.text_rows = all.logs.rows.size() > 1 ? 8 : 0;
@@ -208,6 +212,7 @@ Report analyse_numerics(const Request& request) {
   for (Table* table : {&all.verdicts, &all.faults, &risks, &all.unpaired, &all.logs, &all.ranges}) {
     report.tables.push_back(std::move(*table));
   }
+  add_checks(std::move(all.checks), all.failed_checks, report);
   return report;
 }
 

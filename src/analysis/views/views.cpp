@@ -2,8 +2,13 @@
 
 #include <algorithm>
 
+#include "analysis/buffers/buffers.h"
+#include "analysis/buffers/operation.h"
 #include "analysis/compare/compare.h"
+#include "analysis/dispatch/perf.h"
 #include "analysis/distributed/distributed.h"
+#include "analysis/fabric/chips.h"
+#include "analysis/fabric/noc.h"
 #include "analysis/idle/idle.h"
 #include "analysis/kernels/kernels.h"
 #include "analysis/memory/memory.h"
@@ -18,8 +23,9 @@ namespace opscope {
 
 const std::vector<View>& all_views() {
   static const std::vector<View> kViews = {
-      summary_view(),  kernels_view(),     ops_view(),    steps_view(),   stages_view(),   idle_view(),
-      roofline_view(), distributed_view(), memory_view(), compare_view(), numerics_view(),
+      summary_view(),  kernels_view(),     ops_view(),    steps_view(),    stages_view(),   idle_view(),
+      roofline_view(), distributed_view(), memory_view(), compare_view(),  numerics_view(), perf_view(),
+      buffers_view(),  operation_view(),   noc_view(),    topology_view(),
   };
   return kViews;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <string_view>
 #include "io/input_file.h"
 #include "model/profile.h"
 
@@ -32,6 +33,9 @@ struct Format {
 
   // Optional. Files with the same key are read together, and the key is their name in messages.
   std::string (*group)(const InputFile&) = nullptr;
+  // Optional. Sorts all of a run's files of this format into those that are read together, where that takes more than
+  // a look at each by itself.
+  std::vector<std::vector<InputFile>> (*regroup)(const std::vector<InputFile>& files) = nullptr;
   // Optional. Tells who recorded the files' one profile without reading it all, so that a large run opens at once.
   std::optional<Identity> (*identify)(const std::vector<InputFile>& files) = nullptr;
   // Its files are worked out from other profiles and are often kept among them, so they count only when found alone.

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/dispatch/figures.h"
+#include "report/report.h"
+
+namespace opscope {
+
+// `dispatch.host-fallback`, `dispatch.gaps`, and one for each kind of advice on matmuls. Savings are for all the rows.
+std::vector<Finding> dispatch_findings(const Profile& profile, const std::vector<DispatchFigures>& rows);
+
+}  // namespace opscope
