@@ -1,6 +1,7 @@
 #include "analysis/views/views.h"
 #include "cli/command.h"
 #include "cli/export_commands.h"
+#include "cli/fetch_command.h"
 #include "cli/msprof_command.h"
 #include "cli/numerics_command.h"
 #include "cli/serve.h"
@@ -20,6 +21,7 @@ std::vector<Command> all_commands() {
   commands.push_back(sql_command());
   commands.push_back(report_command());
   commands.push_back(export_command());
+  commands.push_back(fetch_command());
   commands.push_back(visualdl_command());
   commands.push_back(tt_perf_report_command());
   commands.push_back(ttnn_visualizer_command());

@@ -33,7 +33,7 @@ Table tt_perf_table(const Profile& profile, const std::vector<DispatchFigures>& 
     const bool is_signpost = row.dispatch->kind == DispatchKind::kSignpost;
     const std::optional<double> time = row.dispatch->kind == DispatchKind::kDevice ? row.time.value_or(0) : row.time;
     Row cells = {row.dispatch->id,
-                 is_signpost ? Value() : percent_of(row.time_with_gap(), total),
+                 !time ? Value() : percent_of(row.time_with_gap(), total),
                  bound_name(row.bound),
                  fmt::format("{}{}", strings[setup.label], is_signpost ? " (signpost)" : ""),
                  row.dispatch->device,

@@ -79,6 +79,16 @@ std::vector<const Dispatch*> ordered_dispatches(const DispatchLog& log) {
   return ordered_dispatches(log, std::ranges::any_of(log.dispatches, &Dispatch::is_replayed));
 }
 
+std::map<StringId, double> merged_times(const DispatchLog& log, const std::function<bool(SpanId)>& counts) {
+  std::vector<const Dispatch*> work = ordered_dispatches(log);
+  std::erase_if(work, [&](const Dispatch* one) { return one->span == kNoSpan || !counts(one->span); });
+  std::map<StringId, double> times;
+  if (std::ranges::all_of(work, [&](const Dispatch* one) { return one->device == work.front()->device; })) return times;
+  for (const MergedDispatch& one : merge_devices(log, work))
+    times[log.setup_of(*one.dispatch).name] += one.time.value_or(0);
+  return times;
+}
+
 std::string_view category_name(DispatchCategory category) {
   static constexpr std::array<std::string_view, 5> kNames = {"Compute", "DM", "TM", "Host", "Other"};
   return kNames.at(static_cast<size_t>(category));

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/timeline.h"
@@ -67,7 +70,7 @@ struct Dispatch {
   SpanId host_span = kNoSpan;  // Replayed operations have none.
   std::optional<int64_t> device;
   std::optional<int64_t> sub_device;
-  std::optional<int64_t> call;       // The runtime's own count, which its other files use too.
+  std::optional<int64_t> call;  // The runtime's own count, which its other files use too.
   std::optional<int64_t> cores;
   std::optional<int64_t> available_cores;
   std::optional<Nanos> host_start;
@@ -104,6 +107,9 @@ struct MergedDispatch {
 // Takes each device's operations in the given order, and joins those that are next on their devices and have one name.
 // Host operations and signposts pass through. The result is by id.
 std::vector<MergedDispatch> merge_devices(const DispatchLog& log, const std::vector<const Dispatch*>& dispatches);
+
+// The device time of each name, with every operation counted once for all devices. Empty with fewer than two devices.
+std::map<StringId, double> merged_times(const DispatchLog& log, const std::function<bool(SpanId)>& counts);
 
 // By the host's clock, unless `as_recorded`.
 std::vector<const Dispatch*> ordered_dispatches(const DispatchLog& log, bool as_recorded);

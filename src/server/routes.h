@@ -6,6 +6,9 @@
 
 namespace opscope {
 
+// The members that describe a run in a list.
+void write_run(JsonWriter& out, const ServedRun& run);
+
 HttpResponse get_runs(const Call& call);
 HttpResponse post_run(const Call& call);
 HttpResponse delete_run(const Call& call);
@@ -15,6 +18,13 @@ HttpResponse post_upload(const Call& call);
 HttpResponse put_upload_file(const Call& call);
 HttpResponse post_upload_finish(const Call& call);
 HttpResponse delete_upload(const Call& call);
+
+HttpResponse get_connections(const Call& call);
+HttpResponse post_connection(const Call& call);
+HttpResponse delete_connection(const Call& call);
+HttpResponse get_remote_runs(const Call& call);
+HttpResponse post_sync(const Call& call);
+HttpResponse get_sync(const Call& call);
 
 HttpResponse get_views(const Call& call);
 HttpResponse get_view(const Call& call);

@@ -16,19 +16,6 @@ namespace {
 // Up to this size, every profile of a run is looked at to see what it holds. Beyond it, the first stands for the rest.
 constexpr int64_t kSmallRunBytes = 16 << 20;
 
-void write_run(JsonWriter& out, const ServedRun& served) {
-  static constexpr std::array<std::string_view, 4> kStates = {"closed", "loading", "ready", "failed"};
-  const RunLabel& label = served.label();
-  const RunStatus status = served.status();
-  out.key("id").text(label.id).key("name").text(label.name).key("path").text(label.path);
-  out.key("uploaded").boolean(label.uploaded).key("state").text(kStates[static_cast<size_t>(status.state)]);
-  write_json(out.key("bytes"), status.bytes);
-  write_json(out.key("error"), text_or_null(status.error));
-  if (!status.reading) return void(out.key("progress").null());
-  out.key("progress").begin_object().key("done").integer(status.bytes_done);
-  out.key("total").integer(status.bytes_total).end_object();
-}
-
 using Profiles = std::vector<std::shared_ptr<const Profile>>;
 
 Profiles profiles_to_describe(ServedRun& served, const Selection& selection) {
@@ -95,6 +82,19 @@ void write_profile_list(JsonWriter& out, const Run& run) {
 }
 
 }  // namespace
+
+void write_run(JsonWriter& out, const ServedRun& served) {
+  static constexpr std::array<std::string_view, 4> kStates = {"closed", "loading", "ready", "failed"};
+  const RunLabel& label = served.label();
+  const RunStatus status = served.status();
+  out.key("id").text(label.id).key("name").text(label.name).key("path").text(label.path);
+  out.key("uploaded").boolean(label.uploaded).key("state").text(kStates[static_cast<size_t>(status.state)]);
+  write_json(out.key("bytes"), status.bytes);
+  write_json(out.key("error"), text_or_null(status.error));
+  if (!status.reading) return void(out.key("progress").null());
+  out.key("progress").begin_object().key("done").integer(status.bytes_done);
+  out.key("total").integer(status.bytes_total).end_object();
+}
 
 HttpResponse get_runs(const Call& call) {
   return json_reply([&](JsonWriter& out) {

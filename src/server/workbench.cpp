@@ -140,6 +140,7 @@ void Workbench::abandon_upload(const std::string& id) {
 }
 
 void Workbench::shut_down() {
+  sync_progress.cancelled = true;
   std::unique_lock lock(mutex_);
   shutting_down_ = true;
   for (const Opened& opened : runs_) opened.run->cancel();

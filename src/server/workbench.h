@@ -1,6 +1,10 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
 
 #include "server/served_run.h"
 #include "store/uploads.h"
@@ -36,6 +40,10 @@ class Workbench {
   void add_to_upload(const std::string& id, const std::string& path, const ByteStream& content);
   std::shared_ptr<ServedRun> finish_upload(const std::string& id);
   void abandon_upload(const std::string& id);
+
+  // One remote run is copied at a time, by whoever holds the mutex.
+  std::mutex sync_mutex;
+  Progress sync_progress;
 
   // Cancels every load and query, and discards the uploads that are still arriving.
   void shut_down();

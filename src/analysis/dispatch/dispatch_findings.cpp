@@ -67,8 +67,8 @@ std::vector<Finding> dispatch_findings(const Profile& profile, const std::vector
     const std::string_view label = profile.strings[sum.slowest->setup->label];
     findings.push_back(
         {.rule = std::string(rule),
-         .title = fmt::format("{} could be set up better, above all {}", counted(sum.count, "matmul"), label),
-         .advice = sum.text + ".",
+         .title = fmt::format("{}: {}", counted(sum.count, "matmul"), sum.text),
+         .advice = fmt::format("Start with the slowest, {} in row {}.", label, sum.slowest->dispatch->id),
          .saving = std::llround(sum.room),
          .evidence = {{"id", sum.slowest->dispatch->id}, {"flops_percent", sum.slowest->flops_percent}},
          .saving_is_bound = true});

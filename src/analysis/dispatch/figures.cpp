@@ -75,7 +75,7 @@ std::vector<DispatchFigures> figures_of(const Profile& profile, const std::vecto
                         .cores = dispatch.cores,
                         .available_cores = dispatch.available_cores.value_or(
                             log.worker_cores.value_or(chip != nullptr ? chip->worker_cores : 0))};
-    follows_work = dispatch.kind != DispatchKind::kSignpost;
+    follows_work |= dispatch.kind != DispatchKind::kSignpost;
     if (dispatch.kind == DispatchKind::kDevice) row.time = one.time;
     add_rates(row, chip, profile.strings);
     row.bound = bound_of(row);

@@ -44,7 +44,7 @@ struct FigureOptions {
 // Null for an architecture that is not in the device table.
 const TensixChip* chip_of(const DispatchLog& log, std::string_view architecture);
 
-// The first row has no gap, nor has one that follows a signpost among `dispatches`.
+// The first operation has no gap.
 std::vector<DispatchFigures> figures_of(const Profile& profile, const std::vector<const Dispatch*>& dispatches,
                                         const FigureOptions& options);
 

@@ -41,10 +41,6 @@ std::optional<MatmulAdvice> fidelity_advice(const DispatchSetup& setup, const St
 }
 
 void add_block_advice(const DispatchSetup& setup, std::vector<MatmulAdvice>& advice) {
-  if (!setup.inner_block && !setup.subblock_height && !setup.subblock_width) {
-    return advice.push_back(
-        {"matmul.no-program-config", "Give a program_config, to choose in0_block_w and out_subblock_h and _w"});
-  }
   const size_t before = advice.size();
   if (!setup.inner_block) {
     advice.push_back({"matmul.no-inner-block", "The program_config sets no in0_block_w"});
@@ -80,6 +76,11 @@ std::vector<MatmulAdvice> advice_for(const DispatchFigures& row, const StringPoo
   if (row.bound == Bound::kSlow) {
     if (setup.input(0).in_dram)
       advice.push_back({"matmul.input-in-dram", "Keep input 0 in L1, not in DRAM, if it fits"});
+    if (!setup.inner_block && !setup.subblock_height && !setup.subblock_width) {
+      advice.push_back(
+          {"matmul.no-program-config", "Give a program_config, to choose in0_block_w and out_subblock_h and _w"});
+      return advice;
+    }
     add_block_advice(setup, advice);
   }
   const std::optional<MatmulAdvice> fidelity = fidelity_advice(setup, strings);

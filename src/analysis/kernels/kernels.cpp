@@ -3,11 +3,15 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "analysis/common/attribution.h"
 #include "analysis/common/table_edits.h"
 #include "analysis/common/visit.h"
+#include "analysis/kernels/device_ranges.h"
 #include "analysis/kernels/tensor_cores.h"
 #include "base/units.h"
+#include "model/dispatch_log.h"
 
 namespace opscope {
 namespace {
@@ -34,16 +38,22 @@ Report analyse_kernels(const Request& request) {
                                   : by == "operator" ? KernelGrouping::kOperator
                                                      : KernelGrouping::kName;
   KernelTotals totals;
+  DeviceRanges ranges;
   reduce_profiles(
-      request, request.run(), [&](const Scope& scope) { return KernelTotals(scope, grouping); },
-      [&](const KernelTotals& digest) { totals.merge(digest); });
-  Report report{.charts = {top_kernels_chart()}, .tables = {totals.table(), totals.tensor_cores_table()}};
+      request, request.run(),
+      [&](const Scope& scope) { return std::pair(KernelTotals(scope, grouping), DeviceRanges(scope)); },
+      [&](const std::pair<KernelTotals, DeviceRanges>& digest) {
+        totals.merge(digest.first);
+        ranges.merge(digest.second);
+      });
+  Report report{.charts = {top_kernels_chart()},
+                .tables = {totals.table(), totals.tensor_cores_table(), ranges.table()}};
   Table& kernels = report.tables.front();
   if (kernels.rows.empty()) return report;
   keep_matching_rows(kernels, request.text("search"), {"name", "operator"});
   show_launch_figures(kernels);
-  if (report.tables.back().rows.empty()) return report;
-  report.facts = {tensor_cores_fact(report.tables.back())};
+  if (report.tables[1].rows.empty()) return report;
+  report.facts = {tensor_cores_fact(report.tables[1])};
   report.charts.push_back({.title = "Tensor cores, by time and by calls",
                            .table = "tensor_cores",
                            .x = "name",
@@ -85,6 +95,19 @@ KernelTotals::KernelTotals(const Scope& scope, KernelGrouping grouping) {
     sum->blocks_per_sm.add(launch.blocks_per_sm);
     sum->occupancy.add(launch.occupancy);
   }
+  const Profile& profile = scope.profile();
+  if (!profile.dispatches || grouping != KernelGrouping::kName) return;
+  for (const auto& [name, time] : merged_times(*profile.dispatches, [&](SpanId id) { return scope.contains(id); })) {
+    groups_[{std::string(profile.strings[name])}].merged = time;
+  }
+}
+
+std::optional<Nanos> KernelTotals::merged_time() const {
+  std::optional<double> total;
+  for (const auto& [key, sum] : groups_) {
+    if (sum.merged) total = total.value_or(0) + *sum.merged;
+  }
+  return total ? std::optional<Nanos>(std::llround(*total)) : std::nullopt;
 }
 
 void KernelTotals::merge(const KernelTotals& other) {
@@ -92,6 +115,7 @@ void KernelTotals::merge(const KernelTotals& other) {
     Sum& sum = groups_[key];
     sum.kind = more.kind;
     sum.all.merge(more.all);
+    if (more.merged) sum.merged = sum.merged.value_or(0) + *more.merged;
     sum.is_unit_known |= more.is_unit_known;
     sum.on_tensor_cores.merge(more.on_tensor_cores);
     sum.blocks_per_sm.merge(more.blocks_per_sm);
@@ -107,6 +131,7 @@ Table KernelTotals::table() const {
                           {"calls", Unit::kCount, "Calls", kAdditive},
                           {"time_ns", Unit::kNanos, "Time", kAdditive},
                           {"share", Unit::kPercent, "Share", kAdditive},
+                          {"merged_time_ns", Unit::kNanos, "Devices merged", kAdditive},
                           {"grid", Unit::kText, "Grid"},
                           {"block", Unit::kText, "Block"},
                           {"mean_ns", Unit::kNanos, "Mean", kOptional},
@@ -122,7 +147,8 @@ Table KernelTotals::table() const {
   for (const auto& [key, sum] : groups_) total += sum.all.total;
   for (const auto& [key, sum] : groups_) {
     table.add_row({key.name, text_or_null(key.owner), sum.all.count, sum.all.total, percent_of(sum.all.total, total),
-                   text_or_null(key.grid), text_or_null(key.block), sum.all.mean(), sum.all.min(), sum.all.max(),
+                   sum.merged ? Value(std::llround(*sum.merged)) : Value(), text_or_null(key.grid),
+                   text_or_null(key.block), sum.all.mean(), sum.all.min(), sum.all.max(),
                    sum.is_unit_known ? Value(sum.on_tensor_cores.count > 0) : Value(), sum.occupancy.value(),
                    sum.blocks_per_sm.value(), known_or_null(key.registers), known_or_null(key.shared_memory),
                    kind_name(sum.kind)});

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <optional>
+#include <string>
 #include <tuple>
 
 #include "analysis/common/tally.h"
@@ -20,6 +23,9 @@ class KernelTotals {
   Table table() const;
   // Kernels on tensor cores, other compute kernels and communication kernels. No rows where that is unknown.
   Table tensor_cores_table() const;
+  // With each operation counted once for all the devices that ran it. Null unless the source tells which those are.
+  std::optional<Nanos> merged_time() const;
+
   void pack_members(auto& io) { io(groups_); }
 
  private:
@@ -38,6 +44,7 @@ class KernelTotals {
     SpanKind kind = SpanKind::kCompute;
     Tally all;
     Tally on_tensor_cores;
+    std::optional<double> merged;
     bool is_unit_known = false;
     WeightedMean blocks_per_sm;
     WeightedMean occupancy;

@@ -8,7 +8,7 @@
 #include "analysis/stages/device_use.h"
 #include "analysis/stages/event_types.h"
 #include "analysis/stages/stage_times.h"
-#include "analysis/summary/overview.h"
+#include "analysis/overview/overview.h"
 #include "base/text.h"
 #include "base/units.h"
 

@@ -6,8 +6,8 @@
 #include "analysis/common/shared_visit.h"
 #include "analysis/kernels/kernels.h"
 #include "analysis/ops/ops.h"
+#include "analysis/overview/overview.h"
 #include "analysis/steps/steps.h"
-#include "analysis/summary/overview.h"
 #include "base/parallel.h"
 
 namespace opscope {
@@ -38,6 +38,7 @@ SummaryDigest summarise(const Scope& scope) {
       [&] { digest.kernels = KernelTotals(scope); },
   };
   parallel_for(parts.size(), [&](size_t part) { parts[part](); });
+  digest.overviews.front().merged_device_time = digest.kernels.merged_time();
   return digest;
 }
 

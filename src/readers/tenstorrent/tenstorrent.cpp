@@ -48,6 +48,7 @@ class ReportAssembly {
 
   Profile assemble(const std::string& name) && {
     read_operations();
+    ttnn::replay_memory(records_);
     build_timeline();
     read_side_files();
     profile_.warnings.set_file(name);
@@ -127,7 +128,6 @@ class ReportAssembly {
   }
 
   void add_memory() {
-    ttnn::replay_memory(records_);
     MemoryMap& map = records_.map;
     if (table_) ttnn::link_dispatches(table_->log, map, profile_);
     profile_.memory = ttnn::memory_spaces_of(map, profile_);

@@ -12,6 +12,7 @@ import { FIRST_PAGE, hashOf } from "../state/place";
 import { IconButton } from "../ui/controls";
 import { chosenFiles } from "./files";
 import "./home.css";
+import { Remote } from "./Remote";
 
 type OnFiles = (files: PickedFile[]) => void;
 
@@ -162,6 +163,7 @@ export function HomePage({ runs, version, onFiles }: { runs: Run[]; version: str
             </ul>
           </section>
         )}
+        <Remote />
       </main>
     </>
   );

@@ -8,13 +8,16 @@ import { usePlace } from "../state/navigation";
 import { FIRST_PAGE, hashOf, HOME, listOf } from "../state/place";
 import { Notice, Pending } from "../ui/notices";
 import { Facts, Findings, Warnings } from "./parts";
+import { EXTRAS } from "./pictures";
 import "./report.css";
 import { viewSource, wideCharts } from "./request";
 import { Tables } from "./Tables";
 import { ViewControls } from "./ViewControls";
 
 function ReportBody({ run, view, source }: { run: RunContents; view: View; source: Source }) {
-  const report = useAnswer<Report>(source);
+  const Pictures = EXTRAS[view.name]?.pictures;
+  // Pictures step through options, and must not vanish at each step.
+  const report = useAnswer<Report>(source, { keep: Pictures !== undefined });
   const views = useAnswer<{ views: View[] }>({ path: "views" }).data?.views;
   if (!report.data) return <Pending query={report} />;
   const { facts, findings, warnings, charts, tables } = report.data;
@@ -24,6 +27,8 @@ function ReportBody({ run, view, source }: { run: RunContents; view: View; sourc
       <Facts facts={facts} />
       <Warnings warnings={warnings} />
       <Findings findings={findings} />
+      {Pictures && <Pictures source={source} />}
+      <div className="beside">
       {charts.length > 0 && (
         <div className="charts">
           {charts.map((chart, index) => {
@@ -44,6 +49,7 @@ function ReportBody({ run, view, source }: { run: RunContents; view: View; sourc
         </div>
       )}
       <Tables tables={tables} source={source} />
+      </div>
     </>
   );
 }
@@ -53,7 +59,7 @@ export function ReportPage({ run, view }: PageProps) {
   const { params } = usePlace();
   if (!view) return null;
   return (
-    <article className="report">
+    <article className={EXTRAS[view.name]?.sideBySide ? "report side-by-side" : "report"}>
       <header>
         <div>
           <h1>{view.name === FIRST_PAGE ? "Overview" : view.title}</h1>

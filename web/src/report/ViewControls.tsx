@@ -5,6 +5,7 @@ import { titleOf } from "../format/units";
 import { go, setParams, usePlace } from "../state/navigation";
 import { listOf } from "../state/place";
 import { IconButton, Segmented, TextField } from "../ui/controls";
+import { EXTRAS } from "./pictures";
 
 function OptionControl({ option }: { option: ViewOption }) {
   const key = `opt.${option.name}`;
@@ -87,7 +88,7 @@ function InputControls({ view }: { view: View }) {
 
 export function ViewControls({ view }: { view: View }) {
   // A gate only sets the exit status, which a page does not have.
-  const options = view.options.filter(({ name }) => name !== "fail-if");
+  const options = view.options.filter(({ name }) => name !== "fail-if" && !EXTRAS[view.name]?.steers?.includes(name));
   if (view.inputs.length < 2 && options.length === 0) return null;
   return (
     <div className="view-controls">

@@ -75,6 +75,11 @@ const ICONS: Record<string, LucideIcon> = {
   compare: ArrowLeftRight,
   advise: Lightbulb,
   graph: Workflow,
+  perf: Rocket,
+  buffers: MemoryStick,
+  operation: Box,
+  noc: Network,
+  topology: Workflow,
 };
 
 function pageOfView(view: View): Page {

@@ -1,10 +1,11 @@
-#include "analysis/summary/overview.h"
+#include "analysis/overview/overview.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
+#include "analysis/overview/holdings.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -16,6 +17,8 @@ std::vector<std::string> devices_in_use(const Profile& profile) {
   for (const Track& track : profile.timeline.tracks) {
     if (track.device) used.insert(*track.device);
   }
+  for (size_t index = 0; profile.memory_map && index < profile.hardware.devices.size(); ++index)
+    used.insert(profile.hardware.devices[index].id);
   for (const ReportedStep& step : profile.reported_steps) {
     if (used.empty()) used.insert(step.device.value_or(0));
   }
@@ -83,6 +86,7 @@ Overview overview_of(const Scope& scope) {
   } else if (profile.has(Facet::kTimeline)) {
     overview.device = device_time(scope.timeline(), scope.device_work());
   }
+  overview.holdings = holdings_of(profile);
   overview.tensors = std::ssize(profile.tensor_stats.tensors);
   overview.non_finite_tensors = std::ranges::count_if(profile.tensor_stats.tensors, &TensorStat::is_non_finite);
   return overview;
@@ -110,7 +114,8 @@ Table overview_table(const std::vector<Overview>& overviews) {
                           {"exposed_memory_ns", Unit::kNanos, "Exposed copies", shown},
                           {"idle_ns", Unit::kNanos, "Idle", shown},
                           {"devices", Unit::kText, "Devices", kDetail},
-                          {"file", Unit::kText, "File", kDetail}},
+                          {"file", Unit::kText, "File", kDetail},
+                          {"merged_device_time_ns", Unit::kNanos, "Devices merged", kAdditive | kDetail}},
               .text_rows = overviews.size() > 1 && has_timeline(overviews) ? 8U : 0U};
   for (const Overview& one : overviews) {
     Row row = {one.rank, one.capture, one.format, one.steps, one.step_time};
@@ -120,7 +125,7 @@ Table overview_table(const std::vector<Overview>& overviews) {
     row.insert(row.end(), {measured(time.events), measured(time.total), known(time.span), known(time.span - time.idle),
                            known(time.compute), known(time.comm), known(time.exposed_comm),
                            measured(time.exposed_memory), known(time.idle)});
-    row.insert(row.end(), {text_or_null(join(one.devices, ", ")), one.file});
+    row.insert(row.end(), {text_or_null(join(one.devices, ", ")), one.file, one.merged_device_time});
     table.add_row(std::move(row));
   }
   return table;
@@ -133,8 +138,20 @@ std::vector<Fact> overview_facts(const std::vector<Overview>& overviews) {
     tensors += one.tensors;
     non_finite += one.non_finite_tensors;
   }
-  if (tensors == 0 || has_timeline(overviews))
+  if (has_timeline(overviews) || (tensors == 0 && overviews.front().holdings.empty())) {
     facts.insert(facts.end(), {devices_fact(overviews), ranks_fact(overviews)});
+  }
+  for (const Overview& one : overviews) {
+    const std::string whose = overviews.size() > 1 ? fmt::format("Rank {}: ", one.rank) : "";
+    const auto add = [&](const Fact& fact) {
+      if (std::ranges::count(facts, fact.label, &Fact::label) == 0) facts.push_back({fact.label, whose + fact.text});
+    };
+    if (one.merged_device_time && one.device) {
+      add({"Device time", fmt::format("{} added over devices; {} with each operation counted once",
+                                      human_duration(one.device->total), human_duration(*one.merged_device_time))});
+    }
+    std::ranges::for_each(one.holdings, add);
+  }
   if (tensors > 0) {
     facts.push_back({"Tensors", fmt::format("{}, of which {} with NaN or Inf; `opscope numerics` judges them",
                                             grouped_digits(tensors), grouped_digits(non_finite))});

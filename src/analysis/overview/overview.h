@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "analysis/common/device_time.h"
 #include "analysis/common/scope.h"
@@ -25,6 +27,8 @@ struct Overview {
   bool device_is_reported = false;   // It is the profiler's own sum, which counts neither events nor copies.
   int64_t tensors = 0;
   int64_t non_finite_tensors = 0;
+  std::optional<Nanos> merged_device_time;
+  std::vector<Fact> holdings;
 };
 
 Overview overview_of(const Scope& scope);

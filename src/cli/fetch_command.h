@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/command.h"
+
+namespace opscope {
+
+Command fetch_command();
+
+}  // namespace opscope

@@ -1,0 +1,24 @@
+import type { ComponentType } from "react";
+import { BuffersPicture } from "../buffers/BuffersPicture";
+import { OperationPictures } from "../buffers/OperationPictures";
+import { NocPictures } from "../fabric/NocPictures";
+import { TopologyPicture } from "../fabric/TopologyPicture";
+import type { PictureProps } from "../pictures/Picture";
+
+interface Extras {
+  /** Drawn above the charts. */
+  pictures?: ComponentType<PictureProps>;
+  /** Options that the pictures set, so that they need no control. */
+  steers?: string[];
+  /** The tables stand beside the charts. */
+  sideBySide?: boolean;
+}
+
+/** What some views add to the page that every view gets. */
+export const EXTRAS: Record<string, Extras> = {
+  buffers: { pictures: BuffersPicture },
+  operation: { pictures: OperationPictures, steers: ["tensor"] },
+  noc: { pictures: NocPictures, steers: ["timestep", "transfer", "core"] },
+  topology: { pictures: TopologyPicture },
+  numerics: { sideBySide: true },
+};
