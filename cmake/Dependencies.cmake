@@ -18,3 +18,7 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 add_library(protozero INTERFACE IMPORTED)
 target_include_directories(protozero INTERFACE ${PROTOZERO_INCLUDE_DIR})
+
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+add_library(flatbuffers INTERFACE IMPORTED)
+target_include_directories(flatbuffers INTERFACE ${FLATBUFFERS_INCLUDE_DIR})

@@ -14,7 +14,11 @@ opscope_library(readers/pytorch USES readers/chrome)
 opscope_library(readers/ascend USES readers/pytorch)
 opscope_library(readers/exported USES readers/chrome)
 opscope_library(readers/tenstorrent USES readers/common LINKS simdjson::simdjson yaml-cpp)
+opscope_library(readers/graph USES readers/common LINKS flatbuffers protozero)
+opscope_library(readers/qnn USES readers/chrome)
 opscope_library(load USES
+  readers/graph
+  readers/qnn
   readers/tenstorrent
   readers/ascend
   readers/exported
@@ -43,7 +47,10 @@ opscope_library(analysis/buffers USES analysis/common)
 opscope_library(analysis/dispatch USES analysis/roofline)
 opscope_library(analysis/fabric USES analysis/roofline)
 opscope_library(analysis/memory USES analysis/buffers)
+opscope_library(analysis/npu USES analysis/common)
+opscope_library(analysis/graph USES analysis/npu)
 opscope_library(analysis/views USES
+  analysis/graph
   analysis/dispatch
   analysis/fabric
   analysis/compare
@@ -59,7 +66,7 @@ opscope_library(analysis/views USES
   analysis/summary
 )
 
-opscope_library(render USES report LINKS PkgConfig::xlsxwriter)
+opscope_library(render USES model report LINKS PkgConfig::xlsxwriter)
 opscope_library(sql USES analysis/views LINKS SQLite::SQLite3)
 opscope_library(export USES readers/exported render sql LINKS SQLite::SQLite3)
 opscope_library(compat USES analysis/views render)

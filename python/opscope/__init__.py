@@ -1,7 +1,19 @@
 """Record PyTorch models for opscope, and read its answers as tables."""
 
 from ._program import OpscopeError, OpscopeWarning
+from ._qualcomm import DrawGraph, generate_optrace
 from ._recording import profile, record_numerics
 from ._runs import Report, Run, compare_accuracy, load
 
-__all__ = ["OpscopeError", "OpscopeWarning", "Report", "Run", "compare_accuracy", "load", "profile", "record_numerics"]
+__all__ = [
+    "DrawGraph",
+    "OpscopeError",
+    "OpscopeWarning",
+    "Report",
+    "Run",
+    "compare_accuracy",
+    "generate_optrace",
+    "load",
+    "profile",
+    "record_numerics",
+]

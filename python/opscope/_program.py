@@ -43,7 +43,7 @@ def as_flags(options: Mapping[str, object]) -> list[str]:
 
 def run_program(command: str, operands: Sequence[str], options: Mapping[str, object]) -> tuple[str, str, bool]:
     """Return its output, its messages, and whether a gate tripped."""
-    arguments = [find_program(), command, *as_flags(options), *operands]
+    arguments = [find_program(), *command.split(), *as_flags(options), *operands]
     try:
         result = subprocess.run(
             arguments, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace"

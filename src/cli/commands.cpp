@@ -1,7 +1,9 @@
 #include "analysis/views/views.h"
+#include "cli/capture_command.h"
 #include "cli/command.h"
 #include "cli/export_commands.h"
 #include "cli/fetch_command.h"
+#include "cli/graph_command.h"
 #include "cli/msprof_command.h"
 #include "cli/numerics_command.h"
 #include "cli/serve.h"
@@ -15,13 +17,16 @@ namespace opscope {
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
   for (const View& view : all_views()) {
-    commands.push_back(view.name == "numerics" ? numerics_command(view) : view_command(view));
+    commands.push_back(view.name == "numerics" ? numerics_command(view)
+                       : view.name == "graph"  ? graph_command(view)
+                                               : view_command(view));
   }
   commands.push_back(open_command());
   commands.push_back(sql_command());
   commands.push_back(report_command());
   commands.push_back(export_command());
   commands.push_back(fetch_command());
+  commands.push_back(capture_qnn_command());
   commands.push_back(visualdl_command());
   commands.push_back(tt_perf_report_command());
   commands.push_back(ttnn_visualizer_command());

@@ -3,16 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/output_file.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "base/utf8.h"
 #include "cli/progress_bar.h"
 #include "cli/shared_options.h"
 #include "export/database.h"
 #include "export/run_report.h"
 #include "export/trace.h"
+#include "io/listing.h"
 #include "load/open_run.h"
+#include "readers/graph/graph_formats.h"
 
 namespace opscope {
 namespace {
@@ -73,6 +78,23 @@ Command run_file_command(std::string_view name, std::string_view description, co
   return command;
 }
 
+int export_context_binaries(const Invocation& call) {
+  const std::string folder = call.text("output");
+  if (folder.empty() || call.operands.size() != 1 || std::filesystem::is_directory(call.operands.front()))
+    throw Error("--context-binaries takes one model file and -o FOLDER");
+  WarningLog unused;
+  const EmbeddedBinaries found = embedded_binaries(list_files(call.operands.front(), unused).front());
+  std::error_code seen_on_writing;
+  std::filesystem::create_directories(folder, seen_on_writing);
+  for (const EmbeddedBinary& binary : found.binaries) {
+    const std::string path = folder + "/" + binary.file_name;
+    refuse_to_overwrite(path, call.operands);
+    write_file(path, binary.bytes);
+    call.console.out(printable(fmt::format("{}  {}", path, human_bytes(binary.bytes.size()))) + "\n");
+  }
+  return kExitDone;
+}
+
 }  // namespace
 
 Command report_command() {
@@ -83,9 +105,15 @@ Command report_command() {
 }
 
 Command export_command() {
-  return run_file_command(
+  Command command = run_file_command(
       "export", "Chosen ranks and steps as a Chrome trace for Perfetto, or as an SQLite database",
       {{"chrome", {".json"}, export_trace}, {"sqlite", {".sqlite", ".sqlite3", ".db"}, export_database}});
+  command.options.push_back({"context-binaries", OptionType::kFlag,
+                             "Instead, write the QNN binaries of a .pte or ONNX model into the folder -o"});
+  command.run = [of_run = command.run](const Invocation& call) {
+    return call.flag("context-binaries") ? export_context_binaries(call) : of_run(call);
+  };
+  return command;
 }
 
 }  // namespace opscope

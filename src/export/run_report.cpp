@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "analysis/common/visit.h"
 #include "analysis/views/views.h"
@@ -38,7 +39,8 @@ std::vector<Report> reports_of_run(const Run& run, const Selection& selection) {
   const std::set<Facet> present = facets_present(run, selection);
   std::vector<Report> reports;
   for (const View& view : all_views()) {
-    const bool has_data = std::ranges::all_of(view.needs, [&](Facet facet) { return present.contains(facet); });
+    const bool has_data =
+        std::ranges::all_of(view.needs, [&](Facet facet) { return present.contains(facet) || run.has_beside(facet); });
     if (view.required_inputs > 1 || !has_data) continue;
     try {
       reports.push_back(run_view(view, {.runs = {&run}, .selection = selection}));

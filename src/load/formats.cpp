@@ -2,9 +2,11 @@
 
 #include "readers/ascend/ascend.h"
 #include "readers/exported/exported.h"
+#include "readers/graph/graph_formats.h"
 #include "readers/paddle/paddle.h"
 #include "readers/precision/precision.h"
 #include "readers/pytorch/pytorch.h"
+#include "readers/qnn/qnn.h"
 #include "readers/tenstorrent/tenstorrent.h"
 
 namespace opscope {
@@ -12,7 +14,9 @@ namespace opscope {
 std::span<const Format* const> all_formats() {
   static const std::vector<const Format*> kFormats = {
       &kExportedFormat,  // First: it holds the names of other dialects.
-      &kPaddleJsonFormat, &kPaddleProtobufFormat, &kAscendFormat, &kAscendClusterFormat, &kTenstorrentFormat,
+      &kPaddleJsonFormat,    &kPaddleProtobufFormat, &kAscendFormat,   &kAscendClusterFormat,
+      &kTenstorrentFormat,   &kQnnProfileFormat,     &kPteFormat,      &kOnnxFormat,
+      &kContextBinaryFormat, &kContextListingFormat, &kQnnGraphFormat,
       &kPyTorchFormat,    // After every other dialect: it takes any Chrome trace.
       &kPrecisionFormat,  // Last: its lines may stand amid any other text.
   };

@@ -102,6 +102,8 @@ struct Graph {
   std::vector<GraphPart> parts = {GraphPart()};  // Never empty.
   std::vector<GraphNode> nodes;                  // In order of execution, where that is known.
   std::vector<GraphTensor> tensors;
+  // An operator between Dequantise and Quantise nodes runs on integers, since the runtime fuses them, as in ONNX.
+  bool fuses_quantisation = false;
 
   size_t footprint() const;
 };

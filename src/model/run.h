@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/team.h"
 #include "model/profile.h"
 
 namespace opscope {
@@ -30,6 +31,9 @@ struct Run {
   bool counts_cycles = false;     // True of all its timelines or of none.
   // Files with only a graph that were found beside the profiles. Found alone, they are the entries.
   std::vector<RunEntry> models;
+
+  // Whether it has the facet apart from its profiles.
+  bool has_beside(Facet facet) const { return facet == Facet::kGraph && !models.empty(); }
 };
 
 }  // namespace opscope

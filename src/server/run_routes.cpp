@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <filesystem>
 #include <set>
 
@@ -142,7 +143,11 @@ HttpResponse get_run(const Call& call) {
     write_json(out.key("duration_ns"), first.has(Facet::kTimeline) ? first.timeline.extent.length() : Value());
     Availabilities availabilities(profiles);
     out.key("views").begin_object();
-    for (const View& view : all_views()) availabilities.write(out.key(view.name), view.needs);
+    for (const View& view : all_views()) {
+      std::vector<Facet> needs = view.needs;
+      std::erase_if(needs, [&](Facet facet) { return call.served->run().has_beside(facet); });
+      availabilities.write(out.key(view.name), needs);
+    }
     out.end_object();
     availabilities.write(out.key("timeline"), {Facet::kTimeline});
     availabilities.write(out.key("device_work"), {Facet::kDeviceWork});

@@ -97,9 +97,9 @@ class TtPerfReportTest(ProgramTest):
             skipped = correct(row, sources[int(row["ID"]) - 2])
             if skipped:
                 self.assertEqual(mine["Bound"], "FLOP" if float(row["FLOPs %"]) >= 65 else "SLOW")
-            elif row["Bound"] == "FLOP" and int(row["Cores"]) >= 64:
+            elif row["Bound"] == "FLOP" and float(row["Cores"]) >= 64:
                 # The original counts 64 cores as a whole chip.
-                spare = int(row["Cores"]) < int(sources[int(row["ID"]) - 2].get("AVAILABLE WORKER CORE COUNT", 64))
+                spare = float(row["Cores"]) < int(sources[int(row["ID"]) - 2].get("AVAILABLE WORKER CORE COUNT", 64))
                 row["Advice"] += " Increase grid" * spare
             self.assert_same_row(mine, row, skipped)
 

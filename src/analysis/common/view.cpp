@@ -64,7 +64,9 @@ Report run_view(const View& view, Request request) {
   const bool counts_cycles = runs_count_cycles(request.runs);
   Visits visits;
   request.visits = &visits;
-  for (const Facet facet : view.needs) visits.need(facet);
+  for (const Facet facet : view.needs) {
+    if (!request.run().has_beside(facet)) visits.need(facet);
+  }
   Report report = view.analyse(request);
   if (report.title.empty()) report.title = fmt::format("{} of {}", view.title, request.run().path);
   const std::vector<Warning> about_inputs = visits.warnings();

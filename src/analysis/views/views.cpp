@@ -9,9 +9,11 @@
 #include "analysis/distributed/distributed.h"
 #include "analysis/fabric/chips.h"
 #include "analysis/fabric/noc.h"
+#include "analysis/graph/graph.h"
 #include "analysis/idle/idle.h"
 #include "analysis/kernels/kernels.h"
 #include "analysis/memory/memory.h"
+#include "analysis/npu/npu.h"
 #include "analysis/numerics/numerics.h"
 #include "analysis/ops/ops.h"
 #include "analysis/roofline/roofline.h"
@@ -25,7 +27,7 @@ const std::vector<View>& all_views() {
   static const std::vector<View> kViews = {
       summary_view(),  kernels_view(),     ops_view(),    steps_view(),    stages_view(),   idle_view(),
       roofline_view(), distributed_view(), memory_view(), compare_view(),  numerics_view(), perf_view(),
-      buffers_view(),  operation_view(),   noc_view(),    topology_view(),
+      buffers_view(),  operation_view(),   noc_view(),    topology_view(), npu_view(),      graph_view(),
   };
   return kViews;
 }

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "io/whole_text.h"
 #include "readers/tenstorrent/files.h"
 
 namespace opscope::ttnn {
@@ -77,7 +78,7 @@ void add_boards(const YAML::Node& boards, Topology& topology) {
 }
 
 std::vector<YAML::Node> yaml_documents(const InputFile& file) try {
-  return YAML::LoadAll(read_text_file(file));
+  return YAML::LoadAll(read_whole_text(file));
 } catch (const YAML::Exception& error) {
   throw FileError(file.name(), fmt::format("it is not valid YAML: line {}: {}", error.mark.line + 1, error.msg));
 }

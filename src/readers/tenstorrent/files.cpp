@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "io/sqlite.h"
+#include "io/whole_text.h"
 #include "readers/tenstorrent/device_log.h"
 #include "readers/tenstorrent/operations_table.h"
 
@@ -138,16 +139,8 @@ std::vector<std::vector<InputFile>> sort_into_reports(const std::vector<InputFil
   return groups;
 }
 
-std::string read_text_file(const InputFile& file, Progress* progress) {
-  const std::unique_ptr<ByteSource> source = file.open_text(progress);
-  std::string text;
-  for (std::string piece; !(piece = source->take(1 << 20)).empty();) text += piece;
-  if (!source->damage().empty()) throw FileError(file.name(), fmt::format("it is damaged: {}", source->damage()));
-  return text;
-}
-
 Json read_json_file(const InputFile& file, Progress* progress) {
-  std::optional<Json> json = Json::parse(read_text_file(file, progress));
+  std::optional<Json> json = Json::parse(read_whole_text(file, progress));
   if (!json) throw FileError(file.name(), "it is not valid JSON; it may be cut off");
   return std::move(*json);
 }

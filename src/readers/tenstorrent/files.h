@@ -36,7 +36,6 @@ std::vector<std::vector<InputFile>> sort_into_reports(const std::vector<InputFil
 
 // Throws FileError unless it is one JSON value.
 Json read_json_file(const InputFile& file, Progress* progress = nullptr);
-std::string read_text_file(const InputFile& file, Progress* progress = nullptr);
 
 // "wormhole" of "wormhole_b0" or "Wormhole".
 std::string architecture_named(std::string_view spelling);

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "io/whole_text.h"
 #include "readers/tenstorrent/files.h"
 
 namespace opscope::ttnn {
@@ -231,7 +232,7 @@ class DatabaseReader {
 Ranks read_memory_database(const InputFile& file, Progress* progress) { return DatabaseReader(file, progress).read(); }
 
 Ranks read_lone_graph(const InputFile& file, Progress* progress) {
-  std::optional<CapturedGraph> graph = parse_captured_graph(read_text_file(file, progress));
+  std::optional<CapturedGraph> graph = parse_captured_graph(read_whole_text(file, progress));
   if (!graph) throw FileError(file.name(), "it is not valid JSON; it may be cut off");
   Ranks ranks;
   RankRecords& records = ranks[0];

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "io/whole_text.h"
 #include "readers/tenstorrent/files.h"
 
 namespace opscope::ttnn {
@@ -81,7 +82,7 @@ TrafficStep traffic_step_of(Found item, StringPool& strings) {
 
 TrafficTimeline read_npe_timeline(const InputFile& file, Progress* progress, StringPool& strings) {
   simdjson::dom::parser parser;
-  const std::string text = read_text_file(file, progress);
+  const std::string text = read_whole_text(file, progress);
   const Found root = parser.parse(text);
   if (root.error() != simdjson::SUCCESS) throw FileError(file.name(), "it is not valid JSON; it may be cut off");
   const Found info = root["common_info"];

@@ -8,7 +8,7 @@ export const MOST_RECORDS = 200_000;
 
 async function fetchRecords<Row>(source: Source, signal: AbortSignal): Promise<Row[]> {
   const records: Row[] = [];
-  for (let total = 1; records.length < Math.min(total, MOST_RECORDS); ) {
+  for (let total = 1; records.length < Math.min(total, MOST_RECORDS);) {
     const page = await request<TablePage>(withQuery(source, { offset: records.length, limit: PAGE_ROWS }), { signal });
     if (page.rows.length === 0) break;
     total = page.matching_rows;

@@ -27,10 +27,16 @@ export function BuffersPicture({ source }: PictureProps) {
     const own = operations?.filter(({ rank }) => rank === first?.rank) ?? [];
     const columns = new Map(own.map(({ id }, index) => [id, index]));
     const blocks = (all ?? []).filter(
-      (block) => block.rank === first!.rank && block.device === first!.device && block.space === space && block.address !== null && block.role !== "view",
+      (block) =>
+        block.rank === first!.rank &&
+        block.device === first!.device &&
+        block.space === space &&
+        block.address !== null &&
+        block.role !== "view",
     );
     const scale = addressScale(blocks, blocks[0]?.address ?? 0, 0, true);
-    const edge = (id: number | null, offset: number) => (((columns.get(id ?? NaN) ?? own.length - offset) + offset) * width) / own.length;
+    const edge = (id: number | null, offset: number) =>
+      (((columns.get(id ?? NaN) ?? own.length - offset) + offset) * width) / own.length;
     const boxes = blocks.map((block) => ({
       block,
       left: edge(block.allocated_in, 0),
@@ -63,7 +69,12 @@ export function BuffersPicture({ source }: PictureProps) {
   }
   const choices = spaces.map((value) => ({ value, label: value }));
   return (
-    <Picture title="Buffers across the model" tools={<Segmented label="Space" value={space} choices={choices} onChange={(next) => setParams({ space: next })} />}>
+    <Picture
+      title="Buffers across the model"
+      tools={
+        <Segmented label="Space" value={space} choices={choices} onChange={(next) => setParams({ space: next })} />
+      }
+    >
       <div ref={box}>
         <canvas
           ref={canvas}
@@ -75,8 +86,9 @@ export function BuffersPicture({ source }: PictureProps) {
         />
       </div>
       <p className="muted">
-        Operations run to the right, and addresses upwards from {hex(scale.first)} to {hex(scale.end)}, with unused stretches shortened. Orange is a
-        circular buffer, purple an intermediate, and red a tensor past its last use. Click to open an operation.
+        Operations run to the right, and addresses upwards from {hex(scale.first)} to {hex(scale.end)}, with unused
+        stretches shortened. Orange is a circular buffer, purple an intermediate, and red a tensor past its last use.
+        Click to open an operation.
       </p>
       {tip}
     </Picture>

@@ -89,7 +89,17 @@ function AddressPlot(props: { title: string; blocks: Block[]; position?: Positio
   );
 }
 
-function CoreGrid({ cores, blocks, capacity, hover }: { cores: Core[]; blocks: Block[]; capacity: number; hover: Hover }) {
+function CoreGrid({
+  cores,
+  blocks,
+  capacity,
+  hover,
+}: {
+  cores: Core[];
+  blocks: Block[];
+  capacity: number;
+  hover: Hover;
+}) {
   const { tipFor, tip } = useTip();
   const tensor = usePlace().params["opt.tensor"];
   const marked = blocks.filter((block) => block.tensor !== null && block.tensor === hover.tensor);
@@ -111,7 +121,9 @@ function CoreGrid({ cores, blocks, capacity, hover }: { cores: Core[]; blocks: B
         {cores.map((core) => (
           <rect
             key={`${core.x},${core.y}`}
-            className={!marked.length ? "" : marked.some(({ block }) => core.blocks.includes(block)) ? "chosen" : "dimmed"}
+            className={
+              !marked.length ? "" : marked.some(({ block }) => core.blocks.includes(block)) ? "chosen" : "dimmed"
+            }
             x={core.x * 30 + 1}
             y={core.y * 30 + 1}
             width={27}
@@ -139,7 +151,8 @@ export function OperationPictures({ source }: PictureProps) {
   const packed = usePlace().params.zoom === "used";
   const [tensor, set] = useState<number | null>(null);
   const hover = { tensor, set };
-  const step = (id: number | null | undefined) => id != null && setParams({ "opt.id": `${id}`, "opt.tensor": undefined });
+  const step = (id: number | null | undefined) =>
+    id != null && setParams({ "opt.id": `${id}`, "opt.tensor": undefined });
   useShortcuts({ ArrowLeft: () => step(position?.previous), ArrowRight: () => step(position?.next) });
   const onCores = (block: Block) => block.space.startsWith(position?.space ?? "L1");
   const elsewhere = [...new Set(blocks.filter((block) => !onCores(block)).map((block) => block.space))];
@@ -159,14 +172,23 @@ export function OperationPictures({ source }: PictureProps) {
       <Picture title={`Addresses in operation ${position?.id ?? ""}`} tools={tools}>
         <AddressPlot title={position?.space ?? "L1"} blocks={blocks.filter(onCores)} {...{ position, packed, hover }} />
         {elsewhere.map((space) => (
-          <AddressPlot key={space} title={space} blocks={blocks.filter((one) => one.space === space)} packed hover={hover} />
+          <AddressPlot
+            key={space}
+            title={space}
+            blocks={blocks.filter((one) => one.space === space)}
+            packed
+            hover={hover}
+          />
         ))}
         <p className="muted">
           Orange is a circular buffer, purple an intermediate, and a red edge marks a stale tensor. Arrow keys step.
         </p>
       </Picture>
       <div className="picture-pair">
-        <CoreGrid capacity={(position?.end_address ?? 0) - (position?.first_address ?? 0)} {...{ cores, blocks, hover }} />
+        <CoreGrid
+          capacity={(position?.end_address ?? 0) - (position?.first_address ?? 0)}
+          {...{ cores, blocks, hover }}
+        />
         <Picture title="Inputs and outputs">
           <div className="tensor-list">
             {ends.map((end, index) => (

@@ -52,7 +52,9 @@ export function blockTip(block: Block): TipItems {
  */
 export function addressScale(blocks: Block[], first: number, end: number, packed: boolean) {
   const used: [number, number][] = [];
-  for (const { address, bytes } of blocks.filter((one) => one.address !== null).sort((a, b) => a.address! - b.address!)) {
+  for (const { address, bytes } of blocks
+    .filter((one) => one.address !== null)
+    .sort((a, b) => a.address! - b.address!)) {
     const last = used.at(-1);
     if (last && address! <= last[1]) last[1] = Math.max(last[1], address! + bytes);
     else used.push([address!, address! + bytes]);

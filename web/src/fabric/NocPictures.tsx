@@ -34,7 +34,14 @@ interface Transfer {
 
 const CELL = 26;
 const FULL_DEMAND = 150;
-const CORE_KINDS: Record<string, string> = { W: "Worker", D: "DRAM", E: "Ethernet", P: "PCIe", A: "ARC", ".": "Router" };
+const CORE_KINDS: Record<string, string> = {
+  W: "Worker",
+  D: "DRAM",
+  E: "Ethernet",
+  P: "PCIe",
+  A: "ARC",
+  ".": "Router",
+};
 
 // From a core's centre, in cells. The two networks run opposite ways, side by side.
 const STROKES: Record<string, [number, number, number, number]> = {
@@ -59,7 +66,12 @@ function ChipGrid({ device, cores, links, route }: { device: number; cores: stri
   const rows = cores.split(" ");
   return (
     <>
-      <svg viewBox={`0 0 ${(rows[0]!.length + 1) * CELL} ${(rows.length + 1) * CELL}`} style={{ maxHeight: 480 }} role="img" aria-label={`Chip ${device}`}>
+      <svg
+        viewBox={`0 0 ${(rows[0]!.length + 1) * CELL} ${(rows.length + 1) * CELL}`}
+        style={{ maxHeight: 480 }}
+        role="img"
+        aria-label={`Chip ${device}`}
+      >
         <text x={CELL * 0.6} y={11}>
           Chip {device}
         </text>
@@ -85,7 +97,14 @@ function ChipGrid({ device, cores, links, route }: { device: number; cores: stri
           }),
         )}
         {route.map((link, index) => (
-          <line key={index} className="route" {...strokeOf(link)} stroke="var(--text)" strokeWidth={6} pointerEvents="none" />
+          <line
+            key={index}
+            className="route"
+            {...strokeOf(link)}
+            stroke="var(--text)"
+            strokeWidth={6}
+            pointerEvents="none"
+          />
         ))}
         {links.map((link, index) => (
           <line
@@ -124,11 +143,20 @@ export function NocPictures({ source }: PictureProps) {
   }, [playing, now, count]);
 
   const cycle = steps[now]?.start_cycles ?? 0;
-  const active = transfers.filter((one) => `${one.id}` === params["opt.transfer"] || (one.start_cycles <= (steps[now + 1]?.start_cycles ?? Infinity) && cycle <= one.end_cycles));
+  const active = transfers.filter(
+    (one) =>
+      `${one.id}` === params["opt.transfer"] ||
+      (one.start_cycles <= (steps[now + 1]?.start_cycles ?? Infinity) && cycle <= one.end_cycles),
+  );
   const columns = [...new Set(chips.map(({ x }) => x))].sort((a, b) => a - b);
   const tools = (
     <>
-      <select className="field" aria-label="Route of a transfer" value={params["opt.transfer"] ?? ""} onChange={({ target }) => setParams({ "opt.transfer": target.value, "opt.core": undefined })}>
+      <select
+        className="field"
+        aria-label="Route of a transfer"
+        value={params["opt.transfer"] ?? ""}
+        onChange={({ target }) => setParams({ "opt.transfer": target.value, "opt.core": undefined })}
+      >
         <option value="">Route of a transfer…</option>
         {active.slice(0, 2000).map(({ id, kind, source: from, destinations }) => (
           <option key={id} value={id}>
@@ -137,14 +165,34 @@ export function NocPictures({ source }: PictureProps) {
         ))}
       </select>
       <HeatScale low="0%" high={`${FULL_DEMAND}% demand`} />
-      <IconButton icon={playing ? Pause : Play} label={playing ? "Pause" : "Play"} onClick={() => setPlaying(!playing)} />
+      <IconButton
+        icon={playing ? Pause : Play}
+        label={playing ? "Pause" : "Play"}
+        onClick={() => setPlaying(!playing)}
+      />
     </>
   );
   return (
     <Picture title={`Timestep ${now}, from cycle ${cycle}`} tools={tools}>
-      <svg width="100%" height={26} viewBox={`0 0 ${count || 1} 1`} preserveAspectRatio="none" role="img" aria-label="Highest demand over time">
+      <svg
+        width="100%"
+        height={26}
+        viewBox={`0 0 ${count || 1} 1`}
+        preserveAspectRatio="none"
+        role="img"
+        aria-label="Highest demand over time"
+      >
         {steps.map(({ timestep, peak_demand }) => (
-          <rect key={timestep} role="button" x={timestep} y={0.2} width={1.02} height={0.8} fill={heatColor(peak_demand / FULL_DEMAND)} onClick={() => show(timestep)} />
+          <rect
+            key={timestep}
+            role="button"
+            x={timestep}
+            y={0.2}
+            width={1.02}
+            height={0.8}
+            fill={heatColor(peak_demand / FULL_DEMAND)}
+            onClick={() => show(timestep)}
+          />
         ))}
         <rect x={now} width={Math.max(1, count / 300)} height={0.18} fill="var(--text)" />
       </svg>
@@ -153,7 +201,12 @@ export function NocPictures({ source }: PictureProps) {
           .sort((a, b) => a.y - b.y || a.x - b.x)
           .map(({ device, x, cores }) => (
             <div key={device} style={{ gridColumn: columns.indexOf(x) + 1, display: "grid" }}>
-              <ChipGrid device={device} cores={cores} links={(links ?? []).filter((link) => link.device === device)} route={route.filter((link) => link.device === device)} />
+              <ChipGrid
+                device={device}
+                cores={cores}
+                links={(links ?? []).filter((link) => link.device === device)}
+                route={route.filter((link) => link.device === device)}
+              />
             </div>
           ))}
       </div>

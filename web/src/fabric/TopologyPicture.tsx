@@ -34,9 +34,15 @@ export function placeChips(chips: Chip[]) {
   const places = new Map<string, [number, number]>();
   let left = 0;
   for (const shelf of shelves.values()) {
-    const located = shelf.every(({ x }) => x !== null) && new Set(shelf.map(({ x, y }) => `${x},${y}`)).size === shelf.length;
+    const located =
+      shelf.every(({ x }) => x !== null) && new Set(shelf.map(({ x, y }) => `${x},${y}`)).size === shelf.length;
     const cells = shelf.map(({ x, y }, index) => (located ? [x!, y ?? 0] : [index % 4, Math.floor(index / 4)]));
-    shelf.forEach((chip, index) => places.set(keyOf(chip.rank, chip.chip), [(left + cells[index]![0]! + 0.5) * PITCH, (cells[index]![1]! + 0.6) * PITCH]));
+    shelf.forEach((chip, index) =>
+      places.set(keyOf(chip.rank, chip.chip), [
+        (left + cells[index]![0]! + 0.5) * PITCH,
+        (cells[index]![1]! + 0.6) * PITCH,
+      ]),
+    );
     left += Math.max(...cells.map(([x]) => x!)) + 1.4;
   }
   return places;
@@ -59,7 +65,12 @@ export function TopologyPicture({ source }: PictureProps) {
   const extent = (axis: 0 | 1) => Math.max(0, ...[...places.values()].map((place) => place[axis])) + PITCH * 0.6;
   return (
     <Picture title="Chips and Ethernet links">
-      <svg viewBox={`0 0 ${extent(0)} ${extent(1)}`} style={{ maxWidth: extent(0) * 1.3 }} role="img" aria-label="Topology">
+      <svg
+        viewBox={`0 0 ${extent(0)} ${extent(1)}`}
+        style={{ maxWidth: extent(0) * 1.3 }}
+        role="img"
+        aria-label="Topology"
+      >
         {[...bundles].map(([pair, count]) => {
           const [from, to] = pair.split(" ").map((key) => places.get(key));
           if (!from || !to) return null;
@@ -81,10 +92,30 @@ export function TopologyPicture({ source }: PictureProps) {
         })}
         {chips.map((chip) => {
           const key = keyOf(chip.rank, chip.chip);
-          const details = tipFor([["Rank", chip.rank], ["Architecture", chip.architecture], ["Board", chip.board], ["Links to other hosts", outward.get(key)]]);
+          const details = tipFor([
+            ["Rank", chip.rank],
+            ["Architecture", chip.architecture],
+            ["Board", chip.board],
+            ["Links to other hosts", outward.get(key)],
+          ]);
           return (
-            <g key={key} transform={`translate(${places.get(key)!.join()})`} textAnchor="middle" {...details} onPointerEnter={() => setHovered(key)} onPointerLeave={() => setHovered(undefined)}>
-              <rect x={-HALF} y={-HALF} width={2 * HALF} height={2 * HALF} rx={6} fill="var(--sunken)" stroke="var(--faint)" />
+            <g
+              key={key}
+              transform={`translate(${places.get(key)!.join()})`}
+              textAnchor="middle"
+              {...details}
+              onPointerEnter={() => setHovered(key)}
+              onPointerLeave={() => setHovered(undefined)}
+            >
+              <rect
+                x={-HALF}
+                y={-HALF}
+                width={2 * HALF}
+                height={2 * HALF}
+                rx={6}
+                fill="var(--sunken)"
+                stroke="var(--faint)"
+              />
               <text y={-8}>Chip {chip.chip}</text>
               <text y={6} style={{ fill: "var(--good)" }}>
                 {chip.pcie_index !== null && "PCIe"}

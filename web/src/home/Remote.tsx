@@ -21,9 +21,13 @@ interface RemoteRun {
 
 function RemoteRuns({ connection }: { connection: string }) {
   const client = useQueryClient();
-  const listing = useQuery({ ...answerOptions<{ runs: RemoteRun[] }>(below(CONNECTIONS, connection, "runs")), gcTime: 0 });
+  const listing = useQuery({
+    ...answerOptions<{ runs: RemoteRun[] }>(below(CONNECTIONS, connection, "runs")),
+    gcTime: 0,
+  });
   const sync = useMutation({
-    mutationFn: (run: string) => request<Run>({ ...below(CONNECTIONS, connection, "sync"), body: JSON.stringify({ run }) }),
+    mutationFn: (run: string) =>
+      request<Run>({ ...below(CONNECTIONS, connection, "sync"), body: JSON.stringify({ run }) }),
     onSuccess: async ({ id }) => {
       client.removeQueries({ type: "inactive" });
       await client.invalidateQueries({ queryKey: [RUNS] });
@@ -31,7 +35,11 @@ function RemoteRuns({ connection }: { connection: string }) {
     },
     onError: () => listing.refetch(),
   });
-  const progress = useQuery({ ...answerOptions<{ done: number; total: number }>({ path: "sync" }), enabled: sync.isPending, refetchInterval: 300 });
+  const progress = useQuery({
+    ...answerOptions<{ done: number; total: number }>({ path: "sync" }),
+    enabled: sync.isPending,
+    refetchInterval: 300,
+  });
   if (!listing.data) return <Pending query={listing} title="The machine could not be reached" />;
   return (
     <>
@@ -83,15 +91,32 @@ export function Remote() {
               <button className="button" onClick={() => setOpen(open === name ? undefined : name)}>
                 {open === name ? "Hide runs" : "List runs"}
               </button>
-              <IconButton icon={Trash2} label={`Forget ${name}`} onClick={() => change.mutate(below(CONNECTIONS, name))} />
+              <IconButton
+                icon={Trash2}
+                label={`Forget ${name}`}
+                onClick={() => change.mutate(below(CONNECTIONS, name))}
+              />
             </li>
           ))}
         </ul>
       )}
       {saved.some(({ name }) => name === open) && <RemoteRuns key={open} connection={open!} />}
       <form className="row" onSubmit={save}>
-        <input className="field" name="name" size={10} placeholder="Name" aria-label="Name of the connection" required />
-        <input className="field spacer" name="place" placeholder="user@host:path" aria-label="Host and folder" required />
+        <input
+          className="field"
+          name="name"
+          size={10}
+          placeholder="Name"
+          aria-label="Name of the connection"
+          required
+        />
+        <input
+          className="field spacer"
+          name="place"
+          placeholder="user@host:path"
+          aria-label="Host and folder"
+          required
+        />
         <input className="field" name="port" size={4} placeholder="Port" aria-label="Port" pattern="[0-9]*" />
         <input className="field" name="identity_file" size={12} placeholder="Key file" aria-label="Key file" />
         <button className="button">Save</button>

@@ -29,26 +29,26 @@ function ReportBody({ run, view, source }: { run: RunContents; view: View; sourc
       <Findings findings={findings} />
       {Pictures && <Pictures source={source} />}
       <div className="beside">
-      {charts.length > 0 && (
-        <div className="charts">
-          {charts.map((chart, index) => {
-            const evidence = views?.find(
-              ({ name }) => name === chart.view && name !== view.name && run.views[name]?.available,
-            );
-            return (
-              <ChartCard
-                key={index}
-                chart={chart}
-                index={index}
-                source={source}
-                evidence={evidence}
-                wide={wide[index]!}
-              />
-            );
-          })}
-        </div>
-      )}
-      <Tables tables={tables} source={source} />
+        {charts.length > 0 && (
+          <div className="charts">
+            {charts.map((chart, index) => {
+              const evidence = views?.find(
+                ({ name }) => name === chart.view && name !== view.name && run.views[name]?.available,
+              );
+              return (
+                <ChartCard
+                  key={index}
+                  chart={chart}
+                  index={index}
+                  source={source}
+                  evidence={evidence}
+                  wide={wide[index]!}
+                />
+              );
+            })}
+          </div>
+        )}
+        <Tables tables={tables} source={source} />
       </div>
     </>
   );

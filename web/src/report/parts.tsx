@@ -75,7 +75,9 @@ export function Findings({ findings }: { findings: Finding[] }) {
       {list(shown)}
       {rest.length > 0 && (
         <details>
-          <summary>{counted(rest.length, rest.every((finding) => finding.minor) ? "minor finding" : "more finding")}</summary>
+          <summary>
+            {counted(rest.length, rest.every((finding) => finding.minor) ? "minor finding" : "more finding")}
+          </summary>
           {list(rest)}
         </details>
       )}

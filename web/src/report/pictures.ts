@@ -3,6 +3,7 @@ import { BuffersPicture } from "../buffers/BuffersPicture";
 import { OperationPictures } from "../buffers/OperationPictures";
 import { NocPictures } from "../fabric/NocPictures";
 import { TopologyPicture } from "../fabric/TopologyPicture";
+import { GraphPicture } from "../graph/GraphPicture";
 import type { PictureProps } from "../pictures/Picture";
 
 interface Extras {
@@ -20,5 +21,6 @@ export const EXTRAS: Record<string, Extras> = {
   operation: { pictures: OperationPictures, steers: ["tensor"] },
   noc: { pictures: NocPictures, steers: ["timestep", "transfer", "core"] },
   topology: { pictures: TopologyPicture },
+  graph: { pictures: GraphPicture },
   numerics: { sideBySide: true },
 };

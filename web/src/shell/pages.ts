@@ -76,6 +76,7 @@ const ICONS: Record<string, LucideIcon> = {
   advise: Lightbulb,
   graph: Workflow,
   perf: Rocket,
+  npu: Cpu,
   buffers: MemoryStick,
   operation: Box,
   noc: Network,

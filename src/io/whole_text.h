@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "io/input_file.h"
+
+namespace opscope {
+
+// Decompressed and as UTF-8. Throws FileError, also where the stream is damaged.
+std::string read_whole_text(const InputFile& file, Progress* progress = nullptr);
+
+// JSON that was cut off, up to its last whole value and with its brackets closed. Values that lie within more than
+// `deepest` brackets are kept only if all of their container is there.
+std::string close_cut_json(std::string_view text, size_t deepest = SIZE_MAX);
+
+}  // namespace opscope
