@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "cli/view_command.h"
+#include "io/listing.h"
 #include "io/whole_text.h"
 #include "remote/qnn_capture.h"
 #include "render/render.h"
@@ -21,7 +22,9 @@ std::vector<std::vector<std::string>> capture_inputs(const Invocation& call) {
   const std::string list = call.text("input-list");
   if (list.empty()) return {{call.operands.begin() + 1, call.operands.end()}};
   std::vector<std::vector<std::string>> inferences;
-  const std::string text = read_whole_text(InputFile(list, 0));
+  WarningLog unused;
+  if (std::filesystem::is_directory(list)) throw FileError(list, "it is a folder, not a list");
+  const std::string text = read_whole_text(list_files(list, unused).front());
   for (const std::string_view line : split(text, '\n')) {
     if (trim(line).empty()) continue;
     inferences.emplace_back();

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "cli/command_lookup.h"
+#include "cli/user_settings.h"
 
 namespace opscope {
 namespace {
@@ -56,9 +57,10 @@ void declare(const Option& option, CLI::App& app, Invocation& invocation) {
       ->trigger_on_parse(option.repeats);
 }
 
-int run_command(const Command& command, std::vector<std::string> arguments, const Console& console) {
+int run_command(const Command& command, std::vector<std::string> arguments, const Console& console, Team* team) {
+  if (team != nullptr && team->index() > 0 && !command.is_shareable) return kExitDone;
   CLI::App app{std::string(command.description), fmt::format("opscope {}", command.name)};
-  Invocation invocation{.console = console};
+  Invocation invocation{.console = console, .team = command.is_shareable ? team : nullptr};
   if (command.respell != nullptr) arguments = command.respell(std::move(arguments));
   for (const Option& option : command.options) declare(option, app, invocation);
   // The operands are checked below, in words of our own, so CLI11 takes any number and shows none.
@@ -85,7 +87,7 @@ int run_command(const Command& command, std::vector<std::string> arguments, cons
   return status;
 }
 
-int dispatch(std::vector<std::string> arguments, const Console& console) {
+int dispatch(std::vector<std::string> arguments, const Console& console, Team* team) {
   const std::vector<Command> commands = all_commands();
   if (arguments.empty()) {
     console.err(overall_help(commands));
@@ -108,15 +110,18 @@ int dispatch(std::vector<std::string> arguments, const Console& console) {
     }
   }
   const Command& command = take_command(commands, arguments);
-  return run_command(command, std::move(arguments), console);
+  load_user_settings();
+  return run_command(command, std::move(arguments), console, team);
 }
 
 }  // namespace
 
-int run_cli(std::vector<std::string> arguments, const Console& console) {
+int run_cli(std::vector<std::string> arguments, const Console& console, Team* team) {
   std::string message;
   try {
-    return dispatch(std::move(arguments), console);
+    return dispatch(std::move(arguments), console, team);
+  } catch (const Team::HandedIn&) {
+    return kExitDone;
   } catch (const Error& error) {
     message = error.what();
   } catch (const std::bad_alloc&) {

@@ -3,11 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "base/team.h"
 #include "cli/console.h"
 
 namespace opscope {
 
-// The whole program: arguments, without its own name, in; exit status out.
-int run_cli(std::vector<std::string> arguments, const Console& console);
+// The whole program: arguments, without its own name, in; exit status out. In a team, only the first process
+// runs a command that cannot be shared.
+int run_cli(std::vector<std::string> arguments, const Console& console, Team* team = nullptr);
 
 }  // namespace opscope

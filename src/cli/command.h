@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/common/view.h"
+#include "base/team.h"
 #include "cli/console.h"
 
 namespace opscope {
@@ -20,6 +21,7 @@ struct Invocation {
   std::vector<std::string> operands;
   std::map<std::string, std::string, std::less<>> options;
   const Console& console;
+  Team* team = nullptr;  // Set for a shareable command that several processes run.
 
   std::string text(std::string_view option) const {
     const auto found = options.find(option);
@@ -39,6 +41,7 @@ struct Command {
   // Optional. Turns another tool's way of writing the arguments into ours, before they are parsed.
   std::vector<std::string> (*respell)(std::vector<std::string>) = nullptr;
   bool is_default = false;  // The last word of its name may be left out.
+  bool is_shareable = false;
 };
 
 // A command for each view, then the others.

@@ -14,7 +14,8 @@ Report answer_view(const View& view, const Invocation& invocation) {
     if (given != invocation.options.end()) request.options.insert(*given);
   }
   ProgressBar bar(invocation.console);
-  const LoadOptions options{.read = {.progress = &bar.progress()}, .clock_mhz = clock_of(invocation)};
+  const LoadOptions options{
+      .read = {.progress = &bar.progress()}, .clock_mhz = clock_of(invocation), .team = invocation.team};
   std::vector<Run> runs;
   if (view.inputs.size() == 1) {
     runs.push_back(open_run(invocation.operands, options));
@@ -34,7 +35,8 @@ Command view_command(const View& view) {
       .operands = join({view.inputs.begin(), view.inputs.end()}, " ") + (view.repeats_last_input ? "..." : ""),
       .fewest_operands = view.required_inputs,
       .most_operands = one_run || view.repeats_last_input ? SIZE_MAX : view.inputs.size(),
-      .options = view.options};
+      .options = view.options,
+      .is_shareable = view.is_shareable};
   for (const std::vector<Option>& shared : {output_options(), input_options()}) {
     command.options.insert(command.options.end(), shared.begin(), shared.end());
   }

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <map>
-
 #include <tuple>
+
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
@@ -83,8 +83,11 @@ class Search {
     if (sources_.empty()) fail(path);
     std::vector<Source> sources;
     for (auto& entry : sources_) sources.push_back(std::move(entry.second));
-    const auto derived = [](const Source& source) { return source.format->is_derived; };
-    const auto recorded = [](const Source& source) { return !source.format->is_derived && !source.format->is_model; };
+    // `opscope msprof-analyze` keeps its edited copies of the inputs in that folder.
+    const auto derived = [](const Source& source) {
+      return source.format->is_derived || contains(source.name, "cluster_analysis_output/");
+    };
+    const auto recorded = [&](const Source& source) { return !derived(source) && !source.format->is_model; };
     if (std::ranges::any_of(sources, recorded)) std::erase_if(sources, derived);
     std::ranges::stable_sort(sources, natural_less, &Source::name);
     for (const auto& unread : unread_) {

@@ -3,15 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 
-#include <iterator>
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "load/discovery.h"
 #include "load/profile_cache.h"
+#include "load/sharing.h"
 #include "model/cycles.h"
 
 namespace opscope {
@@ -26,14 +27,6 @@ constexpr Problem kCyclesAmidTimes{
     "Left out: it counts cycles, and other files of the run hold times. Open it alone, or "
     "give --clock-mhz."};
 
-struct Seat {
-  Identity identity;
-  int64_t rank = 0;
-  int64_t capture = 0;
-  bool counts_cycles = false;
-  bool has_timeline = true;
-};
-
 // What a run's entries share, to load their profiles later.
 class Library {
  public:
@@ -46,6 +39,7 @@ class Library {
   // Learns who recorded each profile of a source, reading it only if nothing quicker tells.
   void identify(size_t index) {
     const Source& source = sources[index];
+    if (source.files.empty()) return;  // Another process reads it.
     const std::optional<Identity> known =
         source.format->identify ? source.format->identify(source.files) : std::nullopt;
     if (known) return seats[index].push_back({*known});
@@ -152,8 +146,8 @@ bool settle_time_unit(Library& library, WarningLog& warnings) {
   return false;
 }
 
-void identify_all(Library& library, WarningLog& warnings) {
-  std::vector<std::optional<FileError>> failures(library.sources.size());
+void identify_all(Library& library, const std::optional<SharedSources>& shared, WarningLog& warnings) {
+  std::vector<std::optional<std::string>> failures(library.sources.size());
   // A few at a time, because identifying may take a whole profile into memory.
   const size_t lanes = std::min<size_t>(thread_count(), 4);
   parallel_for(lanes, [&](size_t lane) {
@@ -161,15 +155,17 @@ void identify_all(Library& library, WarningLog& warnings) {
       try {
         library.identify(index);
       } catch (const FileError& error) {
-        failures[index].emplace(error);
+        failures[index] = error.cause();
       }
     }
   });
-  if (std::ranges::all_of(failures, &std::optional<FileError>::has_value)) throw FileError(*failures.front());
+  if (shared) shared->share(library.seats, failures);
+  if (std::ranges::all_of(failures, &std::optional<std::string>::has_value))
+    throw FileError(library.sources.front().name, *failures.front());
   for (size_t index = 0; index < failures.size(); ++index) {
     if (!failures[index]) continue;
     warnings.set_file(library.sources[index].name);
-    warnings.report({"run.unreadable_file", fmt::format("Left out: {}.", failures[index]->cause())});
+    warnings.report({"run.unreadable_file", fmt::format("Left out: {}.", *failures[index])});
   }
 }
 
@@ -200,13 +196,21 @@ Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) 
   Progress* const progress = options.read.progress;
   WarningLog warnings;
   std::vector<Source> sources;
-  for (const std::string& path : paths) {
-    for (Source& source : discover(path, progress, warnings)) sources.push_back(std::move(source));
-  }
+  std::string failure;
+  for (const std::string& path : paths) try {
+      for (Source& source : discover(path, progress, warnings)) sources.push_back(std::move(source));
+    } catch (const FileError& error) {
+      // Another host may have what this one lacks.
+      if (options.team == nullptr) throw;
+      failure = error.what();
+    }
   Run run{.path = paths.size() > 1 ? fmt::format("{} and {} more", paths.front(), paths.size() - 1) : paths.front()};
   if (run.path == "-") run.path = "standard input";
   regroup_sources(sources);
   run.models = set_models_aside(sources, options);
+  run.team = options.team;
+  std::optional<SharedSources> shared;
+  if (run.team != nullptr) shared.emplace(*run.team, sources, warnings, failure);
   for (const Source& source : sources) {
     for (const InputFile& file : source.files) {
       if (progress != nullptr) progress->total += file.size();
@@ -214,7 +218,7 @@ Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) 
   }
 
   const auto library = std::make_shared<Library>(std::move(sources), options);
-  identify_all(*library, warnings);
+  identify_all(*library, shared, warnings);
   run.counts_cycles = settle_time_unit(*library, warnings);
   warnings.set_file(run.path);
   assign_ranks(library->seats, warnings);
@@ -228,7 +232,8 @@ Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) 
         const ProfileCache::Profiles profiles = library->load(index);
         return std::shared_ptr<const Profile>(profiles, &(*profiles)[position]);
       };
-      run.entries.push_back({seat.rank, seat.capture, library->sources[index].name, load});
+      run.entries.push_back(
+          {seat.rank, seat.capture, library->sources[index].name, load, shared ? shared->process_of(index) : 0});
     }
   }
   std::ranges::stable_sort(run.entries, {}, [](const RunEntry& entry) { return std::pair(entry.rank, entry.capture); });

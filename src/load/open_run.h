@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "model/run.h"
 #include "readers/common/format.h"
 
@@ -9,6 +13,7 @@ struct LoadOptions {
   ReadOptions read;                       // Its progress must outlive the run.
   size_t cache_bytes = size_t{64} << 20;  // Profiles stay in memory up to this much; the latest always does.
   std::optional<double> clock_mhz;        // Converts the profiles that count cycles, whatever clock they record.
+  Team* team = nullptr;                   // Shares the run's files with other processes, which all make the same call.
 };
 
 // The one run that the paths make together. Throws Error when a path holds nothing readable.

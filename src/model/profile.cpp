@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "model/communication_log.h"
 #include "model/dispatch_log.h"
 #include "model/graph.h"
 #include "model/memory_map.h"
 #include "model/traffic.h"
+#include "model/unit_costs.h"
 
 namespace opscope {
 
@@ -57,6 +59,8 @@ size_t Profile::footprint() const {
   if (memory_map) bytes += memory_map->footprint();
   if (dispatches) bytes += dispatches->footprint();
   if (traffic) bytes += traffic->footprint();
+  if (communication_log) bytes += communication_log->footprint();
+  if (unit_costs) bytes += unit_costs->calls.size() * sizeof(UnitCost);
   bytes += tensor_stats.tensors.size() * sizeof(TensorStat);
   for (const MemorySpace& space : memory) {
     bytes += (space.allocations.size() + space.reservations.size()) * sizeof(Allocation) +

@@ -40,8 +40,14 @@ std::vector<size_t> listed_profiles(const Call& call) {
 PlacedProfile placed_profile(const Call& call, size_t number) {
   ServedRun& served = *call.served;
   const bool start_to_start = call.choice("align", {"clock", "start"}) == 1;
+  const std::vector<size_t> listed = listed_profiles(call);
+  const auto corrected_clock = [&](size_t profile) {
+    ProfileClock clock = served.clock(profile);
+    clock.origin = clock.origin.value_or(0) - (*served.clock_errors(listed))[profile];
+    return clock;
+  };
   return {number, served.timeline(number),
-          place_profile(served.clock(number), served.clock(listed_profiles(call).front()), start_to_start)};
+          place_profile(corrected_clock(number), corrected_clock(listed.front()), start_to_start)};
 }
 
 PlacedPart find_part(const Call& call, std::string_view id, Part part) {

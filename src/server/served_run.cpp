@@ -3,9 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
+#include "analysis/matching/matching.h"
 #include "analysis/timeline/timeline_index.h"
 #include "base/error.h"
+#include "base/pack.h"
 #include "load/open_run.h"
 
 namespace opscope {
@@ -120,6 +123,20 @@ const Run& ServedRun::run() {
 std::shared_ptr<const TimelineIndex> ServedRun::timeline(size_t profile) {
   return timelines_.get(std::to_string(profile),
                         [&] { return std::make_shared<TimelineIndex>(run().entries[profile].load()); });
+}
+
+std::shared_ptr<const std::vector<Nanos>> ServedRun::clock_errors(const std::vector<size_t>& profiles) {
+  return clock_errors_.get(pack(profiles), [&] {
+    const std::set<size_t> in_order(profiles.begin(), profiles.end());
+    std::vector<RankCalls> calls;
+    for (const size_t profile : in_order.size() > 1 ? in_order : std::set<size_t>())
+      calls.push_back(rank_calls(Scope(timeline(profile)->profile(), {})));
+    const std::vector<ClockOffset> offsets = clock_offsets(calls, match_calls(calls));
+    auto errors = std::make_shared<std::vector<Nanos>>(run().entries.size());
+    auto profile = in_order.begin();
+    for (const ClockOffset& one : offsets) (*errors)[*profile++] = one.offset;
+    return errors;
+  });
 }
 
 ProfileClock ServedRun::clock(size_t profile) {

@@ -1,11 +1,18 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
 #include <thread>
+#include <vector>
 
+#include "analysis/flame/flame.h"
 #include "analysis/timeline/placement.h"
+#include "analysis/timeline/timeline_index.h"
 #include "base/progress.h"
 #include "model/run.h"
 #include "server/memo.h"
@@ -62,6 +69,8 @@ class ServedRun {
   // Both take the index of an entry of run().
   std::shared_ptr<const TimelineIndex> timeline(size_t profile);
   ProfileClock clock(size_t profile);
+  // By how much each of those profiles' clocks is ahead, as their collectives tell.
+  std::shared_ptr<const std::vector<Nanos>> clock_errors(const std::vector<size_t>& profiles);
 
   Memo<Report> reports{48};
   Memo<Report> query_results{4};
@@ -80,6 +89,7 @@ class ServedRun {
   std::atomic<int> profiles_being_read_ = 0;
   Run run_;
   Memo<TimelineIndex> timelines_{32};
+  Memo<std::vector<Nanos>> clock_errors_{8};
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

@@ -1,3 +1,4 @@
+#include "model/communication_log.h"
 #include "sql/model_tables.h"
 #include "sql/row_selection.h"
 
@@ -76,6 +77,43 @@ ModelTable transfers_table() {
            {"time_ns", Unit::kNanos, [](const At& at) { return Value(transfer(at).time); }}}};
 }
 
+const CommunicationLog::Call& logged_call(const At& at) { return at.profile.communication_log->calls[at.row]; }
+const CommunicationLog::Path& logged_path(const At& at) { return at.profile.communication_log->paths[at.row]; }
+
+ModelTable logged_calls_table() {
+  return {"logged_calls",
+          "The profiler's own account of each collective, in its milliseconds",
+          [](const Profile& profile) {
+            return std::vector{profile.communication_log ? profile.communication_log->calls.size() : 0};
+          },
+          [](const At& at) { return has_selected_step(at.scope, logged_call(at).step); },
+          {{"step", Unit::kId, [](const At& at) { return Value(logged_call(at).step); }},
+           {"name", Unit::kText, [](const At& at) { return at.text(logged_call(at).name); }},
+           {"group_name", Unit::kText, [](const At& at) { return at.text(logged_call(at).group); }},
+           {"elapsed_ms", Unit::kNumber, [](const At& at) { return Value(logged_call(at).elapsed); }},
+           {"transit_ms", Unit::kNumber, [](const At& at) { return Value(logged_call(at).transit); }},
+           {"wait_ms", Unit::kNumber, [](const At& at) { return Value(logged_call(at).wait); }},
+           {"idle_ms", Unit::kNumber, [](const At& at) { return Value(logged_call(at).idle); }}}};
+}
+
+ModelTable logged_paths_table() {
+  return {"logged_paths",
+          "The profiler's own matrix, with its best, middle and worst calls, which repeat part of its totals",
+          [](const Profile& profile) {
+            return std::vector{profile.communication_log ? profile.communication_log->paths.size() : 0};
+          },
+          [](const At& at) { return has_selected_step(at.scope, logged_path(at).step); },
+          {{"step", Unit::kId, [](const At& at) { return Value(logged_path(at).step); }},
+           {"name", Unit::kText, [](const At& at) { return at.text(logged_path(at).name); }},
+           {"group_name", Unit::kText, [](const At& at) { return at.text(logged_path(at).group); }},
+           {"source_index", Unit::kId, [](const At& at) { return Value(logged_path(at).source_index); }},
+           {"destination_index", Unit::kId, [](const At& at) { return Value(logged_path(at).destination_index); }},
+           {"link", Unit::kText, [](const At& at) { return at.text(logged_path(at).link); }},
+           {"call", Unit::kText, [](const At& at) { return at.text(logged_path(at).call); }},
+           {"megabytes", Unit::kNumber, [](const At& at) { return Value(logged_path(at).size); }},
+           {"time_ms", Unit::kNumber, [](const At& at) { return Value(logged_path(at).time); }}}};
+}
+
 ModelTable groups_table() {
   return {"process_groups",
           "The groups that each rank is in",
@@ -100,7 +138,8 @@ ModelTable sizes_table() {
 }  // namespace
 
 std::vector<ModelTable> communication_tables() {
-  return {collectives_table(), links_table(), transfers_table(), groups_table(), sizes_table()};
+  return {collectives_table(), links_table(),        transfers_table(),   groups_table(),
+          sizes_table(),       logged_calls_table(), logged_paths_table()};
 }
 
 }  // namespace opscope::sql

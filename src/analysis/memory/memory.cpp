@@ -197,8 +197,10 @@ Report analyse_memory(const Request& request) {
   if (!all.spaces.empty()) {
     const SpaceUse& fullest = fullest_space(all.spaces);
     report.facts = all.map.facts.empty() ? memory_facts(fullest) : all.map.facts;
-    report.findings = memory_findings(all.spaces);
-    report.findings.insert(report.findings.end(), all.map.findings.begin(), all.map.findings.end());
+    for (const std::vector<Finding>& some :
+         {growth_findings(all.spaces), reserve_findings(all.spaces), all.map.findings}) {
+      report.findings.insert(report.findings.end(), some.begin(), some.end());
+    }
     report.charts = memory_charts(fullest, all.records.levels, steps);
     report.tables.back() =
         owners_table("highest_peak", "Alive at the peak of " + fullest.full_place(), {with_modules_merged(fullest)});

@@ -10,11 +10,6 @@
 namespace opscope {
 namespace {
 
-// Below these, acting would gain little.
-constexpr int64_t kNotableGrowth = 1 << 20;
-constexpr int64_t kNotableReserve = 1 << 30;
-constexpr double kNotableReserveShare = 0.3;
-
 // The least growth of any step but the first; 0 where there are too few steps to tell.
 int64_t steady_growth(const SpaceUse& use) {
   if (use.steps.size() < 3) return 0;
@@ -99,15 +94,18 @@ std::vector<Fact> memory_facts(const SpaceUse& fullest) {
   return facts;
 }
 
-std::vector<Finding> memory_findings(const std::vector<SpaceUse>& spaces) {
-  std::vector<Finding> findings;
-  const SpaceUse& growing = *std::ranges::max_element(spaces, {}, steady_growth);
-  if (steady_growth(growing) >= kNotableGrowth) findings.push_back(growth_finding(growing));
-  const SpaceUse& hoarding = *std::ranges::max_element(spaces, {}, unused_reserve);
-  const int64_t unused = unused_reserve(hoarding);
-  if (unused >= kNotableReserve && unused >= kNotableReserveShare * hoarding.most.reserved)
-    findings.push_back(reserve_finding(hoarding));
-  return findings;
+std::vector<Finding> growth_findings(const std::vector<SpaceUse>& spaces, double least_bytes) {
+  const auto growing = std::ranges::max_element(spaces, {}, steady_growth);
+  if (growing == spaces.end() || steady_growth(*growing) < std::max(least_bytes, 1.0)) return {};
+  return {growth_finding(*growing)};
+}
+
+std::vector<Finding> reserve_findings(const std::vector<SpaceUse>& spaces, double least_bytes, double least_share) {
+  const auto hoarding = std::ranges::max_element(spaces, {}, unused_reserve);
+  if (hoarding == spaces.end() ||
+      unused_reserve(*hoarding) < std::max({least_bytes, least_share * hoarding->most.reserved, 1.0}))
+    return {};
+  return {reserve_finding(*hoarding)};
 }
 
 }  // namespace opscope

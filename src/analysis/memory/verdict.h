@@ -12,7 +12,13 @@ const SpaceUse& fullest_space(const std::vector<SpaceUse>& spaces);
 
 std::vector<Fact> memory_facts(const SpaceUse& fullest);
 
+// Below these, acting would gain little.
+inline constexpr int64_t kNotableGrowth = 1 << 20, kNotableReserve = 1 << 30;
+inline constexpr double kNotableReserveShare = 0.3;
+
 // `memory.growth` and `memory.unused_reserve`, each for the space where it is worst.
-std::vector<Finding> memory_findings(const std::vector<SpaceUse>& spaces);
+std::vector<Finding> growth_findings(const std::vector<SpaceUse>& spaces, double least_bytes = kNotableGrowth);
+std::vector<Finding> reserve_findings(const std::vector<SpaceUse>& spaces, double least_bytes = kNotableReserve,
+                                      double least_share = kNotableReserveShare);
 
 }  // namespace opscope

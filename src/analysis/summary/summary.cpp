@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/advise/advisor.h"
 #include "analysis/common/shared_visit.h"
 #include "analysis/kernels/kernels.h"
 #include "analysis/ops/ops.h"
@@ -20,6 +21,7 @@ struct SummaryDigest {
   StepTotals steps;
   KernelTotals kernels;
   OpTotals ops;
+  AdviceDigest advice;  // Not merged.
 
   void merge(const SummaryDigest& other) {
     overviews.insert(overviews.end(), other.overviews.begin(), other.overviews.end());
@@ -29,9 +31,13 @@ struct SummaryDigest {
   }
 };
 
-SummaryDigest summarise(const Scope& scope) {
+SummaryDigest summarise(const Scope& scope, const Request& request, const AdviceSettings& settings) {
   SummaryDigest digest;
-  const std::array<std::function<void()>, 4> parts = {
+  const std::array<std::function<void()>, 5> parts = {
+      [&] {
+        digest.advice =
+            advise_on(scope, request.selection, settings, Depth::kSample, request.run().entries.size() == 1);
+      },
       [&] { digest.ops = op_totals(scope, OpGrouping::kName); },
       [&] { digest.overviews = {overview_of(scope)}; },
       [&] { digest.steps = step_totals(scope); },
@@ -57,6 +63,13 @@ Table device_breakdown_table(const DeviceTime& time) {
   return table;
 }
 
+std::vector<Finding> top_findings(std::vector<Finding> findings) {
+  constexpr size_t kTopFindings = 3;
+  std::erase_if(findings, [](const Finding& finding) { return finding.is_minor; });
+  findings.resize(std::min(findings.size(), kTopFindings));
+  return findings;
+}
+
 Table top_rows(Table table, std::string title) {
   table.title = std::move(title);
   table.text_rows = table.rows.empty() ? 0 : kTopRows;
@@ -65,7 +78,14 @@ Table top_rows(Table table, std::string title) {
 
 Report analyse_summary(const Request& request) {
   SummaryDigest all;
-  reduce_shared(request, request.run(), summarise, [&](const SummaryDigest& digest) { all.merge(digest); });
+  const AdviceSettings settings = standing_settings();
+  Advisor advisor(settings);
+  reduce_shared(
+      request, request.run(), [&](const Scope& scope) { return summarise(scope, request, settings); },
+      [&](SummaryDigest digest) {
+        all.merge(digest);
+        advisor.add(std::move(digest.advice));
+      });
   DeviceTime device;
   for (const Overview& one : all.overviews) device += one.device.value_or(DeviceTime());
   const bool has_stages =
@@ -75,6 +95,7 @@ Report analyse_summary(const Request& request) {
                 .tables = {overview_table(all.overviews), device_breakdown_table(device), stage_shares_table(all.steps),
                            top_rows(all.kernels.table(), "Top kernels"),
                            top_rows(ops_table(all.ops, OpGrouping::kName), "Top operators"), steps_table(all.steps)},
+                .findings = top_findings(advisor.conclude()),
                 .warnings = all.steps.warnings};
   report.tables.back().text_rows = 0;
   if (has_timeline(all.overviews) || std::ranges::any_of(all.overviews, &Overview::steps)) {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "readers/ascend/assembly.h"
 #include "readers/ascend/communication.h"
+#include "readers/ascend/communication_log.h"
 #include "readers/ascend/database.h"
 #include "readers/ascend/kernel_table.h"
 #include "readers/ascend/layout.h"
@@ -192,12 +193,20 @@ class CaptureReader {
       if (capture_.tasks.empty() && capture_.host_tracks.empty()) throw;
       capture_.profile.warnings.report({"file.damaged", fmt::format("Only a part was read: {}.", error.cause())});
     }
+    capture_.log.database = file.name();
+    capture_.log.has_database = true;
     memory_from_database_ = !capture_.blocks.empty() || !capture_.profile.memory.empty();
   }
 
   void read_analysis_database(const SqliteFile& database) {
     Profile& profile = capture_.profile;
-    if (profile.reported_steps.empty()) read_step_table(database, "StepTraceTime", profile.warnings, step_sink());
+    // The text's figures went through a double, and the database's did not.
+    const size_t from_text = profile.reported_steps.size();
+    read_step_table(database, "StepTraceTime", profile.warnings, step_sink());
+    if (profile.reported_steps.size() > from_text) {
+      profile.reported_steps.erase(profile.reported_steps.begin(), profile.reported_steps.begin() + from_text);
+    }
+    log_tables(database, capture_);
     if (capture_.calls.empty()) read_communication_tables(database, capture_);
     if (profile.transfers.empty()) read_matrix_table(database, capture_);
   }

@@ -5,6 +5,7 @@
 #include "readers/ascend/collectives.h"
 #include "readers/ascend/host.h"
 #include "readers/ascend/memory.h"
+#include "readers/ascend/ranges.h"
 #include "readers/ascend/settings.h"
 #include "readers/ascend/steps.h"
 #include "readers/ascend/tasks.h"
@@ -76,6 +77,7 @@ void assemble(Capture& capture) {
   }
 
   find_device(capture);
+  adopt_described_collectives(capture);
   Collectives collectives(capture);
   place_tasks(capture);
   add_device_steps(capture);
@@ -87,6 +89,7 @@ void assemble(Capture& capture) {
   finish_metrics(capture);
   finish_memory(capture);
   describe_source(capture);
+  profile.communication_log = std::make_shared<CommunicationLog>(std::move(capture.log));
 }
 
 }  // namespace opscope::ascend

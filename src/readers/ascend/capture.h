@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "model/communication_log.h"
 #include "model/timeline_builder.h"
 
 namespace opscope::ascend {
@@ -19,6 +20,7 @@ struct Task {
   int64_t connection = kUnknown;  // Shared with the CANN call that launched it.
   int64_t launch = kUnknown;      // The key of a flow from the host, which wins over the connection.
   int64_t step = kUnknown;
+  int64_t peer_index = kUnknown;  // Of a send or a receive: the position in its group of the other end.
   StringId name{};
   StringId stream{};
   StringId group{};  // Of a collective, where the source names it.
@@ -67,6 +69,7 @@ struct Capture {
   std::vector<MetricColumn> metrics;
   uint32_t metric_rows = 0;
   std::vector<AnalysedCall> calls;
+  CommunicationLog log;
   std::vector<MemoryBlock> blocks;
   std::optional<int64_t> device;  // For records that name none.
 
@@ -75,6 +78,8 @@ struct Capture {
   std::vector<int64_t> kernel_launches;                  // Their connections.
   absl::flat_hash_set<StringId> autograd_names;          // Of the operators that have a sequence number.
   absl::flat_hash_map<std::string, DetailsId> kernel_details;
+  absl::flat_hash_map<int64_t, StringId> range_messages;   // By connection.
+  absl::flat_hash_map<StringId, DetailsId> range_details;  // By domain.
   absl::flat_hash_map<std::pair<StringId, TrackKind>, TrackId> host_tracks;
 };
 

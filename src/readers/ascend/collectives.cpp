@@ -127,7 +127,10 @@ Collective Collectives::describe(size_t index) const {
   collective.span = capture_.builder.final_span(task.span);
   collective.operation = capture_.strings.intern(operation);
   collective.group = task.group;
-  collective.sequence = parse_call_name(name).sequence;
+  // Calls that were only described in ranges are numbered by operation, not through their group.
+  if (!name.starts_with("Hccl")) collective.sequence = parse_call_name(name).sequence;
+  if (operation == "send" || operation == "recv") collective.peer = peer_of(task);
+  if (task.peer_index != kUnknown) capture_.log.peer_indices[collective.span] = task.peer_index;
   if (task.group != StringId::kEmpty && !capture_.process_group(task.group).ranks.empty()) {
     std::vector<std::string> ranks;
     for (const int64_t rank : capture_.process_group(task.group).ranks) ranks.push_back(std::to_string(rank));
@@ -160,6 +163,34 @@ absl::flat_hash_map<size_t, std::vector<Packets>> Collectives::copies_by_task() 
     packets.time += piece.duration;
   }
   return copies;
+}
+
+// The signals of a send and of a receive alike go from this rank to the other.
+void Collectives::find_peers_in_pieces() {
+  const StringPool& strings = capture_.strings;
+  for (const auto& [index, parent] : pieces_) {
+    const Task& piece = capture_.tasks[index];
+    Task& call = capture_.tasks[parent];
+    const std::string_view name = strings[call.name];
+    const bool one_way = name.starts_with("hcom_send") || name.starts_with("hcom_rec");
+    if (!one_way || call.peer_index != kUnknown || !strings[piece.name].starts_with("Notify")) continue;
+    const Json arguments = arguments_of(piece.details, capture_.profile);
+    const std::optional<int64_t> own = valid_rank(arguments["src rank"].integer()),
+                                 other = valid_rank(arguments["dst rank"].integer());
+    if (!own || !other || own == other || call.group == StringId::kEmpty) continue;
+    call.peer_index = *other;
+    ProcessGroup& group = capture_.process_group(call.group);
+    if (!group.own_index) group.own_index = own;
+  }
+}
+
+std::optional<int64_t> Collectives::peer_of(const Task& task) const {
+  if (task.group == StringId::kEmpty) return std::nullopt;
+  const std::vector<int64_t>& ranks = capture_.process_group(task.group).ranks;
+  if (task.peer_index >= 0 && task.peer_index < std::ssize(ranks)) return ranks[task.peer_index];
+  const std::optional<int64_t> own = capture_.profile.identity.rank;
+  if (ranks.size() != 2 || (own != ranks[0] && own != ranks[1])) return std::nullopt;
+  return own == ranks[0] ? ranks[1] : ranks[0];
 }
 
 void Collectives::find_transfers_in_pieces() {
@@ -229,6 +260,7 @@ void Collectives::finish_transfers() {
 
 void Collectives::finish() {
   Profile& profile = capture_.profile;
+  find_peers_in_pieces();
   absl::flat_hash_map<size_t, std::vector<Packets>> copies = copies_by_task();
   for (size_t index = 0; index < capture_.tasks.size(); ++index) {
     if (capture_.tasks[index].kind != SpanKind::kCommunication) continue;

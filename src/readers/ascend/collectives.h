@@ -18,6 +18,8 @@ class Collectives {
   void adopt_pieces();
   Collective describe(size_t index) const;
   absl::flat_hash_map<size_t, std::vector<Packets>> copies_by_task() const;
+  void find_peers_in_pieces();
+  std::optional<int64_t> peer_of(const Task& task) const;
   void find_transfers_in_pieces();
   void finish_transfers();
 

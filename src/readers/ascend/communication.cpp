@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "readers/ascend/communication_log.h"
 #include "readers/common/collective_names.h"
 #include "readers/common/repair_problems.h"
 
@@ -16,13 +17,6 @@ constexpr int kMillionth = 6;
 int64_t in_range(std::optional<int64_t> figure) { return figure >= 0 && figure <= kLongestDuration ? *figure : 0; }
 
 std::optional<int64_t> millionths(const Json& value) { return parse_scaled(value.text, kMillionth); }
-
-std::pair<std::string_view, std::string_view> name_and_group(std::string_view key) {
-  const size_t at = key.rfind('@');
-  return {key.substr(0, at), at == key.npos ? "" : key.substr(at + 1)};
-}
-
-bool is_total(std::string_view name) { return name.starts_with("Total"); }
 
 // "SDMA" is the sum of the links within a host, and says something new only where none of them is listed.
 void drop_repeated_links(std::vector<LinkUse>& links, const StringPool& strings) {
@@ -60,10 +54,14 @@ void add_matrix_row(const MatrixRow& row, Capture& capture) {
                                        .time = in_range(row.time)});
 }
 
-// Both files go from step to kind to entry.
+// Both files go from step to kind to entry, except that msprof's have only the entries.
 template <typename Visit>
 void for_each_entry(const Json& steps, Visit visit) {
   for (const Json& step : steps.items) {
+    if (contains(step.key, "@")) {
+      visit("", step);
+      continue;
+    }
     for (const Json& kind : step.items) {
       for (const Json& entry : kind.items) visit(step.key, entry);
     }
@@ -71,6 +69,13 @@ void for_each_entry(const Json& steps, Visit visit) {
 }
 
 }  // namespace
+
+std::pair<std::string_view, std::string_view> name_and_group(std::string_view key) {
+  const size_t at = key.rfind('@');
+  return {key.substr(0, at), at == key.npos ? "" : key.substr(at + 1)};
+}
+
+bool is_total(std::string_view name) { return name.starts_with("Total"); }
 
 std::string_view operation_of(std::string_view name) {
   const std::string_view operation = collective_operation_in(name);
@@ -111,13 +116,18 @@ void add_matrix_link(std::string_view step, std::string_view key, const Json& li
 }
 
 void read_communication(const Json& steps, Capture& capture) {
-  for_each_entry(steps,
-                 [&](std::string_view step, const Json& call) { add_analysed_call(step, call.key, call, capture); });
+  for_each_entry(steps, [&](std::string_view step, const Json& call) {
+    add_analysed_call(step, call.key, call, capture);
+    log_call(step, call.key, call, capture);
+  });
 }
 
 void read_matrix(const Json& steps, Capture& capture) {
   for_each_entry(steps, [&](std::string_view step, const Json& entry) {
-    for (const Json& link : entry.items) add_matrix_link(step, entry.key, link, capture);
+    for (const Json& link : entry.items) {
+      add_matrix_link(step, entry.key, link, capture);
+      log_path(step, entry.key, link, capture);
+    }
   });
 }
 

@@ -17,6 +17,10 @@ void read_matrix_table(const SqliteFile& database, Capture& capture);
 void add_analysed_call(std::string_view step, std::string_view key, const Json& record, Capture& capture);
 void add_matrix_link(std::string_view step, std::string_view key, const Json& link, Capture& capture);
 
+std::pair<std::string_view, std::string_view> name_and_group(std::string_view key);
+// Whether an entry of this name only adds up the others.
+bool is_total(std::string_view name);
+
 // The Collective::operation of "hcom_allReduce__586_0_1" or "allreduce-total".
 std::string_view operation_of(std::string_view name);
 

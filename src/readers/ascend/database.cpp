@@ -18,7 +18,8 @@ void read_small_tables(const SqliteFile& database, Capture& capture) {
   for (SqliteRows rows = database.rows("NPU_INFO", {"id", "name"}); rows.next();) {
     device_with_id(rows.integer(0).value_or(0), profile).name = rows.text(1);
   }
-  for (SqliteRows rows = database.rows("HOST_INFO", {"hostName"}); rows.next();) {
+  for (SqliteRows rows = database.rows("HOST_INFO", {"hostName", "hostUid"}); rows.next();) {
+    capture.log.host_id = rows.text(1);
     add_property("Host", rows.text(0), profile);
   }
   for (SqliteRows rows = database.rows("META_DATA", {"name", "value"}); rows.next();) {

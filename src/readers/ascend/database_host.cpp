@@ -8,6 +8,7 @@
 #include "readers/ascend/database.h"
 #include "readers/ascend/host.h"
 #include "readers/ascend/operands.h"
+#include "readers/ascend/ranges.h"
 
 namespace opscope::ascend {
 namespace {
@@ -23,7 +24,8 @@ enum ApiType : int64_t {
   kRangeApi = 50004
 };
 
-// Keeps the queue's connections apart from CANN's.
+// Keeps the queue's and the ranges' connections apart from CANN's.
+constexpr uint64_t kRangeKey = uint64_t{1} << 61;
 constexpr uint64_t kQueueKey = uint64_t{1} << 62;
 
 class HostTables {
@@ -37,16 +39,19 @@ class HostTables {
       if (id && connection) connections_[*id].push_back(*connection);
     }
     read_call_stacks();
+    read_ranges();
     read_framework_calls();
     read_cann_calls();
-    read_ranges();
+    read_collections();
     return std::move(launched_);
   }
 
  private:
   // The first columns of each query are the start, the end, the thread and the name.
-  std::optional<HostCall> host_call(const SqliteRows& rows) {
-    const std::optional<Interval> window = row_window(rows, 0, capture_);
+  std::optional<HostCall> host_call(const SqliteRows& rows, bool may_lack_end = false) {
+    const std::optional<Interval> instant =
+        may_lack_end && !rows.integer(1) ? checked_window(rows.integer(0), 0) : std::nullopt;
+    const std::optional<Interval> window = instant ? instant : row_window(rows, 0, capture_);
     if (!window) return std::nullopt;
     const int64_t thread = rows.integer(2).value_or(0) & UINT32_MAX;
     const auto known = threads_.try_emplace(thread);
@@ -110,9 +115,8 @@ class HostTables {
       } else if (type == kQueueApi) {
         queue_call(*call, rows.integer(5));
       } else if (type == kRangeApi) {
-        call->details = details("mstx");
-        add_host_span(*call, SpanKind::kAnnotation, capture_, SpanRole::kUserRange);
-      } else {
+        if (!add_range_request(*call, rows.integer(5))) add_range(*call, "", std::nullopt, capture_);
+      } else if (rows.integer(6) >= 0 || !add_range_request(*call, rows.integer(5))) {
         operator_call(*call, rows);
       }
     }
@@ -162,16 +166,31 @@ class HostTables {
   }
 
   void read_ranges() {
-    SqliteRows marks = database_.rows("MSTX_EVENTS", {"startNs", "endNs", "globalTid", "message", "domainId"});
-    while (marks.next()) {
-      std::optional<HostCall> call = host_call(marks);
+    SqliteRows rows =
+        database_.rows("MSTX_EVENTS", {"startNs", "endNs", "globalTid", "message", "domainId", "connectionId"});
+    while (rows.next()) {
+      const std::optional<HostCall> call = host_call(rows, true);
       if (!call) continue;
-      const std::string_view domain = names_.text(marks, 4);
-      call->details = details(domain.empty() ? "mstx" : domain);
-      const bool instant = call->window.length() == 0;
-      add_host_span(*call, instant ? SpanKind::kInstant : SpanKind::kAnnotation, capture_,
-                    instant ? SpanRole::kNone : SpanRole::kUserRange);
+      std::optional<int64_t> connection = rows.integer(5);
+      if (connection < 0 || connection == kNoId) connection.reset();
+      const SpanId span = add_range(*call, names_.text(rows, 4), connection, capture_);
+      if (connection) capture_.builder.ties().add(TieKind::kFlow, TieEnd::kEffect, *connection ^ kRangeKey, span);
     }
+  }
+
+  // The framework's call that asked for a mark or a range gets an arrow to it.
+  bool add_range_request(HostCall call, std::optional<int64_t> connection_id) {
+    const std::vector<int64_t>& connections = connections_of(connection_id);
+    const auto range =
+        std::ranges::find_if(connections, [&](int64_t one) { return capture_.range_messages.contains(one); });
+    if (range == connections.end()) return false;
+    call.details = details("mstx");
+    const SpanId span = add_host_span(call, SpanKind::kOther, capture_);
+    capture_.builder.ties().add(TieKind::kFlow, TieEnd::kCause, *range ^ kRangeKey, span);
+    return true;
+  }
+
+  void read_collections() {
     for (SqliteRows rows = database_.rows("GC_RECORD", {"startNs", "endNs", "globalTid", "name"}); rows.next();) {
       if (const std::optional<HostCall> call = host_call(rows)) {
         add_host_span({call->thread, strings_.intern("GC"), call->window, details("GC")}, SpanKind::kOther, capture_);

@@ -77,6 +77,7 @@ void apply_device_info(const Json& info, Capture& capture) {
   Profile& profile = capture.profile;
   if (!profile.identity.rank) profile.identity.rank = valid_rank(info["rank_id"].integer());
   add_property("Host", info["hostname"].text, profile);
+  capture.log.host_id = info["hostUid"].text;
   for (const Json& one : info["DeviceInfo"].items) {
     Device& device = device_with_id(one["id"].integer().value_or(0), profile);
     device.cores = positive(one["ai_core_num"]);
@@ -86,7 +87,14 @@ void apply_device_info(const Json& info, Capture& capture) {
 }
 
 void apply_metadata(std::string_view key, const Json& value, Capture& capture) {
-  if (key == "distributed_args") apply_distributed_arguments(value, capture.profile);
+  if (key == "distributed_args" && value.type == Json::Type::kObject) {
+    apply_distributed_arguments(value, capture.profile);
+    capture.log.parallel_arguments = value.dump();
+  }
+  if (key == "pp_info") {
+    capture.log.pipeline_schedule = lower(value["pp_type"].text);
+    capture.log.micro_batches = positive(value["microbatch_num"]);
+  }
   if (key == "parallel_group_info") apply_groups(value, capture);
   if (key != "ENV_VARIABLES") return;
   capture.profile.environment.clear();

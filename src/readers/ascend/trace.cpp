@@ -8,6 +8,7 @@
 #include "readers/ascend/host.h"
 #include "readers/ascend/layout.h"
 #include "readers/ascend/operands.h"
+#include "readers/ascend/ranges.h"
 #include "readers/ascend/tasks.h"
 #include "readers/ascend/trace_syntax.h"
 #include "readers/chrome/dialect.h"
@@ -16,6 +17,11 @@ namespace opscope::ascend {
 namespace {
 
 using chrome::Event;
+
+// Marks are numbered apart from CANN's calls.
+std::optional<int64_t> mark_connection(std::optional<int64_t> mark) {
+  return mark >= 0 ? std::optional(*mark | int64_t{1} << 60) : std::nullopt;
+}
 
 class AscendDialect : public chrome::Dialect {
  public:
@@ -36,6 +42,9 @@ class AscendDialect : public chrome::Dialect {
       return void(add_host_span(host_call(event), SpanKind::kRuntime, capture_));
     }
     if (category == "GC") return void(add_host_span(host_call(event), SpanKind::kOther, capture_));
+    if (const std::optional<StringId> domain = decoded(event).range_domain) {
+      return void(add_range(host_call(event), strings_[*domain], mark_connection(event.hot(kConnection)), capture_));
+    }
     const Process process = process_of(event.process);
     const bool lacks_name = process == Process::kCommunication && thread_name(event).empty();
     if (process == Process::kUnnamed || lacks_name) return waiting_.push_back(event);
@@ -49,6 +58,10 @@ class AscendDialect : public chrome::Dialect {
   void on_flow(const Event& event) override {
     const std::string_view category = strings_[event.category];
     if (category == "async_npu" || (category == "HostToDevice" && !has_connections_)) return launch_flow(event);
+    if (category == "MsTx" && event.phase == 'f') {
+      const std::optional<int64_t> mark = mark_connection(trailing_number(strings_[event.name]));
+      if (mark) marks_.emplace(std::pair(Origin(event.process, event.thread), event.time), *mark);
+    }
     if (category != "fwdbwd" && category != "async_task_queue") return;
     chrome::add_flow(event, category == "fwdbwd" ? TieKind::kBackward : TieKind::kFlow,
                      capture_.host_track(event.thread), builder_);
@@ -69,6 +82,7 @@ class AscendDialect : public chrome::Dialect {
       const auto launch = launches_.find(std::pair(origin, task.start));
       if (launch != launches_.end()) task.launch = launch->second;
       if (task.is_piece) task.lane = lane_of_plane(origin);
+      if (!marks_.empty()) adopt_mark(origin, task);
     }
   }
 
@@ -81,7 +95,20 @@ class AscendDialect : public chrome::Dialect {
     StringId task_type{};
     bool is_backward = false;
     bool is_piece = false;
+    std::optional<StringId> range_domain;
   };
+
+  // The device's side of a range looks like a kernel, but for the arrow that leads to it. Ranges may start together.
+  void adopt_mark(Origin origin, Task& task) {
+    const auto marks = marks_.equal_range({origin, task.start});
+    for (auto mark = marks.first; mark != marks.second; ++mark) {
+      const auto message = capture_.range_messages.find(mark->second);
+      if (message == capture_.range_messages.end() || message->second != task.name) continue;
+      task.kind = SpanKind::kOther;
+      task.connection = mark->second;
+      return void(marks_.erase(mark));
+    }
+  }
 
   Process process_of(StringId id) {
     Process& process = processes_[id];
@@ -113,8 +140,13 @@ class AscendDialect : public chrome::Dialect {
                               .input_types = strings_.intern(operator_types(types)),
                               .bytes = all["size(Byte)"].integer(),
                               .call_stack = strings_.intern(operator_stack(all["Call stack"].text))});
-    return found.first->second = {details, event.category, task_type, all["Fwd thread id"].integer() > 0,
-                                  !all["transport type"].is_null()};
+    return found.first->second = {
+               details,
+               event.category,
+               task_type,
+               all["Fwd thread id"].integer() > 0,
+               !all["transport type"].is_null(),
+               all["event_type"].is_null() ? std::nullopt : std::optional(strings_.intern(all["domain"].text))};
   }
 
   HostCall host_call(const Event& event) {
@@ -274,6 +306,7 @@ class AscendDialect : public chrome::Dialect {
   absl::flat_hash_map<std::pair<StringId, StringId>, SpanKind> task_kinds_;
   absl::flat_hash_map<uint64_t, std::array<uint32_t, 2>> flow_counts_;
   absl::flat_hash_map<std::pair<Origin, Nanos>, int64_t> launches_;
+  std::multimap<std::pair<Origin, Nanos>, int64_t> marks_;
   std::map<std::pair<StringId, int64_t>, StringId> lanes_;
 };
 

@@ -12,8 +12,9 @@ std::optional<int64_t> any_number(std::string_view text) {
 }
 
 // Those without a slot are serial numbers, or follow from the event's other fields.
-constexpr std::array<chrome::HotArgument, 16> kHotArguments = {{
+constexpr std::array<chrome::HotArgument, 17> kHotArguments = {{
     {"connection_id", kConnection},
+    {"mark_id", kConnection},
     {"Sequence number", kSequenceNumber},
     {"Total Cycle", kTotalCycles},
     {"correlation_id"},

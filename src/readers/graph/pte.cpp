@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <numeric>
 #include <set>
@@ -313,6 +314,11 @@ void read_methods(PteProgram& program, WarningLog& warnings) {
     for (const auto& property : partition_properties(partition)) {
       if (std::ranges::count(program.properties, property) == 0) program.properties.push_back(property);
     }
+  }
+  constexpr size_t kShownConstants = 8;
+  if (constants.size() > kShownConstants) {
+    constants[kShownConstants] = fmt::format("and {} more", constants.size() - kShownConstants);
+    constants.resize(kShownConstants + 1);
   }
   if (!constants.empty()) program.properties.emplace_back("Constants", join(constants, "; "));
 }

@@ -1,0 +1,78 @@
+#include "analysis/cluster/cluster.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/cluster/absentees.h"
+#include "analysis/cluster/network.h"
+#include "analysis/cluster/rank_tables.h"
+#include "analysis/cluster/stragglers.h"
+#include "analysis/common/shared_visit.h"
+#include "analysis/common/table_edits.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace opscope {
+namespace {
+
+std::vector<Fact> cluster_facts(const Cluster& cluster, const Report& report) {
+  if (cluster.calls.empty() || cluster.matching.calls.empty()) return {};
+  const int64_t shared =
+      std::ranges::count_if(cluster.matching.calls, [](const MatchedCall& call) { return call.parts.size() > 1; });
+  const Table& ranks = report.tables.front();
+  std::vector<std::string> stragglers;
+  for (const Finding& finding : report.findings) {
+    if (finding.rule == "cluster.straggler") stragglers.push_back(fmt::format("rank {}", *finding.rank));
+  }
+  double waited = 0, time = 0;
+  for (size_t row = 0; row < ranks.rows.size(); ++row) waited += *ranks.at(row, "waited_ns").number();
+  for (uint32_t profile = 0; profile < cluster.calls.size(); ++profile)
+    time += static_cast<double>(cluster.mean_step(profile)) * cluster.calls[profile].steps.size();
+  const int64_t stages = std::ranges::max(cluster.stages) + 1;
+  return {{"Straggler", shared == 0          ? "cannot tell: no collective is in two of the profiles"
+                        : stragglers.empty() ? "none: no rank comes last consistently"
+                                             : join(stragglers, ", ")},
+          {"Ranks", fmt::format("{}{}", grouped_digits(std::ssize(ranks.rows)),
+                                stages > 1 ? fmt::format(", in {} pipeline stages", stages) : "")},
+          {"Collectives", fmt::format("{} matched across ranks", grouped_digits(shared))},
+          {"Waiting", fmt::format("{} of step time", human_percent(time > 0 ? 100 * waited / time : 0))}};
+}
+
+Report analyse_cluster(const Request& request) {
+  std::vector<RankDigest> digests;
+  reduce_shared(request, request.run(), rank_digest, [&](RankDigest digest) { digests.push_back(std::move(digest)); });
+  const Cluster cluster(std::move(digests));
+  Report report{.tables = rank_tables(cluster)};
+  report.tables.insert(report.tables.begin() + 1, {bandwidth_table(cluster), matrix_table(cluster)});
+  for (const std::vector<Finding>& some :
+       {straggler_findings(cluster, kStragglerShare), slow_link_findings(cluster, kSlowLinkShare),
+        stall_findings(cluster, kStallFactor), expert_findings(cluster, kExpertShare),
+        absentee_findings(cluster, request.selection.ranks)}) {
+    report.findings.insert(report.findings.end(), some.begin(), some.end());
+  }
+  report.facts = cluster_facts(cluster, report);
+  Table& ranks = report.tables.front();
+  if (ranks.rows.size() > ranks.text_rows) ranks.sort({descending("caused_wait_ns")});
+  for (Table& table : report.tables) {
+    hide_idle_columns(table);
+    if (table.rows.empty()) table.text_rows = 0;
+  }
+  if (!ranks.rows.empty())
+    report.charts = {
+        {.title = "Waiting by rank", .table = "ranks", .x = "rank", .y = {"caused_wait_ns", "waited_ns"}, .limit = 8}};
+  return report;
+}
+
+}  // namespace
+
+View cluster_view() {
+  return {.name = "cluster",
+          .title = "Cluster",
+          .description = "Which rank holds the others up and why; bandwidth, slow links and pipeline bubbles",
+          .needs = {Facet::kCollectives},
+          .analyse = analyse_cluster,
+          .is_shareable = true};
+}
+
+}  // namespace opscope

@@ -1,0 +1,166 @@
+#include "analysis/replay/schedule.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/matching/median.h"
+
+namespace opscope {
+namespace {
+
+// What is nested in a host span follows it directly.
+void scale_spans(const Spans& spans, SpanId id, float fraction, std::vector<float>& fractions) {
+  fractions[id] = fractions[id] == 1 ? fraction : std::min(fractions[id], fraction);
+  if (is_device_work(spans.kind[id])) return;
+  for (SpanId inner = id + 1;
+       inner < spans.size() && spans.track[inner] == spans.track[id] && spans.start[inner] < spans.end(id); ++inner) {
+    fractions[inner] = fractions[inner] == 1 ? fraction : std::min(fractions[inner], fraction);
+  }
+}
+
+Nanos scaled_lag(Nanos lag, float fraction) {
+  return fraction == 1 || lag < 0 ? lag : std::llround(std::min(static_cast<double>(lag) * fraction, 1e16));
+}
+
+}  // namespace
+
+Lags lags_under(const Change& change, const StepGraph& graph, const Profile& profile) {
+  const Spans& spans = profile.timeline.spans;
+  std::vector<float> of_span(spans.size(), 1), unblocked(change.unblocked.empty() ? 0 : spans.size(), 1);
+  for (const Scaled& one : change.operators) scale_spans(spans, one.span, static_cast<float>(one.fraction), of_span);
+  for (SpanId id = 0; !change.operators.empty() && id < spans.size(); ++id) {
+    if (is_device_work(spans.kind[id]) && spans.cause[id] != kNoSpan) of_span[id] = of_span[spans.cause[id]];
+  }
+  for (const Scaled& one : change.spans) scale_spans(spans, one.span, static_cast<float>(one.fraction), of_span);
+  for (const SpanId id : change.unblocked) scale_spans(spans, id, 0, unblocked);
+  Lags lags{std::vector<float>(graph.nodes.size()), std::vector<float>(graph.edges.size(), 1)};
+  for (size_t id = 0; id < graph.nodes.size(); ++id) {
+    const StepNode& node = graph.nodes[id];
+    float fraction = node.span == kNoSpan ? 1 : of_span[node.span];
+    if (node.activity == Activity::kDelay) fraction = fraction == 0 ? 0 : 1;
+    if (node.activity == Activity::kLoading) fraction *= change.data_loading;
+    if (node.activity == Activity::kLaunch || node.activity == Activity::kDelay) fraction *= change.launch_overhead;
+    lags.nodes[id] = fraction;
+  }
+  for (size_t id = 0; id < graph.edges.size(); ++id) {
+    const StepEdge& edge = graph.edges[id];
+    const SpanId span = graph.nodes[edge.to].span;
+    if (edge.activity != Activity::kWait) {
+      lags.edges[id] = edge.activity == Activity::kLaunch ? lags.nodes[edge.to] : 1;
+    } else if (span != kNoSpan && (of_span[span] == 0 || (!unblocked.empty() && unblocked[span] == 0))) {
+      lags.edges[id] = -1;
+    } else if (graph.nodes[edge.to].activity == Activity::kLoading) {
+      lags.edges[id] = static_cast<float>(change.data_loading);
+    }
+  }
+  return lags;
+}
+
+Schedule::Schedule(const StepGraph& graph, std::vector<Rendezvous> collectives)
+    : graph_(graph), collectives_(std::move(collectives)), first_edge_(graph.nodes.size() + 1) {
+  for (const StepEdge& edge : graph.edges) ++first_edge_[edge.to + 1];
+  std::partial_sum(first_edge_.begin(), first_edge_.end(), first_edge_.begin());
+  for (size_t index = 0; index < collectives_.size(); ++index) {
+    for (const auto& member : collectives_[index].members) collective_of_[member.first] = index;
+  }
+  find_order();
+}
+
+// Each chain runs on until it needs a node that another has yet to reach. Clocks that disagree can close a cycle; the
+// node that is needed then counts as recorded.
+void Schedule::find_order() {
+  std::vector<NodeId> starts;
+  for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
+    if (graph_.nodes[id].activity == Activity::kStart) starts.push_back(id);
+  }
+  std::vector<NodeId> reached = starts;
+  std::vector<bool> is_waiting(starts.size());
+  starts.push_back(graph_.nodes.size());
+  const auto chain_of = [&](NodeId node) { return std::ranges::upper_bound(starts, node) - starts.begin() - 1; };
+  const auto needed_by = [&](NodeId node) {
+    const auto is_due = [&](NodeId other) { return reached[chain_of(other)] <= other && !is_waiting[chain_of(other)]; };
+    for (uint32_t edge = first_edge_[node]; edge < first_edge_[node + 1]; ++edge) {
+      if (is_due(graph_.edges[edge].from)) return graph_.edges[edge].from;
+    }
+    if (const auto found = collectives_.empty() ? collective_of_.end() : collective_of_.find(node);
+        found != collective_of_.end()) {
+      for (const auto& member : collectives_[found->second].members) {
+        if (is_due(member.first - 1)) return member.first - 1;
+      }
+    }
+    return kNoNode;
+  };
+  for (size_t chain = 0; chain < reached.size(); ++chain) {
+    for (std::vector<NodeId> goals = {starts[chain + 1] - 1}; !goals.empty();) {
+      const size_t own = chain_of(goals.back());
+      const NodeId first = reached[own];
+      NodeId needed = kNoNode;
+      is_waiting[own] = true;
+      while (reached[own] <= goals.back() && (needed = needed_by(reached[own])) == kNoNode) ++reached[own];
+      if (reached[own] > first) order_.emplace_back(first, reached[own]);
+      is_waiting[own] = needed != kNoNode;
+      needed != kNoNode ? goals.push_back(needed) : goals.pop_back();
+    }
+  }
+}
+
+// Only how much sooner or later each member arrives counts, so the members' clocks need not agree.
+Nanos Schedule::collective_end(NodeId end, const Rendezvous& collective, const std::vector<Nanos>& times,
+                               float fraction, bool by_median, std::optional<Nanos>& shift) const {
+  if (!shift) {
+    std::vector<Nanos> arrivals;
+    for (const auto& [member, waited] : collective.members)
+      arrivals.push_back(times[member - 1] - graph_.nodes[member - 1].time - waited);
+    shift = by_median ? lower_median(arrivals) : std::ranges::max(arrivals);
+  }
+  const Nanos transfer =
+      graph_.nodes[end].lag - std::ranges::find(collective.members, end, &std::pair<NodeId, Nanos>::first)->second;
+  return fraction == 0 ? times[end - 1] : graph_.nodes[end].time + *shift - transfer + scaled_lag(transfer, fraction);
+}
+
+std::vector<Nanos> Schedule::times(const Lags& lags, bool by_median) const {
+  std::vector<Nanos> times(graph_.nodes.size());
+  for (size_t id = 0; id < times.size(); ++id) times[id] = graph_.nodes[id].time;
+  std::vector<std::optional<Nanos>> shifts(collectives_.size());
+  for (const auto& [first, last] : order_) {
+    for (NodeId id = first; id < last; ++id) {
+      const StepNode& node = graph_.nodes[id];
+      if (node.activity == Activity::kStart) continue;
+      const float fraction = lags.nodes.empty() ? 1 : lags.nodes[id];
+      Nanos time = std::min(times[id - 1] + scaled_lag(node.lag, fraction), kLatestTime);
+      for (uint32_t edge = first_edge_[id]; edge < first_edge_[id + 1]; ++edge) {
+        const float kept = lags.edges.empty() ? 1 : lags.edges[edge];
+        if (kept >= 0) time = std::max(time, times[graph_.edges[edge].from] + scaled_lag(graph_.edges[edge].lag, kept));
+      }
+      const auto found = collectives_.empty() ? collective_of_.end() : collective_of_.find(id);
+      times[id] = found == collective_of_.end() ? time
+                                                : collective_end(id, collectives_[found->second], times, fraction,
+                                                                 by_median, shifts[found->second]);
+    }
+  }
+  return times;
+}
+
+std::vector<StepTimes> step_times(const std::vector<GraphStep>& steps, const std::vector<Nanos>& unchanged,
+                                  const std::vector<Nanos>& changed) {
+  std::vector<StepTimes> all;
+  Nanos gained = 0, last_end = 0;
+  for (const GraphStep& step : steps) {
+    const auto finish = [&](const std::vector<Nanos>& times) {
+      return times[std::ranges::max(step.finishes, {}, [&](NodeId id) { return times[id]; })];
+    };
+    const Interval window = step.step.window;
+    // Steps that were not asked for lie between this one and the last.
+    if (step.begin != kNoNode && window.start - last_end > window.length() / 4)
+      gained = unchanged[step.begin] - changed[step.begin];
+    const Nanos replayed = step.begin == kNoNode ? window.length() : unchanged[step.end] - unchanged[step.begin],
+                gain = finish(unchanged) - finish(changed);
+    all.push_back({step.step.number, window.length(), replayed, replayed - (gain - gained)});
+    gained = gain;
+    last_end = window.end;
+  }
+  for (StepTimes& step : all) step.predicted = std::max<Nanos>(step.predicted, 0);
+  return all;
+}
+
+}  // namespace opscope

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "analysis/common/view.h"
+
+namespace opscope {
+
+View whatif_view();
+
+}  // namespace opscope

@@ -1,0 +1,63 @@
+#include "analysis/rules/cases.h"
+
+#include <algorithm>
+
+#include "analysis/common/attribution.h"
+#include "analysis/common/tally.h"
+#include "base/text.h"
+
+namespace opscope {
+
+Table cases_by_name(const Inspection& run, const std::vector<SpanId>& ids) {
+  Table table{.columns = {{"name", Unit::kSymbol, "Name", kSpanName},
+                          {"operator", Unit::kText, "In"},
+                          {"calls", Unit::kCount, "Calls", kAdditive},
+                          {"time_ns", Unit::kNanos, "Time", kAdditive},
+                          {"max_ns", Unit::kNanos, "Longest"}}};
+  const Spans& spans = run.spans();
+  absl::flat_hash_map<std::pair<StringId, StringId>, Tally> tallies;
+  for (const SpanId id : ids) {
+    SpanId owner = kNoSpan;
+    for (SpanId outer = is_device_work(spans.kind[id]) ? spans.cause[id] : spans.parent[id]; outer != kNoSpan;
+         outer = spans.parent[outer]) {
+      if (spans.kind[outer] == SpanKind::kOperator) owner = outer;
+    }
+    tallies[{spans.name[id], owner == kNoSpan ? StringId::kEmpty : spans.name[owner]}].add(spans.duration[id]);
+  }
+  for (const auto& [names, tally] : tallies)
+    table.add_row({run.text(names.first), text_or_null(run.text(names.second)), tally.count, tally.total, tally.max()});
+  table.sort({descending("time_ns"), ascending("name"), ascending("operator")});
+  return table;
+}
+
+Verdict verdict_on(const Inspection& run, const std::vector<SpanId>& ids, Finding finding) {
+  finding.evidence.insert(finding.evidence.end(), {{"calls", ids.size()}, {"time_ns", run.time_of(ids)}});
+  return {{std::move(finding)}, cases_by_name(run, ids)};
+}
+
+KernelCases::KernelCases(const Inspection& run)
+    : table{.columns = {{"name", Unit::kSymbol, "Kernel", kSpanName},
+                        {"shapes", Unit::kText, "Shapes"},
+                        {"calls", Unit::kCount, "Calls", kAdditive},
+                        {"time_ns", Unit::kNanos, "Time", kAdditive},
+                        {"remark", Unit::kText, "Remark"},
+                        {"percent", Unit::kPercent, "By"}}},
+      run_(run) {}
+
+void KernelCases::add(const KernelGroup& group, std::string_view remark, std::optional<double> percent) {
+  table.add_row({group.name, text_or_null(run_.text(group.details->input_shapes)), group.calls.size(), group.time,
+                 text_or_null(remark), percent});
+  calls.insert(calls.end(), group.calls.begin(), group.calls.end());
+}
+
+std::string first_case(const Table& cases) {
+  constexpr size_t kLongest = 60;
+  const std::string name = exact_text(cases.rows.front().front());
+  return name.size() > kLongest ? name.substr(0, kLongest) + "…" : name;
+}
+
+bool has_any_of(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
+}
+
+}  // namespace opscope

@@ -1,0 +1,198 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/common/stages.h"
+#include "analysis/rules/cases.h"
+#include "analysis/rules/rules.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace opscope {
+namespace {
+
+Verdict check_loader(const Inspection& run, const Limits& limits) {
+  IntervalSet loading = marked_time(run.timeline(), Stage::kDataLoader);
+  if (run.scope().windows()) loading = loading.intersected(*run.scope().windows());
+  const bool has_long_call =
+      std::ranges::any_of(loading.intervals(), [&](Interval call) { return call.length() >= limits.time("call_ms"); });
+  if (loading.empty() || (!has_long_call && run.share_of_step(loading.length()) < limits["share"])) return {};
+  return {{run.predicted({.title = fmt::format("Data loading takes {}", run.time_a_step(loading.length())),
+                          .advice = "Load in the background: raise num_workers, set pin_memory and persistent_workers, "
+                                    "and keep the data unpacked on a fast disk.",
+                          .evidence = {{"loading_ns", run.per_step(loading.length())}}},
+                         {.data_loading = 0})}};
+}
+
+bool is_collection(std::string_view name) { return name == "GC" || name.starts_with("Python GC"); }
+
+constexpr std::string_view kCollectionAdvice =
+    "Call gc.freeze() after set-up and gc.disable(), and collect by hand between steps, on all ranks at once.";
+
+Verdict check_collections(const Inspection& run, const Limits& limits) {
+  std::vector<SpanId> pauses;
+  const std::optional<StringId> plain = run.profile().strings.find("GC"),
+                                python = run.profile().strings.find("Python GC");
+  for (SpanId id = 0; (plain || python) && id < run.spans().size(); ++id) {
+    if (run.spans().duration[id] >= limits.time("pause_us") && is_collection(run.profile().name_of(id)) &&
+        run.scope().contains(id))
+      pauses.push_back(id);
+  }
+  if (pauses.empty()) return {};
+  const Finding finding{
+      .title = fmt::format("Garbage collection pauses the host for {}", run.time_a_step(run.time_of(pauses))),
+      .advice = std::string(kCollectionAdvice)};
+  // Only a pause that is drawn on the thread that it stops can be replayed.
+  const Finding replayed = run.predicted(finding, Change::of(pauses, 0));
+  return verdict_on(run, pauses, replayed.saving > 0 ? replayed : run.bounded(finding, run.time_of(pauses)));
+}
+
+Verdict check_pauses(const Inspection& run, const Limits& limits) {
+  std::vector<Interval> long_gaps;
+  for (const Gap& gap : run.gaps()) {
+    if (gap.window.length() > limits.time("pause_ms") && gap.time().main_cause() == IdleCause::kHostLate)
+      long_gaps.push_back(gap.window);
+  }
+  if (long_gaps.empty()) return {};
+  std::vector<Interval> calls;
+  for (const SpanId id : run.host_spans()) {
+    if (run.spans().kind[id] == SpanKind::kRuntime) calls.push_back(run.spans().interval(id));
+  }
+  const IntervalSet calling(std::move(calls));
+  Verdict verdict{
+      .evidence = {.columns = {{"start_ns", Unit::kNanos, "Start"}, {"time_ns", Unit::kNanos, "Time", kAdditive}}}};
+  Nanos total = 0;
+  for (const Interval gap : long_gaps) {
+    if (calling.clipped(gap).length() >= limits["runtime_share"] * gap.length()) continue;
+    verdict.evidence.add_row({gap.start - run.timeline().extent.start, gap.length()});
+    total += gap.length();
+  }
+  if (total == 0) return {};
+  verdict.findings = {run.bounded(
+      {.title = fmt::format("The host leaves the device alone for {}, in long pauses", run.time_a_step(total)),
+       .advice =
+           fmt::format("Record with Python stacks to see why. If it is garbage collection: {}", kCollectionAdvice)},
+      total)};
+  return verdict;
+}
+
+Verdict check_recompilation(const Inspection& run, const Limits& limits) {
+  std::vector<SpanId> each_call =
+      run.host_spans([](std::string_view name) { return contains(name, "aclopCompileAndExecute"); });
+  if (static_cast<double>(each_call.size()) >= limits["operator_calls"]) {
+    return verdict_on(run, each_call,
+                      run.bounded({.title = fmt::format("Operators are compiled as they run, {}",
+                                                        run.count_a_step(std::ssize(each_call), "time")),
+                                   .advice = "Call torch_npu.npu.set_compile_mode(jit_compile=False), and set "
+                                             "torch_npu.npu.config.allow_internal_format = False."},
+                                  Change::of(each_call, 0)));
+  }
+  std::vector<SpanId> compiles = run.host_spans([](std::string_view name) {
+    return has_any_of(name,
+                      {"(dynamo_timed)", "entire_frame_compile", "nvrtcCompile", "cuModuleLoad", "hipModuleLoad"});
+  });
+  // The first step is bound to compile.
+  const std::vector<Step>& steps = run.scope().all_steps();
+  std::erase_if(compiles, [&](SpanId id) { return steps.empty() || run.spans().start[id] < steps.front().window.end; });
+  if (compiles.empty()) return {};
+  return verdict_on(run, compiles,
+                    run.predicted({.title = fmt::format("Code is compiled after the first step, for {}",
+                                                        run.time_a_step(run.time_of(compiles))),
+                                   .advice = "Run with TORCH_LOGS=recompiles to see which guard fails. Pad inputs to a "
+                                             "few shapes, or mark the changing axis as dynamic."},
+                                  Change::of(compiles, 0)));
+}
+
+Verdict check_sync_batch_norm(const Inspection& run, const Limits& limits) {
+  const std::vector<SpanId> calls =
+      run.host_spans([](std::string_view name) { return lower(name) == "syncbatchnorm"; });
+  if (calls.empty() || static_cast<double>(calls.size()) < limits["calls"]) return {};
+  Change change;
+  for (const SpanId id : calls) change.operators.push_back({id, 0});
+  return verdict_on(
+      run, calls,
+      run.bounded(
+          {.title = fmt::format("SyncBatchNorm makes the ranks meet {}", run.count_a_step(std::ssize(calls), "time")),
+           .advice = "Use plain batch norm, unless each rank's batch is too small for its statistics."},
+          change));
+}
+
+Verdict check_allocator_calls(const Inspection& run, const Limits& limits) {
+  const std::vector<SpanId> calls = run.host_spans([](std::string_view name) {
+    return name.starts_with("cudaMalloc") || name.starts_with("cudaFree") || name.starts_with("hipMalloc") ||
+           name.starts_with("hipFree") ||
+           has_any_of(name, {"aclMallocMemInner", "aclrtMalloc", "aclrtFree", "cudaHostAlloc", "hipHostMalloc"});
+  });
+  if (calls.empty() || run.time_of(calls) < limits.time("total_ms")) return {};
+  return verdict_on(run, calls,
+                    run.predicted({.title = fmt::format("Taking memory from the driver and giving it back takes {}",
+                                                        run.time_a_step(run.time_of(calls))),
+                                   .advice = "The allocator's cache is not enough. Set expandable_segments:True, drop "
+                                             "calls of empty_cache, or use a smaller batch."},
+                                  Change::of(calls, 0)));
+}
+
+Verdict check_profiler_overhead(const Inspection& run, const Limits& limits) {
+  int64_t events = std::ssize(run.host_spans());
+  for (const SpanRange frames : run.timeline().spans_on(TrackKind::kFrames)) {
+    events += run.is_sample()
+                  ? frames.size() * run.scope().steps().size() / std::max<size_t>(run.scope().all_steps().size(), 1)
+                  : frames.size();
+  }
+  const Nanos cost = events * limits.time("event_us");
+  const bool host_matters = run.device_work().empty() || std::ranges::any_of(run.gaps(), [](const Gap& gap) {
+                              return gap.time()[IdleCause::kHostLate] > 0;
+                            });
+  if (!host_matters || run.share_of_step(cost) < limits["share"]) return {};
+  return {{{.title = fmt::format("The profiler may itself take {} of the step, so host times are overstated",
+                                 human_percent(100 * std::min(run.share_of_step(cost), 1.0))),
+            .advice = fmt::format(
+                "It records {}. Record again without stacks, shapes and memory before trusting a saving on the host.",
+                run.count_a_step(events, "host event")),
+            .evidence = {{"events", events}}}}};
+}
+
+}  // namespace
+
+std::vector<Rule> host_rules() {
+  return {
+      {.id = "input.slow-loader",
+       .trigger = "One call of the data loader takes {call_ms}, or all take {share} of a step",
+       .needs = {Facet::kTimeline},
+       .thresholds = {{"call_ms", 10}, {"share", 0.1}},
+       .check = check_loader},
+      {.id = "host.garbage-collection",
+       .trigger = "A recorded collection takes {pause_us}",
+       .needs = {Facet::kTimeline},
+       .thresholds = {{"pause_us", 1000}},
+       .check = check_collections},
+      {.id = "host.unexplained-pause",
+       .trigger = "The device waits over {pause_ms} for a host that spends under {runtime_share} of it in the runtime",
+       .needs = {Facet::kDeviceWork, Facet::kOperators},
+       .thresholds = {{"pause_ms", 200}, {"runtime_share", 0.01}},
+       .covered_by = "host.garbage-collection",
+       .check = check_pauses},
+      {.id = "host.recompilation",
+       .trigger = "Code is compiled after the first step, or {operator_calls} operators are compiled as they run",
+       .needs = {Facet::kTimeline},
+       .thresholds = {{"operator_calls", 20}},
+       .check = check_recompilation},
+      {.id = "host.sync-batch-norm",
+       .trigger = "SyncBatchNorm is called {calls} times",
+       .needs = {Facet::kOperators},
+       .thresholds = {{"calls", 20}},
+       .check = check_sync_batch_norm},
+      {.id = "memory.allocator-calls",
+       .trigger = "The driver's allocations and releases take {total_ms}",
+       .needs = {Facet::kTimeline},
+       .thresholds = {{"total_ms", 10}},
+       .check = check_allocator_calls},
+      {.id = "profiler.overhead",
+       .trigger = "At an assumed {event_us} for each host event, recording takes {share} of a step",
+       .needs = {Facet::kTimeline},
+       .thresholds = {{"event_us", 1}, {"share", 0.1}},
+       .check = check_profiler_overhead},
+  };
+}
+
+}  // namespace opscope

@@ -1,0 +1,20 @@
+#include "analysis/rules/pipe_metrics.h"
+
+namespace opscope {
+
+double PipeMetrics::of(SpanId call, std::string_view name) const {
+  for (const std::string_view spelling : {name, name.substr(name.find('_') + 1)}) {
+    if (const std::optional<StringId> id = profile_.strings.find(spelling);
+        id && profile_.metrics.column(*id) != nullptr)
+      return profile_.metrics.value(call, *id).value_or(0);
+  }
+  return 0;
+}
+
+double PipeMetrics::mean(const KernelGroup& group, std::string_view name) const {
+  double total = 0;
+  for (const SpanId call : group.calls) total += of(call, name);
+  return total / static_cast<double>(group.calls.size());
+}
+
+}  // namespace opscope
