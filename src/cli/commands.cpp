@@ -1,10 +1,12 @@
 #include "analysis/views/views.h"
+#include "cli/advise_commands.h"
 #include "cli/capture_command.h"
 #include "cli/command.h"
 #include "cli/export_commands.h"
 #include "cli/fetch_command.h"
 #include "cli/graph_command.h"
 #include "cli/msprof_command.h"
+#include "cli/msprof_compare.h"
 #include "cli/numerics_command.h"
 #include "cli/serve.h"
 #include "cli/sql_command.h"
@@ -19,6 +21,7 @@ std::vector<Command> all_commands() {
   for (const View& view : all_views()) {
     commands.push_back(view.name == "numerics" ? numerics_command(view)
                        : view.name == "graph"  ? graph_command(view)
+                       : view.name == "advise" ? advise_command(view)
                                                : view_command(view));
   }
   commands.push_back(open_command());
@@ -30,7 +33,8 @@ std::vector<Command> all_commands() {
   commands.push_back(visualdl_command());
   commands.push_back(tt_perf_report_command());
   commands.push_back(ttnn_visualizer_command());
-  for (Command& command : msprof_commands()) commands.push_back(std::move(command));
+  commands.push_back(msprof_compare_command());
+  for (Command& command : msprof_advisor_commands()) commands.push_back(std::move(command));
   return commands;
 }
 

@@ -1,10 +1,14 @@
 #include "cli/msprof_command.h"
 
 #include <fmt/chrono.h>
+#include <fmt/core.h>
 
 #include <ctime>
+#include <filesystem>
 
 #include "base/error.h"
+#include "base/output_file.h"
+#include "base/utf8.h"
 
 namespace opscope {
 namespace {
@@ -55,9 +59,13 @@ std::string required_flag(const Invocation& invocation, std::string_view option)
 
 std::string msprof_timestamp() { return fmt::format("{:%Y%m%d%H%M%S}", fmt::localtime(std::time(nullptr))); }
 
-std::vector<Command> msprof_commands() {
-  std::vector<Command> commands;
-  return commands;
+void write_msprof_file(const Invocation& invocation, const std::string& name, std::string_view bytes) {
+  const std::filesystem::path path =
+      std::filesystem::path(invocation.text("output_path").empty() ? "." : invocation.text("output_path")) / name;
+  std::error_code seen_on_writing;
+  std::filesystem::create_directories(path.parent_path(), seen_on_writing);
+  write_file(path, bytes);
+  invocation.console.out(printable("Wrote " + path.string()) + "\n");
 }
 
 }  // namespace opscope

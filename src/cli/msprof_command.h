@@ -1,5 +1,10 @@
 #pragma once
 
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "cli/command.h"
 
 namespace opscope {
@@ -16,6 +21,7 @@ std::string required_flag(const Invocation& invocation, std::string_view option)
 // The local time as the original puts it in file names: "20260131235959".
 std::string msprof_timestamp();
 
-std::vector<Command> msprof_commands();
+// Writes a file below the folder of -o, by default the working one, and says so.
+void write_msprof_file(const Invocation& invocation, const std::string& name, std::string_view bytes);
 
 }  // namespace opscope

@@ -70,7 +70,7 @@ HttpResponse get_views(const Call& /*call*/) {
       out.begin_object().key("name").text(view.name).key("title").text(view.title);
       out.key("description").text(view.description).key("required_inputs").integer(view.required_inputs);
       write_json(out.key("inputs"), Value::List(view.inputs.begin(), view.inputs.end()));
-      out.key("options").begin_array();
+      out.key("repeats_last_input").boolean(view.repeats_last_input).key("options").begin_array();
       for (const Option& option : view.options) write_option(out, option);
       out.end_array().end_object();
     }

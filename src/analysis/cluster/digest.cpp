@@ -30,7 +30,7 @@ void add_host_times(const Scope& scope, RankDigest& digest) {
         operators.push_back(spans.interval(id));
     }
   }
-  const bool has_host = !active.empty();
+  const bool has_host = !operators.empty();
   const IntervalSet loading = marked_time(scope.timeline(), Stage::kDataLoader),
                     busy = IntervalSet(std::move(active)).united(loading);
   const IntervalSet computing = IntervalSet(std::move(operators)).without(loading);
@@ -185,7 +185,11 @@ double lowest_during(const Counter& counter, Interval window) {
 
 RankDigest rank_digest(const Scope& scope) {
   const Profile& profile = scope.profile();
-  RankDigest digest{.calls = rank_calls(scope), .file = profile.file, .world_size = profile.world_size};
+  RankDigest digest{
+      .calls = rank_calls(scope),
+      .file = profile.file,
+      .worker = profile.identity.rank ? "" : profile.identity.worker.substr(profile.identity.worker.rfind('/') + 1),
+      .world_size = profile.world_size};
   for (const auto& [kind, size] : profile.parallelism.sizes) {
     if (kind == "pipeline") digest.pipeline_size = size;
   }

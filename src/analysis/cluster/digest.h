@@ -39,6 +39,7 @@ struct PipelineTask {
 struct RankDigest {
   RankCalls calls;
   std::string file;
+  std::string worker;  // Where no rank was recorded.
   std::optional<int64_t> world_size;
   int64_t pipeline_size = 1;
   std::vector<RankStep> steps;           // As calls.steps.

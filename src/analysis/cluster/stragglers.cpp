@@ -201,17 +201,20 @@ std::vector<Finding> straggler_findings(const Cluster& cluster, double least_sha
   for (const auto& [rank, suspect] : suspects) {
     if (suspect.group == nullptr) continue;
     const Explanation explanation = explain(Difference(cluster, rank, *suspect.group), suspect.held);
-    findings.push_back({.rule = "cluster.straggler",
-                        .title = fmt::format("Rank {} holds the others up by {} a step: {}", rank,
-                                             human_duration(suspect.held), explanation.why),
-                        .advice = explanation.advice,
-                        .rank = rank,
-                        .saving = suspect.held,
-                        .evidence = {{"cause", explanation.cause},
-                                     {"rounds_last", suspect.rounds_last},
-                                     {"rounds", suspect.rounds},
-                                     {"group", group_label(*suspect.group)}},
-                        .saving_is_bound = true});
+    const std::string& worker =
+        cluster.digests[std::ranges::find(cluster.calls, rank, &RankCalls::rank) - cluster.calls.begin()].worker;
+    findings.push_back(
+        {.rule = "cluster.straggler",
+         .title = fmt::format("Rank {}{} holds the others up by {} a step: {}", rank,
+                              worker.empty() ? "" : " (" + worker + ")", human_duration(suspect.held), explanation.why),
+         .advice = explanation.advice,
+         .rank = rank,
+         .saving = suspect.held,
+         .evidence = {{"cause", explanation.cause},
+                      {"rounds_last", suspect.rounds_last},
+                      {"rounds", suspect.rounds},
+                      {"group", group_label(*suspect.group)}},
+         .saving_is_bound = true});
   }
   return findings;
 }

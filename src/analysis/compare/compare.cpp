@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "analysis/common/attribution.h"
+#include "analysis/common/table_edits.h"
 #include "analysis/common/visit.h"
+#include "analysis/compare/call_order.h"
 #include "analysis/compare/gates.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -58,6 +62,74 @@ Table figures_table(const Side& base, const Side& now) {
   return table;
 }
 
+Table memory_changes_table(const Side& base, const Side& now) {
+  Table table{.name = "memory_changes",
+              .title = "Allocated per step by operator",
+              .columns = {{"name", Unit::kText, "Operator"},
+                          {"base_bytes", Unit::kBytes, "Base", kAdditive},
+                          {"new_bytes", Unit::kBytes, "New", kAdditive},
+                          {"delta_bytes", Unit::kBytes, "Change", kAdditive}},
+              .text_rows = 0};
+  for (const Change& one : changes_of(base, now, &Side::allocations))
+    table.add_row({one.name, one.base.value_or(0), one.now.value_or(0), one.delta()});
+  return table;
+}
+
+Table step_blocks_table(const Side& base, const Side& now) {
+  Table table{.name = "step_blocks",
+              .title = "One step of each run",
+              .columns = {{"run", Unit::kText, "Run"},
+                          {"lane", Unit::kText, "Lane"},
+                          {"name", Unit::kSymbol, "Name"},
+                          {"start_ns", Unit::kNanos, "Start"},
+                          {"time_ns", Unit::kNanos, "Time"}},
+              .text_rows = 0};
+  for (const Side* side : {&base, &now}) {
+    for (const StepBlock& block : side->shown_step)
+      table.add_row({side == &base ? "base" : "new", block.on_device ? "device" : "host", block.name,
+                     block.window.start, block.window.length()});
+  }
+  return table;
+}
+
+void add_trend(const std::vector<const Run*>& runs, const std::vector<Side>& sides, Report& report) {
+  Table table{.name = "trend",
+              .title = "Trend",
+              .columns = {{"run", Unit::kId, "Run"},
+                          {"path", Unit::kText, "Path"},
+                          {"step_time_ns", Unit::kNanos, "Step time"},
+                          {"change", Unit::kPercent, "From the one before"},
+                          {"device_time_ns", Unit::kNanos, "Device time"},
+                          {"peak_bytes", Unit::kBytes, "Peak memory"},
+                          {"largest_change", Unit::kText, "Largest change"}}};
+  for (size_t index = 0; index < sides.size(); ++index) {
+    const Side &side = sides[index], &before = sides[std::max<size_t>(index, 1) - 1];
+    const Change whole = step_time_change(before, side);
+    const std::optional<Change> device = device_time_change(side, side);
+    table.add_row({index + 1, runs[index]->path, whole.now,
+                   index > 0 ? percent_of(whole.delta(), whole.base.value_or(0)) : Value(),
+                   device ? Value(device->now) : Value(), side.peak_bytes,
+                   whole.delta() != 0 ? Value(step_changes(before, side).front().name) : Value()});
+  }
+  hide_idle_columns(table);
+  report.tables.push_back(std::move(table));
+  report.charts.insert(report.charts.begin(), {.kind = ChartKind::kLines,
+                                               .title = "Step time from run to run",
+                                               .table = "trend",
+                                               .x = "run",
+                                               .y = {"step_time_ns"},
+                                               .label = "path"});
+}
+
+// Calls have an order only within one profile, so each side's first stands for it.
+std::vector<OrderedCall> first_calls(const Request& request, const Run& run, const NameMap& names) {
+  const std::vector<int64_t>& ranks = request.selection.ranks;
+  const auto entry = std::ranges::find_if(
+      run.entries, [&](const RunEntry& one) { return ranks.empty() || std::ranges::count(ranks, one.rank) > 0; });
+  const std::shared_ptr<const Profile> profile = entry->load();
+  return calls_in_order(Scope(*profile, request.selection), names, SIZE_MAX, true);
+}
+
 Report comparison_report(const Side& base, const Side& now) {
   const Change whole = step_time_change(base, now);
   const std::vector<Change> parts = step_changes(base, now), operators = changes_of(base, now, &Side::operators);
@@ -82,6 +154,8 @@ Report comparison_report(const Side& base, const Side& now) {
   const auto add_detail = [&](const char* name, const char* title, Column first, const std::vector<Change>& changes) {
     if (!changes.empty()) report.tables.push_back(changes_table(name, title, std::move(first), changes));
   };
+  add_detail("class_changes", "Device time per step by class of kernel", {"name", Unit::kText, "Class"},
+             changes_of(base, now, &Side::classes));
   add_detail("operator_changes", "Device time per step by operator", {"name", Unit::kText, "Operator"}, operators);
   add_detail("module_changes", "Device time per step by module", {"name", Unit::kText, "Module"},
              changes_of(base, now, &Side::modules));
@@ -91,6 +165,10 @@ Report comparison_report(const Side& base, const Side& now) {
              changes_of(base, now, &Side::runtime_calls));
   add_detail("collective_changes", "Collectives per step", {"name", Unit::kText, "Operation"},
              changes_of(base, now, &Side::collectives));
+  if (!base.allocations.empty() && !now.allocations.empty()) report.tables.push_back(memory_changes_table(base, now));
+  add_detail("stack_changes", "By stage, module and operator", {"name", Unit::kText, "Path"},
+             changes_of(base, now, &Side::stacks));
+  report.tables.push_back(step_blocks_table(base, now));
   return report;
 }
 
@@ -102,14 +180,26 @@ Report analyse_compare(const Request& request) {
   const auto side_for = [&](const Run& run) {
     Side side;
     reduce_profiles(
-        request, run, [&](const Scope& scope) { return side_of(scope, skipped, names); },
+        request, run,
+        [&](const Scope& scope) {
+          return side_of(scope, {skipped, std::max<int64_t>(request.integer("show-step").value_or(0), 0), names});
+        },
         [&](const Side& digest) { side.merge(digest); });
     if (side.steps == 0) throw FileError(run.path, "no step of it is selected");
     return side;
   };
-  const Side base = side_for(*request.runs[0]), now = side_for(*request.runs[1]);
+  std::vector<Side> sides;
+  sides.reserve(request.runs.size());
+  for (const Run* run : request.runs) sides.push_back(side_for(*run));
+  const Side &base = sides.front(), &now = sides.back();
   Report report = comparison_report(base, now);
-  report.title = fmt::format("From {} to {}", request.runs[0]->path, request.runs[1]->path);
+  report.title = fmt::format("From {} to {}", request.runs[0]->path, request.runs.back()->path);
+  if (sides.size() > 2) add_trend(request.runs, sides, report);
+  if (!request.text("align").empty()) {
+    const std::vector<OrderedCall> before = first_calls(request, request.run(), names),
+                                   after = first_calls(request, *request.runs.back(), names);
+    report.tables.push_back(aligned_calls_table(align_calls(before, after, request.text("align") == "shape")));
+  }
   for (const Gate& gate : gates) {
     if (std::optional<Finding> tripped = check_gate(gate, base, now)) report.findings.push_back(std::move(*tripped));
   }
@@ -125,7 +215,14 @@ View compare_view() {
           .description = "Why step time changed between two runs, in parts that add up exactly",
           .inputs = {"BASE", "NEW"},
           .required_inputs = 2,
+          .repeats_last_input = true,
           .options = {{"skip-steps", OptionType::kInteger, "Leave out this many warm-up steps of each profile"},
+                      {"align",
+                       OptionType::kChoice,
+                       "Also pair the operators in call order, by name or with their shapes",
+                       {"name", "shape"}},
+                      {"show-step", OptionType::kInteger,
+                       "Which of the compared steps, from 0, the table step_blocks holds"},
                       {"name-map", OptionType::kText, "Compare names as others: old=new,other=new"},
                       {"fail-if", OptionType::kText, "Exit with 1 if a figure grew: 'step_time>5%,peak_memory>1GiB'"}},
           .needs = {Facet::kTimeline},

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "analysis/common/attribution.h"
+#include "analysis/compare/kernel_classes.h"
 #include "analysis/compare/shares.h"
+#include "analysis/compare/side_pictures.h"
 #include "analysis/memory/levels.h"
 #include "base/error.h"
 #include "base/parallel.h"
@@ -40,10 +42,13 @@ void add_details(const SideSource& source, Side& side) {
   };
   RowsByName operators(source, side.operators), kernels(source, side.kernels), calls(source, side.runtime_calls);
   const ModuleMap modules = profile.has(Facet::kModules) ? map_modules(profile) : ModuleMap();
+  KernelClassifier classifier(profile);
+  std::map<KernelClass, StepSum> classes;
   SpanId counted = kNoSpan;
   for (const SpanId id : source.whole.device_work()) {
     if (!source.in_steps(id)) continue;
     kernels[id].add(one_call(id));
+    if (spans.kind[id] == SpanKind::kCompute) classes[classifier.of(id)].add(one_call(id));
     const SpanId launcher = source.launcher_of(id);
     // A call's kernels follow one another, and only the first counts the call.
     const StepSum work{.total = one_call(id).total, .calls = launcher != counted || launcher == kNoSpan ? 1.0 : 0.0};
@@ -58,11 +63,31 @@ void add_details(const SideSource& source, Side& side) {
       if (spans.kind[id] == SpanKind::kRuntime && source.in_steps(id)) calls[id].add(one_call(id));
     }
   }
+  for (const auto& [kind, sum] : classes) side.classes[kind.label()].add(sum);
   for (const Collective& collective : profile.collectives) {
     if (collective.span == kNoSpan || !source.in_steps(collective.span)) continue;
     const std::string_view operation = profile.strings[collective.operation];
     side.collectives[std::string(operation.empty() ? "(unknown)" : operation)].add(one_call(collective.span));
   }
+}
+
+Sums allocations_by_operator(const SideSource& source) {
+  const std::vector<MemorySpace>& spaces = source.whole.profile().memory;
+  const bool on_device = std::ranges::any_of(spaces, [](const MemorySpace& space) { return space.device.has_value(); });
+  Sums sums;
+  RowsByName rows(source, sums);
+  for (const MemorySpace& space : spaces) {
+    for (const Allocation& block : space.allocations) {
+      if (space.device.has_value() != on_device || block.allocated_at == kUnknown ||
+          !step_at(source.steps, block.allocated_at))
+        continue;
+      const SpanId call = block.allocated_by == kNoSpan ? kNoSpan : source.called[block.allocated_by];
+      const std::string_view named = source.whole.profile().strings[block.owner_name];
+      (call != kNoSpan ? rows[call] : sums[mapped_name(source.names, named.empty() ? "(no operator)" : named)])
+          .add({.total = static_cast<double>(block.bytes), .calls = 1});
+    }
+  }
+  return sums;
 }
 
 // Of the fullest device, or of the host where no device's memory was recorded.
@@ -86,18 +111,21 @@ SpanId SideSource::launcher_of(SpanId work) const {
 }
 
 void Side::merge(const Side& other) {
+  if (steps == 0) shown_step = other.shown_step;
   steps += other.steps;
   total_step_time += other.total_step_time;
   step_time.add(other.step_time);
   has_device_work |= other.has_device_work;
   peak_bytes = std::max(peak_bytes, other.peak_bytes);
-  for (Sums Side::*sums : {&Side::by_device, &Side::by_host, &Side::operators, &Side::modules, &Side::kernels,
-                           &Side::runtime_calls, &Side::collectives}) {
+  for (Sums Side::*sums :
+       {&Side::by_device, &Side::by_host, &Side::operators, &Side::modules, &Side::kernels, &Side::runtime_calls,
+        &Side::collectives, &Side::classes, &Side::stacks, &Side::allocations}) {
     for (const auto& [name, sum] : other.*sums) (this->*sums)[name].add(sum);
   }
 }
 
-Side side_of(const Scope& scope, int64_t skipped_steps, const NameMap& names) {
+Side side_of(const Scope& scope, const SideOptions& options) {
+  const int64_t skipped_steps = options.skipped_steps;
   const Profile& profile = scope.profile();
   if (!profile.has(Facet::kTimeline)) throw FileError(profile.file, "it has no timeline, so no times to compare");
   std::vector<Step> steps = scope.steps_or_whole();
@@ -107,7 +135,7 @@ Side side_of(const Scope& scope, int64_t skipped_steps, const NameMap& names) {
   }
   steps.erase(steps.begin(), steps.begin() + skipped_steps);
   const Scope whole(profile, {});
-  const SideSource source{whole, std::move(steps), names, called_operators(profile)};
+  const SideSource source{whole, std::move(steps), options.names, called_operators(profile)};
 
   Side side{.steps = std::ssize(source.steps),
             .has_device_work = profile.has(Facet::kDeviceWork) && !profile.lacks_kernels,
@@ -116,9 +144,16 @@ Side side_of(const Scope& scope, int64_t skipped_steps, const NameMap& names) {
     side.total_step_time += step.window.length();
     side.step_time.add_step(static_cast<double>(step.window.length()));
   }
-  const std::vector<std::function<void()>> parts = {[&] { side.by_device = device_shares(source); },
-                                                    [&] { side.by_host = host_shares(source); },
-                                                    [&] { add_details(source, side); }};
+  const std::vector<std::function<void()>> parts = {
+      [&] { side.by_device = device_shares(source); },
+      [&] { side.by_host = host_shares(source); },
+      [&] { add_details(source, side); },
+      [&] { side.stacks = stack_sums(source); },
+      [&] { side.allocations = allocations_by_operator(source); },
+      [&] {
+        side.shown_step =
+            step_blocks(source, source.steps[std::min<size_t>(options.shown_step, source.steps.size() - 1)]);
+      }};
   parallel_for(parts.size(), [&](size_t part) { parts[part](); });
   return side;
 }

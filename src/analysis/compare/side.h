@@ -1,5 +1,10 @@
 #pragma once
 
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "analysis/common/scope.h"
 #include "analysis/compare/called_operators.h"
 
@@ -24,6 +29,19 @@ struct StepSum {
 
 using Sums = std::map<std::string, StepSum>;
 
+// A stretch of one step, from its start. It bears the name of the longest call in it.
+struct StepBlock {
+  bool on_device = false;
+  std::string name;
+  Interval window;
+};
+
+struct SideOptions {
+  int64_t skipped_steps = 0;
+  int64_t shown_step = 0;  // Counts the compared steps from 0.
+  NameMap names;
+};
+
 // One run of a comparison, over any number of profiles.
 struct Side {
   int64_t steps = 0;
@@ -36,7 +54,9 @@ struct Side {
   Sums by_device;
   Sums by_host;
   // The whole durations of what the steps launched or called.
-  Sums operators, modules, kernels, runtime_calls, collectives;
+  Sums operators, modules, kernels, runtime_calls, collectives, classes, stacks;
+  Sums allocations;                   // Bytes, by operator.
+  std::vector<StepBlock> shown_step;  // Of the first profile.
 
   void merge(const Side& other);
 };
@@ -55,6 +75,6 @@ struct SideSource {
 };
 
 // Throws Error if skipping leaves no step.
-Side side_of(const Scope& scope, int64_t skipped_steps, const NameMap& names);
+Side side_of(const Scope& scope, const SideOptions& options);
 
 }  // namespace opscope

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "analysis/compare/call_order.h"
+#include "compat/msprof_sheets.h"
+
+namespace opscope {
+
+// The sheets of msprof-analyze's comparison that pair calls: for each kind, the statistic and the pairs themselves.
+struct PairedCalls {
+  const Profile& base;
+  const Profile& comparison;
+  std::vector<CallPair> pairs;
+};
+
+std::array<CompareSheet, 2> operator_sheets(const PairedCalls& calls);
+std::array<CompareSheet, 2> memory_sheets(const PairedCalls& calls);
+std::array<CompareSheet, 2> module_sheets(const PairedCalls& calls);
+
+}  // namespace opscope
