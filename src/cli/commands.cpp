@@ -1,6 +1,7 @@
 #include "analysis/views/views.h"
 #include "cli/advise_commands.h"
 #include "cli/capture_command.h"
+#include "cli/cluster_commands.h"
 #include "cli/command.h"
 #include "cli/export_commands.h"
 #include "cli/fetch_command.h"
@@ -19,10 +20,11 @@ namespace opscope {
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
   for (const View& view : all_views()) {
-    commands.push_back(view.name == "numerics" ? numerics_command(view)
-                       : view.name == "graph"  ? graph_command(view)
-                       : view.name == "advise" ? advise_command(view)
-                                               : view_command(view));
+    commands.push_back(view.name == "numerics"  ? numerics_command(view)
+                       : view.name == "graph"   ? graph_command(view)
+                       : view.name == "advise"  ? advise_command(view)
+                       : view.name == "cluster" ? cluster_command(view)
+                                                : view_command(view));
   }
   commands.push_back(open_command());
   commands.push_back(sql_command());
@@ -33,6 +35,7 @@ std::vector<Command> all_commands() {
   commands.push_back(visualdl_command());
   commands.push_back(tt_perf_report_command());
   commands.push_back(ttnn_visualizer_command());
+  commands.push_back(msprof_cluster_command());
   commands.push_back(msprof_compare_command());
   for (Command& command : msprof_advisor_commands()) commands.push_back(std::move(command));
   return commands;

@@ -42,8 +42,10 @@ std::vector<CompareSheet> comparison_sheets(const Invocation& call, const Scope&
   if (most_kernels <= 3) throw Error("--max_kernel_num takes a number above 3");
   std::vector<CompareSheet> sheets;
   const auto add_paired = [&](auto make, bool into_modules) {
-    const std::vector<OrderedCall> before = calls_in_order(base, names, most_kernels, into_modules),
-                                   after = calls_in_order(comparison, names, most_kernels, into_modules);
+    const std::vector<OrderedCall> before = without_hccl(calls_in_order(base, names, most_kernels, into_modules),
+                                                         base.profile()),
+                                   after = without_hccl(calls_in_order(comparison, names, most_kernels, into_modules),
+                                                        comparison.profile());
     std::array<CompareSheet, 2> made =
         make({base.profile(), comparison.profile(), align_calls(before, after, call.flag("use_input_shape"))});
     sheets.insert(sheets.end(), std::move_iterator(made.begin()),

@@ -99,12 +99,15 @@ std::vector<std::pair<std::pair<bool, std::string>, ModuleSum>> sums_by_module(c
 }
 
 Row module_cells(size_t number, bool is_backward, const std::string& path) {
-  const std::string_view prefix = is_backward ? "[ BACKWARD ]" : "";
   const std::vector<std::string_view> parts = split(path, '/');
-  std::string name;
-  for (const std::string_view part : parts) name += fmt::format("/ {}{}", prefix, part);
-  return {number, fmt::format("{}nn.Module: {}", prefix, parts.back().substr(0, parts.back().rfind('_'))), parts.size(),
-          name};
+  std::string name = is_backward ? "/[ BACKWARD ]" : "";
+  for (const std::string_view part : parts)
+    name += fmt::format("/{}{}", part.starts_with("Optimizer.") ? "" : " ", part);
+  return {number,
+          path.starts_with("Optimizer.")
+              ? path
+              : fmt::format("nn.Module: {}", parts.back().substr(0, parts.back().rfind('_'))),
+          parts.size() + (is_backward ? 1 : 0), name};
 }
 
 int64_t module_calls(const Profile& profile, const std::string& path) {
@@ -117,6 +120,17 @@ int64_t module_calls(const Profile& profile, const std::string& path) {
 }
 
 }  // namespace
+
+std::vector<OrderedCall> without_hccl(std::vector<OrderedCall> calls, const Profile& profile) {
+  for (OrderedCall& call : calls) {
+    std::erase_if(call.work, [&](SpanId id) {
+      const bool is_hccl = profile.name_of(id).starts_with("hcom_");
+      if (is_hccl) call.device_time -= profile.timeline.spans.duration[id];
+      return is_hccl;
+    });
+  }
+  return calls;
+}
 
 std::array<CompareSheet, 2> operator_sheets(const PairedCalls& calls) {
   const std::string side = "Operator Name|Input Shape|Input Type|Kernel Details|Device Duration(us)|";
@@ -145,7 +159,7 @@ std::array<CompareSheet, 2> memory_sheets(const PairedCalls& calls) {
         "Allocated Duration(ms)|Comparison Allocated Memory(MB)|Comparison Operator Number|Diff Memory(MB)|Diff Ratio",
         2, 3},
        {"MemoryCompare", "Order Id|" + side + side + "Diff Size(KB)|Diff Ratio", 1, 5}}};
-  if (calls.base.memory.empty() && calls.comparison.memory.empty()) return sheets;
+
   for (const auto& [name, sums] : sums_by_name(calls.pairs, &CallSum::bytes)) {
     const double before = sums[0].bytes / kMebibyte, after = sums[1].bytes / kMebibyte;
     sheets[0].rows.push_back({sheets[0].rows.size() + 1, name, sums[0].held_for / 1e6, before, sums[0].calls,

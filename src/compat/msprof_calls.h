@@ -19,4 +19,7 @@ std::array<CompareSheet, 2> operator_sheets(const PairedCalls& calls);
 std::array<CompareSheet, 2> memory_sheets(const PairedCalls& calls);
 std::array<CompareSheet, 2> module_sheets(const PairedCalls& calls);
 
+// The original credits no operator with HCCL's collectives.
+std::vector<OrderedCall> without_hccl(std::vector<OrderedCall> calls, const Profile& profile);
+
 }  // namespace opscope

@@ -7,6 +7,7 @@
 #include "analysis/common/device_time.h"
 #include "analysis/common/tally.h"
 #include "analysis/compare/kernel_classes.h"
+#include "compat/msprof_sheets.h"
 
 namespace opscope {
 namespace {
@@ -16,7 +17,11 @@ void add_compute_rows(const Scope& scope, const std::vector<SpanId>& work, Nanos
   KernelClassifier classifier(scope.profile());
   std::map<KernelClass, Tally> classes;
   for (const SpanId id : work) {
-    if (scope.spans().kind[id] == SpanKind::kCompute) classes[classifier.of(id)].add(scope.spans().duration[id]);
+    // The original counts the kernels of the AI cores, and not the random number generator's.
+    const bool is_generator = scope.profile().strings[scope.timeline().details_of(id).category] == "DSA_SQE" &&
+                              !is_from_database(scope.profile());
+    if (scope.spans().kind[id] == SpanKind::kCompute && !is_generator)
+      classes[classifier.of(id)].add(scope.spans().duration[id]);
   }
   Tally all;
   for (const auto& entry : classes) all.merge(entry.second);
@@ -77,9 +82,13 @@ void add_group_rows(const Scope& scope, const IntervalSet& compute, Nanos expose
   for (auto& group : groups) {
     const IntervalSet uncovered = IntervalSet(std::move(group.second.first)).without(compute);
     const Nanos wait = waiting_time(scope, group.second.second, uncovered);
-    rows.insert(rows.end(), {{fmt::format("\tGroup {} Communication", number++), uncovered.length()},
-                             {"\t\tWait", wait},
-                             {"\t\tTransmit", uncovered.length() - wait}});
+    std::string title = fmt::format("\tGroup {} Communication", number++);
+    for (const ProcessGroup& known : profile.parallelism.groups) {
+      if (is_from_database(profile) && profile.strings[known.name] == group.first && known.id != StringId::kEmpty)
+        title = fmt::format("\t{}", profile.strings[known.id]);
+    }
+    rows.insert(rows.end(),
+                {{title, uncovered.length()}, {"\t\tWait", wait}, {"\t\tTransmit", uncovered.length() - wait}});
     sum += uncovered.length();
   }
   if (groups.size() > 1) rows.push_back({"\tOverlap between groups", sum - exposed});
@@ -115,10 +124,15 @@ std::vector<OverallRow> overall_metrics(const Scope& scope) {
   add_compute_rows(scope, work, time.compute, rows);
   rows.push_back({"Uncovered Communication Time", time.exposed_comm});
   add_group_rows(scope, compute, time.exposed_comm, rows);
-  rows.insert(rows.end(), {{"Free Time", time.exposed_memory + time.idle},
-                           {"\tSDMA", time.exposed_memory},
-                           {"\tFree", time.idle},
-                           {"E2E Time", time.span}});
+  // On Ascend the totals are those of the overlap track, which knows nothing of copies.
+  std::vector<SpanId> counted = work;
+  if (scope.profile().hardware.platform == "Ascend")
+    std::erase_if(counted, [&](SpanId id) { return scope.spans().kind[id] == SpanKind::kMemory; });
+  const DeviceTime whole = device_time(scope.timeline(), counted);
+  rows.insert(rows.end(), {{"Free Time", whole.exposed_memory + whole.idle},
+                           {"\tSDMA", whole.exposed_memory},
+                           {"\tFree", whole.idle},
+                           {"E2E Time", whole.span}});
   return rows;
 }
 

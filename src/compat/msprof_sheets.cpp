@@ -37,7 +37,7 @@ std::string comparison_workbook(const std::vector<CompareSheet>& sheets, const s
                         red = book.add_style({.fill = 0xFFC7CE, .number_format = "0.00%"}),
                         decimals = book.add_style({.number_format = "#,##0.00"});
   for (const CompareSheet& sheet : sheets) {
-    if (sheet.rows.empty()) continue;
+    if (sheet.rows.empty() && !sheet.name.starts_with("Memory")) continue;
     book.add_sheet(sheet.name);
     const std::vector<std::string_view> headings = split(sheet.headings, '|');
     const size_t comparison_column = sheet.base_column + sheet.side_columns;

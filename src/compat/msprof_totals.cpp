@@ -105,8 +105,10 @@ CompareSheet api_sheet(const Scope& base, const Scope& comparison) {
     for (const SpanRange thread : scope.timeline().spans_on(TrackKind::kThread)) {
       for (const SpanId id : thread) {
         const SpanKind kind = scope.spans().kind[id];
-        const bool counts = kind == SpanKind::kOperator || kind == SpanKind::kAnnotation ||
-                            (kind == SpanKind::kRuntime && counts_runtime);
+        const bool counts =
+            kind == SpanKind::kOperator || kind == SpanKind::kAnnotation ||
+            (kind == SpanKind::kRuntime &&
+             (counts_runtime || scope.profile().strings[scope.timeline().details_of(id).category] == "cpu_op"));
         if (counts && scope.contains(id)) add({std::string(scope.profile().name_of(id)), ""}, id);
       }
     }
@@ -133,6 +135,10 @@ CompareSheet kernel_sheet(const Scope& base, const Scope& comparison, bool by_ty
     const StringPool& strings = scope.profile().strings;
     for (const SpanId id : scope.device_work()) {
       const Details& details = scope.timeline().details_of(id);
+      const std::string_view name = scope.profile().name_of(id);
+      if (!by_type && !is_from_database(scope.profile()) && details.operator_type == StringId::kEmpty &&
+          name.starts_with("hcom_"))
+        add({std::string(name.substr(0, name.find("__") + 1)), "N/A"}, id);
       if (details.operator_type == StringId::kEmpty || (by_type && scope.spans().kind[id] != SpanKind::kCompute))
         continue;
       const std::string shapes = details.input_shapes == StringId::kEmpty

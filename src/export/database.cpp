@@ -48,7 +48,7 @@ class DatabaseWriter {
     for (size_t row = 0; row < part->size(); ++row) {
       if (!part->is_selected(row)) continue;
       for (size_t column = 0; column < relation.columns.size(); ++column) {
-        check(bind(prepared, static_cast<int>(column) + 1, part->cell(row, column)));
+        check(sql::bind_value(prepared, static_cast<int>(column) + 1, part->cell(row, column)));
       }
       sqlite3_step(prepared);
       check(sqlite3_reset(prepared));
@@ -68,13 +68,6 @@ class DatabaseWriter {
   }
 
  private:
-  static int bind(sqlite3_stmt* statement, int place, const Value& value) {
-    if (value.is_null()) return sqlite3_bind_null(statement, place);
-    if (value.integer()) return sqlite3_bind_int64(statement, place, *value.integer());
-    if (value.real()) return sqlite3_bind_double(statement, place, *value.real());
-    const std::string text = exact_text(value);
-    return sqlite3_bind_text64(statement, place, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
-  }
   void execute(const std::string& text) {
     check(sqlite3_exec(connection_.get(), text.c_str(), nullptr, nullptr, nullptr));
   }

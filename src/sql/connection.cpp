@@ -29,6 +29,14 @@ Connection open_connection(const std::string& path) {
   return connection;
 }
 
+int bind_value(sqlite3_stmt* statement, int place, const Value& value) {
+  if (value.is_null()) return sqlite3_bind_null(statement, place);
+  if (value.integer()) return sqlite3_bind_int64(statement, place, *value.integer());
+  if (value.real()) return sqlite3_bind_double(statement, place, *value.real());
+  const std::string text = exact_text(value);
+  return sqlite3_bind_text64(statement, place, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+}
+
 std::string quoted_name(std::string_view name) {
   std::string quoted = "\"";
   for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);

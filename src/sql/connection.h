@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "report/table.h"
@@ -20,6 +21,9 @@ using Statement = std::unique_ptr<sqlite3_stmt, Close>;
 
 // For one thread. Throws Error.
 Connection open_connection(const std::string& path);
+
+// Returns SQLite's status. `place` counts from 1.
+int bind_value(sqlite3_stmt* statement, int place, const Value& value);
 
 std::string quoted_name(std::string_view name);
 

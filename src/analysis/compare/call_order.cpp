@@ -9,6 +9,24 @@
 namespace opscope {
 namespace {
 
+// An optimizer's range counts as a module of its own.
+ModuleMap modules_and_optimizers(const Profile& profile) {
+  ModuleMap modules = map_modules(profile);
+  const Spans& spans = profile.timeline.spans;
+  const size_t first = modules.paths.size();
+  for (const SpanId id : spans.all()) {
+    const SpanId outer = spans.parent[id];
+    if (outer == kNoSpan || modules.of_span[id] != 0) continue;
+    if (modules.of_span[outer] >= first) {
+      modules.of_span[id] = modules.of_span[outer];
+    } else if (spans.kind[outer] == SpanKind::kAnnotation && profile.name_of(outer).starts_with("Optimizer.")) {
+      if (modules.paths.back() != profile.name_of(outer)) modules.paths.emplace_back(profile.name_of(outer));
+      modules.of_span[id] = modules.paths.size() - 1;
+    }
+  }
+  return modules;
+}
+
 // For each span of a thread, whether to take the operators in it in its place.
 std::vector<bool> spans_to_open(const Scope& scope, const std::vector<SpanId>& work, const ModuleMap& modules,
                                 size_t most_kernels, bool into_modules) {
@@ -26,12 +44,32 @@ std::vector<bool> spans_to_open(const Scope& scope, const std::vector<SpanId>& w
         opens[id] = true;
       if (outer == kNoSpan || spans.kind[id] != SpanKind::kOperator) continue;
       if (kernels[outer] > most_kernels ||
-          (into_modules && modules.of_span[id] != modules.of_span[outer] && spans.cause[id] == kNoSpan))
+          (into_modules && (modules.of_span[id] != modules.of_span[outer] || spans.cause[outer] != kNoSpan ||
+                            spans.cause[id] != kNoSpan)))
         opens[outer] = true;
     }
   }
   return opens;
 }
+
+// The call that handed over the task which another thread was carrying out at that time, by the start of the task.
+class HandOvers {
+ public:
+  explicit HandOvers(const Timeline& timeline) : spans_(timeline.spans) {
+    for (const Flow& flow : timeline.flows) {
+      if (spans_.kind[flow.to] == SpanKind::kRuntime) by_start_[spans_.start[flow.to]] = flow;
+    }
+  }
+
+  SpanId at(Nanos time) const {
+    auto found = by_start_.upper_bound(time);
+    return found != by_start_.begin() && time <= spans_.end((--found)->second.to) ? found->second.from : kNoSpan;
+  }
+
+ private:
+  const Spans& spans_;
+  std::map<Nanos, Flow> by_start_;
+};
 
 }  // namespace
 
@@ -40,7 +78,7 @@ std::vector<OrderedCall> calls_in_order(const Scope& scope, const NameMap& names
   const Profile& profile = scope.profile();
   const Spans& spans = scope.spans();
   const std::vector<SpanId> work = scope.device_work();
-  const ModuleMap modules = map_modules(profile);
+  const ModuleMap modules = modules_and_optimizers(profile);
   const std::vector<bool> opens = spans_to_open(scope, work, modules, most_kernels, into_modules);
   const IntervalSet backward = marked_time(scope.timeline(), Stage::kBackward);
   std::vector<uint32_t> call_of(spans.size(), UINT32_MAX);
@@ -71,9 +109,11 @@ std::vector<OrderedCall> calls_in_order(const Scope& scope, const NameMap& names
   }
   const bool has_device_memory =
       std::ranges::any_of(profile.memory, [](const MemorySpace& space) { return space.device.has_value(); });
+  const HandOvers hand_overs(profile.timeline);
   for (const MemorySpace& space : profile.memory) {
     for (const Allocation& block : space.allocations) {
-      OrderedCall* call = space.device.has_value() == has_device_memory ? call_around(block.allocated_by) : nullptr;
+      const SpanId allocator = block.allocated_by != kNoSpan ? block.allocated_by : hand_overs.at(block.allocated_at);
+      OrderedCall* call = space.device.has_value() == has_device_memory ? call_around(allocator) : nullptr;
       if (call == nullptr) continue;
       call->allocated_bytes += block.bytes;
       if (block.freed_at != kUnknown && block.allocated_at != kUnknown)
