@@ -84,6 +84,10 @@ CompareSheet communication_sheet(const Scope& base, const Scope& comparison) {
   for (const auto& [key, sums] : totals) {
     Row& row = sheet.rows.emplace_back(Row{sheet.rows.size() + 1});
     for (const Totalled& sum : sums) {
+      if (sum.time.count == 0) {
+        row.insert(row.end(), {{}, {}, {}, 0, {}, {}, {}});
+        continue;
+      }
       row.insert(row.end(), {key.second.empty() ? key.first : "|", text_or_null(key.second), sum.time.count});
       append_micros(row, sum.time);
     }

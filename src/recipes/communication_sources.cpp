@@ -8,7 +8,6 @@
 #include "io/json.h"
 #include "model/communication_log.h"
 #include "recipes/sources.h"
-#include "server/call.h"
 #include "sql/row_selection.h"
 
 namespace opscope {

@@ -103,7 +103,7 @@ class CorpusTest(MsprofTest):
         self.check("text-level1-operators", set(), {})
 
     def test_without_pipe_counters_the_breakdown_remains(self):
-        self.check("text-level0-level1", {"OverallMetrics", "CommunicationCompare"},
+        self.check("text-level0-level1", {"OverallMetrics"},
                    {("OverallMetrics", "\tConv (Backward)", "Duration(ms)"): (1.9, 0),
                     ("OverallMetrics", "\tOther", "Duration(ms)"): (0, 8.8)})
 
@@ -143,6 +143,7 @@ class CorpusTest(MsprofTest):
                 with path.open(newline="") as file:
                     for row in csv.DictReader(file):
                         # The original tests mac alone against 0.95, so it sees headroom in a kernel that has none.
-                        if row["kind"] == "headroom %" and "4096,3072;1024,3072" not in str(row):
+                        # And it averages one shape over two data types, which opscope lists apart.
+                        if row["kind"] == "headroom %" and row["shape"] not in ("4096,3072;1024,3072", "4096,1;4096,1"):
                             self.assertTrue(any(name == row["op"] and abs(value - float(row["value"])) < 0.11
                                                 for name, value in ours), row)

@@ -19,7 +19,7 @@ RUNS = {"db-level2": "db-level2-2-ranks", "synthetic": "synthetic-8-ranks-db", "
 DIFFERENT = {
     "ClusterCommunicationTime": ("synchronization_time_ratio", "wait_time_ratio"),  # 0 for a call that came from SQLite.
     "ClusterBaseInfo": ("value",),  # The same JSON, with spaces.
-    "CannApiSum": ("Q1Ns", "medNs", "Q3Ns", "stdev"),  # Made from the ranks' own figures, not from all calls.
+    "CannApiSum": ("averageNs", "Q1Ns", "medNs", "Q3Ns", "stdev"),  # Made from the ranks' own figures, not from all calls.
     "CommunicationBottleneck": ("reason",),  # Only the verdict that it starts with is compared.
     "FreeAnalysis": ("reason", "pytorchIdleTime(us)", "cannIdleTime(us)"),  # In steps of 0.256; see check_table.
     "HcclGroupNameMap": ("Ranks",),  # The same ranks, unsorted.
@@ -170,9 +170,12 @@ class CorpusTest(RecipeTest):
                                                             "COMMUNICATION_OP")} for rank in (0, 4)]
         self.assertEqual(tags[0], tags[1])
         self.assertEqual(tags[0], {None} | {f"503_{ends}_{n}" for ends in ("0_4", "4_0") for n in range(3)})
-        for mode, table, count in (("pp_chart", "StepTaskInfo", 6), ("mstx2commop", "COMMUNICATION_OP", 30)):
+        for mode, table, result in (("pp_chart", "StepTaskInfo", "StepTaskInfo"),
+                                    ("mstx2commop", "COMMUNICATION_OP", "CommunicationOp")):
             output = self.cluster(CORPUS / RUNS["synthetic"], "-m", mode)
-            self.assertEqual(len(self.rows(next(output.glob(f"{mode}/rank_0/*.db")), table)), count)
+            copied = self.rows(next(output.glob(f"{mode}/rank_0/*.db")), table)
+            listed = self.rows(output / "cluster_analysis.db", result + " WHERE rank = 0")
+            self.assertEqual(*(sorted(row["startNs"] for row in rows) for rows in (copied, listed)))
 
     def test_text_files(self):
         for run in ("synthetic-text", "text-level1", "qwen3-text"):

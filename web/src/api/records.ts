@@ -20,11 +20,12 @@ async function fetchRecords<Row>(source: Source, signal: AbortSignal): Promise<R
 }
 
 /** One of a view's tables as objects, for a page that draws it. The last rows stay until the next arrive. */
-export function useRecords<Row>(view: Source, table: string): Row[] | undefined {
+export function useRecords<Row>(view: Source, table: string, enabled = true): Row[] | undefined {
   const source = below(view, "tables", table);
   return useQuery({
     queryKey: [source, "records"],
     queryFn: ({ signal }) => fetchRecords<Row>(source, signal),
     placeholderData: keepPreviousData,
+    enabled,
   }).data;
 }

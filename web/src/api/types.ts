@@ -65,6 +65,7 @@ export interface View {
   description: string;
   inputs: string[];
   required_inputs: number;
+  repeats_last_input: boolean;
   options: ViewOption[];
 }
 

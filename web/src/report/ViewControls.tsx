@@ -60,10 +60,12 @@ function InputControls({ view }: { view: View }) {
   const chosen = [place.run!, ...listOf(place.params.with)];
   const choose = ([run, ...others]: string[]) =>
     go({ ...place, run: run!, params: { ...place.params, with: others.filter(Boolean).join(",") } });
+  const inputs = [...view.inputs];
+  while (view.repeats_last_input && inputs.length < Math.min(chosen.length + 1, runs.length)) inputs.push("then");
   return (
     <>
-      {view.inputs.map((input, index) => (
-        <label key={input} className="control">
+      {inputs.map((input, index) => (
+        <label key={index} className="control">
           <span>{titleOf(input)}</span>
           <select
             className="field"

@@ -1,10 +1,14 @@
 import type { ComponentType } from "react";
 import { BuffersPicture } from "../buffers/BuffersPicture";
 import { OperationPictures } from "../buffers/OperationPictures";
+import { ClusterPictures } from "../cluster/ClusterPictures";
+import { ComparePictures } from "../compare/ComparePictures";
 import { NocPictures } from "../fabric/NocPictures";
 import { TopologyPicture } from "../fabric/TopologyPicture";
 import { GraphPicture } from "../graph/GraphPicture";
 import type { PictureProps } from "../pictures/Picture";
+
+import { Sliders, TimelineLink } from "../whatif/Sliders";
 
 interface Extras {
   /** Drawn above the charts. */
@@ -22,5 +26,9 @@ export const EXTRAS: Record<string, Extras> = {
   noc: { pictures: NocPictures, steers: ["timestep", "transfer", "core"] },
   topology: { pictures: TopologyPicture },
   graph: { pictures: GraphPicture },
+  compare: { pictures: ComparePictures },
+  cluster: { pictures: ClusterPictures },
+  whatif: { pictures: Sliders, steers: ["speed-up"] },
+  "critical-path": { pictures: TimelineLink, steers: ["stretches"] },
   numerics: { sideBySide: true },
 };

@@ -19,7 +19,10 @@ import { between, lengthOf, padded, panned, timeAt, zoomed } from "./viewport";
 const LABEL_WIDTH = 230;
 const DRAG_PIXELS = 4;
 
-interface StageProps extends Pick<Scene, "layout" | "view" | "params" | "selected" | "area" | "highlights"> {
+interface StageProps extends Pick<
+  Scene,
+  "layout" | "view" | "params" | "selected" | "area" | "highlights" | "critical"
+> {
   timeline: Source;
   bounds: Interval;
   move: MoveView;

@@ -15,6 +15,7 @@ import { lanesHiding, layOutLanes, selectedTime, type Layout } from "./lanes";
 import type { Area } from "./scene";
 import { SearchBox, useSearch } from "./Search";
 import { Stage } from "./Stage";
+import { useCriticalPath } from "./useCriticalPath";
 import { useViewport } from "./useViewport";
 import { hull, intervalOf, lengthOf, padded, revealing, zoomed } from "./viewport";
 
@@ -62,6 +63,7 @@ export function Timeline({ timeline, profiles, children }: TimelineProps) {
   });
   const selected = params.span ? details.data : undefined;
   const area = areaOf(params);
+  const critical = useCriticalPath(profiles);
   const chosen = selected ? { ...intervalOf(selected), tracks: [selected.track] } : area;
 
   function reveal(span: Span) {
@@ -97,6 +99,14 @@ export function Timeline({ timeline, profiles, children }: TimelineProps) {
       <div className="toolbar">
         <SearchBox search={search} />
         <span className="spacer" />
+        <label className="button" title="Mark in red what decides the length of each step">
+          <input
+            type="checkbox"
+            checked={Boolean(params.critical)}
+            onChange={({ target }) => setParams({ critical: target.checked ? "1" : undefined })}
+          />
+          Critical path
+        </label>
         {children}
         <span className="key-hint muted">
           <kbd>W</kbd> <kbd>S</kbd> zoom <kbd>A</kbd> <kbd>D</kbd> pan
@@ -106,7 +116,7 @@ export function Timeline({ timeline, profiles, children }: TimelineProps) {
         <IconButton icon={Maximize2} label="Fit everything (0)" onClick={fitAll} />
       </div>
       <Stage
-        {...{ timeline, layout, view, bounds, move, params, selected, area, sought }}
+        {...{ timeline, layout, view, bounds, move, params, selected, area, sought, critical }}
         highlights={search.highlights}
         onSelect={select}
       />

@@ -7,6 +7,8 @@ import { LANE_PADDING, ROW, rowOf, screenTop, selectedTime, visibleLanes, type L
 import { xOf, type Scene } from "./scene";
 import { intervalOf, lengthOf, ticksOf } from "./viewport";
 
+const CRITICAL = "#e5484d";
+
 /** Kept near the canvas, because far coordinates lose precision, and at least a pixel wide. */
 function extentOf(scene: Scene, { start, end }: Interval): [left: number, width: number] {
   const left = clamp(xOf(scene, start), -4, scene.width + 4);
@@ -116,6 +118,11 @@ function drawLane(pen: Pen, scene: Scene, lane: Lane, gridLines: number[]) {
   if (lane.type === "steps") drawSteps(pen, scene, lane, top);
   if (lane.type === "track" && track) drawSpans(pen, scene, track, top, lane.collapsed ? 1 : Infinity);
   if (lane.type === "counter" && samples) drawCounter(pen, scene, samples, lane, top);
+  for (const stretch of scene.critical.get(lane.id) ?? []) {
+    if (stretch.end < scene.view.start || stretch.start > scene.view.end) continue;
+    const [x, size] = extentOf(scene, stretch);
+    fill(pen, CRITICAL, 1, x, top, size, 3);
+  }
   veilUnselected(pen, scene, lane, top);
   if (area && (area.tracks.length === 0 || area.tracks.includes(lane.id))) {
     const [x, size] = extentOf(scene, area);

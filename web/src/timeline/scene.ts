@@ -22,6 +22,8 @@ export interface Scene {
   params: Params;
   selected: SpanDetails | undefined;
   area: Area | null;
+  /** By track. */
+  critical: Map<string, Interval[]>;
   /** Set during a search: spans whose short names fail it are faded. */
   highlights: ((name: string) => boolean) | undefined;
 }
