@@ -63,7 +63,7 @@ export function Sliders() {
     <Picture title="Speed up what is on the critical path" tools={<TimelineLink />}>
       <div className="sliders">
         {names
-          ?.filter(({ name }) => !name.startsWith("("))
+          ?.filter(({ name }) => Boolean(name) && !name.startsWith("("))
           .slice(0, MOST_SLIDERS)
           .map((row, index) => (
             <Slider key={index} {...row} />
