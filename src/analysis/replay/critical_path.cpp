@@ -88,7 +88,7 @@ PathDigest digest_path(const Scope& scope, bool lists_stretches) {
     for (const PathPiece& piece : pieces) {
       SpanId named = piece.span == kNoSpan || piece.activity == Activity::kLoading ? kNoSpan
                      : is_device_work(spans.kind[piece.span])
-                         ? owner_of(profile.timeline, piece.span)
+                         ? profile.timeline.enclosing(spans.cause[piece.span], SpanKind::kOperator)
                          : profile.timeline.enclosing(piece.span, SpanKind::kOperator);
       if (named == kNoSpan && piece.span != kNoSpan && spans.kind[piece.span] != SpanKind::kStep &&
           piece.activity != Activity::kLoading)

@@ -1,0 +1,73 @@
+#!/usr/bin/env python3
+"""Record three programs before and after a real fix, and set `opscope whatif` against the result. Needs PyTorch."""
+
+import csv
+import statistics
+import subprocess
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from harness import OPSCOPE, argument_parser
+from torch import nn
+from torch.profiler import ProfilerActivity, profile, record_function, schedule
+from torch.utils.data import DataLoader
+
+
+class Samples:
+    """Synthetic samples that take a millisecond each to fetch, as from a slow disk."""
+
+    def __len__(self) -> int:
+        return 100_000
+
+    def __getitem__(self, index: int) -> Any:
+        time.sleep(0.001)
+        return torch.full((1024,), float(index % 7))
+
+
+def record(path: Path, workers: int = 0, logs: bool = False, side: int = 0) -> None:
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    model = nn.Sequential(*[nn.Linear(1024, 1024) for _ in range(8)])
+    optimizer = torch.optim.SGD(model.parameters(), lr=1e-4)
+    convolution, images = nn.Conv2d(32, 32, 3, padding=1), torch.randn(8, 32, side or 1, 64)
+    batches = iter(DataLoader(Samples(), batch_size=16, num_workers=workers))
+    with profile(activities=[ProfilerActivity.CPU], schedule=schedule(wait=3, warmup=3, active=30, repeat=1),
+                 on_trace_ready=lambda done: done.export_chrome_trace(str(path))) as profiler:
+        for _ in range(37):
+            model(next(batches)).square().mean().backward()
+            optimizer.step()
+            if side:
+                convolution(images)
+            if logs:
+                with record_function("log_gradients"):
+                    for parameter in model.parameters():
+                        torch.histc(parameter.grad)
+            profiler.step()
+
+
+def median_of(column: str, *arguments: object) -> float:
+    table = subprocess.check_output([OPSCOPE, *map(str, arguments), "--format", "csv"], text=True)
+    return statistics.median(int(row[column]) / 1e6 for row in csv.DictReader(table.splitlines()))
+
+
+def main() -> None:
+    data = argument_parser(__doc__).parse_args().data
+    data.mkdir(parents=True, exist_ok=True)
+    before, after = data / "before.json", data / "after.json"
+    fixes: list[tuple[str, dict[str, Any], dict[str, Any], list[str]]] = [
+        ("load in two workers", {}, {"workers": 2}, ["--no-data-loading"]),
+        ("stop logging gradients", {"logs": True}, {}, ["--remove", "log_gradients"]),
+        ("convolve half the rows", {"side": 256}, {"side": 128}, ["--speed-up", "aten::conv2d=2"]),
+    ]
+    for name, old, new, flags in fixes:
+        record(before, **old)
+        record(after, **new)
+        predicted, measured = median_of("predicted_ns", "whatif", before, *flags), median_of("time_ns", "steps", after)
+        print(f"{name:<26} before {median_of('time_ns', 'steps', before):6.1f} ms, predicted {predicted:6.1f}, "
+              f"measured {measured:6.1f}, error {predicted / measured - 1:+.0%}")
+
+
+if __name__ == "__main__":
+    main()

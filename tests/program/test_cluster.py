@@ -1,0 +1,97 @@
+"""`opscope cluster`, alone and under mpirun."""
+
+import csv
+import os
+import shutil
+import subprocess
+import unittest
+
+from program import OPSCOPE, ROOT, ProgramTest
+from synthetic_runs import data_parallel, write_run
+
+CORPUS = ROOT.parent / "shared/corpus"
+
+
+def late_rank():
+    return data_parallel(lambda rank, _: 1400 if rank == 2 else 1000)
+
+
+class ClusterTest(ProgramTest):
+    def blamed(self, path):
+        return {(finding["rule"], finding["rank"]) for finding in self.report("cluster", path)["findings"]}
+
+    def waits(self, path):
+        rows = csv.DictReader(self.opscope("cluster", path, "--format", "csv").stdout.decode().splitlines())
+        return {int(row["rank"]): (int(row["waited_ns"]) / 1000, int(row["caused_wait_ns"]) / 1000) for row in rows}
+
+
+class SyntheticTest(ClusterTest):
+    def test_waiting_is_charged_to_the_last_rank_whatever_the_clocks_say(self):
+        run = late_rank()
+        for event in run[1].events:
+            event["ts"] += 5_000_000
+        write_run(self.folder, run)
+        self.assertEqual(self.waits(self.folder), {0: (2400, 0), 1: (2400, 0), 2: (0, 7200), 3: (2400, 0)})
+        self.assertEqual(self.blamed(self.folder), {("cluster.straggler", 2)})
+
+    def test_a_missing_rank_and_one_that_stops_are_named(self):
+        run = data_parallel(lambda *_: 1000)
+        run[1].events = [event for event in run[1].events if event["ts"] < 3 * 1115]
+        self.assertEqual(self.blamed(write_run(self.folder, run[:3])),
+                         {("cluster.missing-rank", 3), ("cluster.stopped-rank", 1)})
+
+
+class MpiTest(ClusterTest):
+    def mpirun(self, *programs):
+        result = subprocess.run(
+            ["mpirun", "--oversubscribe", "--mca", "btl", "self,vader", *map(str, programs)], capture_output=True,
+            timeout=120, env={**os.environ, "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"})
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return result.stdout
+
+    def test_any_number_of_processes_gives_the_same_bytes(self):
+        write_run(self.folder, late_rank())
+        for view in ("cluster", "summary", "advise"):
+            plain = self.opscope(view, self.folder, "--format", "json").stdout
+            for processes in (1, 2, 3):
+                with self.subTest(view=view, processes=processes):
+                    self.assertEqual(self.mpirun("-n", processes, OPSCOPE + "-mpi", view, self.folder, "--format", "json"), plain)
+
+    def test_a_corrupt_file_holds_nobody_up(self):
+        write_run(self.folder, late_rank())
+        self.write("rank3.json.gz", (self.folder / "rank3.json.gz").read_bytes()[:60])
+        output = self.mpirun("-n", 3, OPSCOPE + "-mpi", "cluster", self.folder, "--format", "json")
+        self.assertEqual(output, self.opscope("cluster", self.folder, "--format", "json").stdout)
+        self.assertIn(b"rank3.json.gz", output)
+
+    def test_each_host_may_hold_only_its_own_ranks(self):
+        arguments = []
+        for host, ranks in enumerate((late_rank()[:2], late_rank()[2:])):
+            (self.folder / str(host)).mkdir()
+            write_run(self.folder / str(host) / "run", ranks)
+            arguments += [":", "-n", 1, "--wdir", self.folder / str(host), OPSCOPE + "-mpi", "cluster", "run", "--format", "csv"]
+        write_run(self.folder / "run", late_rank())
+        self.assertEqual(self.mpirun(*arguments[1:]), self.opscope("cluster", "run", "--format", "csv", cwd=self.folder).stdout)
+
+    def test_the_plain_program_does_not_link_mpi(self):
+        self.assertNotIn(b"mpi", subprocess.run([shutil.which("ldd"), OPSCOPE], capture_output=True).stdout)
+
+
+@unittest.skipUnless(CORPUS.exists(), "no ../shared/corpus")
+class CorpusTest(ClusterTest):
+    def test_planted_faults_are_named_and_healthy_runs_name_nobody(self):
+        planted = {("cluster.straggler", 5), ("cluster.slow-link", 2), ("cluster.stalled-collective", None),
+                   ("cluster.expert-imbalance", 3)}
+        for path, expected in {"planted/ddp-straggler": {("cluster.straggler", 2)}, "planted/ddp-healthy": set(),
+                               "ascend/synthetic-8-ranks-db": planted, "ascend/synthetic-8-ranks-text": planted}.items():
+            with self.subTest(path):
+                self.assertEqual(self.blamed(CORPUS / path), expected)
+        self.assertNotIn("cluster.straggler", dict(self.blamed(CORPUS / "ascend/qwen3-pp2-dp2-4-ranks")))
+
+    def test_the_late_rank_caused_what_the_other_waited(self):
+        self.assertEqual(self.waits(CORPUS / "pytorch/made-quirks/late-rank"), {0: (900, 0), 1: (0, 900)})
+
+    def test_a_paddle_worker_is_blamed_for_its_data_loading(self):
+        for kind in ("json", "pb"):
+            first = self.report("cluster", CORPUS / "paddle/synthetic-ddp" / kind)["findings"][0]
+            self.assertRegex(first["title"], "5207.*data")
