@@ -17,6 +17,13 @@ if(OPSCOPE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(OPSCOPE_CHECKER STREQUAL "fuzzer")
+  add_compile_options(-fsanitize=fuzzer-no-link)
+elseif(OPSCOPE_CHECKER STREQUAL "thread")
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # With paths relative to the checkout, several checkouts share one cache.

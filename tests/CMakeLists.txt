@@ -9,6 +9,12 @@ target_include_directories(tests_support PUBLIC .)
 target_compile_definitions(tests_support PRIVATE OPSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(tests_support PUBLIC ${libraries} GTest::gmock GTest::gtest_main rapidcheck)
 
+if(OPSCOPE_CHECKER STREQUAL "fuzzer")
+  add_executable(fuzz-readers fuzz/read_anything.cpp)
+  target_link_options(fuzz-readers PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(fuzz-readers PRIVATE opscope_load)
+endif()
+
 # Each folder of *_test.cpp files is one program: tests/readers/chrome is tests_readers_chrome.
 file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM folders REPLACE "/[^/]*$" "")

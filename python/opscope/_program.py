@@ -3,12 +3,14 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from typing import Mapping, Sequence, Union
 
 AnyPath = Union[str, "os.PathLike[str]"]
 
 _GATE_TRIPPED = 1
+_IN_WHEEL = str(Path(__file__).resolve().parent / "_bundle/bin/opscope")
 
 
 class OpscopeError(RuntimeError):
@@ -21,10 +23,16 @@ class OpscopeWarning(UserWarning):
 
 def find_program() -> str:
     in_checkout = Path(__file__).resolve().parent.parent.parent / "build/release/opscope"
-    program = os.environ.get("OPSCOPE") or shutil.which("opscope") or shutil.which(str(in_checkout))
+    program = (os.environ.get("OPSCOPE") or shutil.which(_IN_WHEEL) or shutil.which("opscope")
+               or shutil.which(str(in_checkout)))
     if not program:
         raise OpscopeError("the opscope program is not on PATH; put it there, or set OPSCOPE to its path")
     return program
+
+
+def main() -> None:
+    """The `opscope` command of a wheel."""
+    os.execv(_IN_WHEEL, ["opscope", *sys.argv[1:]])
 
 
 def as_flags(options: Mapping[str, object]) -> list[str]:

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstring>
@@ -12,6 +13,26 @@
 #include "base/error.h"
 
 namespace opscope {
+
+namespace {
+
+// The working paths of the open files; any beyond these are not tracked.
+std::array<std::atomic<const char*>, 64> unfinished_paths;
+
+void swap_unfinished(const char* from, const char* to) {
+  for (std::atomic<const char*>& slot : unfinished_paths) {
+    const char* expected = from;
+    if (slot.compare_exchange_strong(expected, to)) return;
+  }
+}
+
+}  // namespace
+
+void remove_unfinished_files() {
+  for (const std::atomic<const char*>& slot : unfinished_paths) {
+    if (const char* path = slot) ::unlink(path);
+  }
+}
 
 bool write_all(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
@@ -36,11 +57,13 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)), working_path_
   }
   descriptor_ = ::open(working_path_.c_str(), flags, 0666);
   if (descriptor_ < 0) fail();
+  if (!final_path_.empty()) swap_unfinished(nullptr, working_path_.c_str());
 }
 
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) ::close(descriptor_);
   if (!final_path_.empty()) ::unlink(working_path_.c_str());
+  swap_unfinished(working_path_.c_str(), nullptr);
 }
 
 void OutputFile::fail() const { throw FileError(path_, fmt::format("cannot write: {}", std::strerror(errno))); }

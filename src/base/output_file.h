@@ -27,6 +27,9 @@ class OutputFile {
   int descriptor_ = -1;
 };
 
+// Removes the files that are not yet whole. Safe in a signal handler.
+void remove_unfinished_files();
+
 void write_file(const std::string& path, std::string_view bytes);
 
 // Writes all of `bytes`; on failure returns false and leaves errno set.

@@ -9,6 +9,7 @@
 #include "cli/msprof_command.h"
 #include "cli/msprof_compare.h"
 #include "cli/numerics_command.h"
+#include "cli/reference_commands.h"
 #include "cli/serve.h"
 #include "cli/sql_command.h"
 #include "cli/tenstorrent_commands.h"
@@ -38,6 +39,8 @@ std::vector<Command> all_commands() {
   commands.push_back(msprof_cluster_command());
   commands.push_back(msprof_compare_command());
   for (Command& command : msprof_advisor_commands()) commands.push_back(std::move(command));
+  commands.push_back(completion_command());
+  commands.push_back(manual_command());
   return commands;
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 
 #include "base/numbers.h"
@@ -25,9 +26,27 @@ size_t terminal_width() {
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : Console().width;
 }
 
+// The signal is raised again, so that a shell's loop stops too.
+void stop_interrupted(int number) {
+  remove_unfinished_files();
+  write_all(STDERR_FILENO, "\nopscope: interrupted\n");
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+void handle_signals() {
+  // These two then come as errors of write().
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  for (const int number : {SIGINT, SIGTERM}) {
+    if (std::signal(number, stop_interrupted) == SIG_IGN) std::signal(number, SIG_IGN);
+  }
+}
+
 }  // namespace
 
 Console system_console() {
+  handle_signals();
   const bool capable = environment("TERM") != "dumb", out_is_terminal = isatty(STDOUT_FILENO) != 0;
   return {.out =
               [](std::string_view text) {

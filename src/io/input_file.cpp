@@ -1,5 +1,6 @@
 #include "io/input_file.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,8 +17,13 @@ namespace {
 
 class StoredSource : public ByteSource {
  public:
-  StoredSource(std::string name, std::shared_ptr<Descriptor> store, int64_t from, int64_t to, Progress* progress)
-      : name_(std::move(name)), store_(std::move(store)), at_(from), end_(to), progress_(progress) {}
+  StoredSource(std::string name, const std::shared_ptr<Descriptor>& store, int64_t from, int64_t to, Progress* progress)
+      : name_(std::move(name)),
+        store_(store ? store : Descriptor::open(name_)),
+        is_on_disk_(!store),
+        at_(from),
+        end_(to),
+        progress_(progress) {}
 
   size_t read(char* buffer, size_t size) override {
     if (progress_ != nullptr && progress_->cancelled) throw FileError(name_, "loading was cancelled");
@@ -29,13 +35,29 @@ class StoredSource : public ByteSource {
     if (count < 0) throw_system_error(name_, "cannot read");
     if (count == 0) throw FileError(name_, "the file shrank while it was being read");
     at_ += count;
+    if (at_ >= end_) refuse_if_rewritten();
     if (progress_ != nullptr) progress_->done += count;
     return count;
   }
 
  private:
+  static std::pair<int64_t, int64_t> size_and_change_time(const Descriptor& file) {
+    struct stat status {};
+    fstat(file.number(), &status);
+    return {status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+  }
+
+  // A file that only grew, as a log does, was read as it stood.
+  void refuse_if_rewritten() const {
+    const auto [size, changed] = size_and_change_time(*store_);
+    if (is_on_disk_ && changed != at_opening_.second && size <= at_opening_.first)
+      throw FileError(name_, "the file changed while it was being read");
+  }
+
   std::string name_;
   std::shared_ptr<Descriptor> store_;
+  bool is_on_disk_;
+  std::pair<int64_t, int64_t> at_opening_ = size_and_change_time(*store_);
   int64_t at_;
   int64_t end_;
   Progress* progress_;
@@ -57,8 +79,7 @@ std::string_view InputFile::folder() const {
 }
 
 std::unique_ptr<ByteSource> InputFile::open_stored(Progress* progress, int64_t from) const {
-  return std::make_unique<StoredSource>(name_, store_ ? store_ : Descriptor::open(name_), offset_ + from,
-                                        offset_ + size_, progress);
+  return std::make_unique<StoredSource>(name_, store_, offset_ + from, offset_ + size_, progress);
 }
 
 std::unique_ptr<ByteSource> InputFile::open_bytes(Progress* progress) const {

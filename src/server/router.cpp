@@ -26,6 +26,7 @@ constexpr std::array kRoutes = {
     Route{"DELETE", "runs/*", delete_run},
     Route{"GET", "runs/*", get_run},
     Route{"GET", "runs/*/report", get_run_report},
+    Route{"GET", "examples", get_examples},
     Route{"POST", "uploads", post_upload},
     Route{"PUT", "uploads/*/files", put_upload_file},
     Route{"POST", "uploads/*/finish", post_upload_finish},

@@ -14,6 +14,8 @@ HttpResponse post_run(const Call& call);
 HttpResponse delete_run(const Call& call);
 HttpResponse get_run(const Call& call);
 
+HttpResponse get_examples(const Call& call);
+
 HttpResponse post_upload(const Call& call);
 HttpResponse put_upload_file(const Call& call);
 HttpResponse post_upload_finish(const Call& call);

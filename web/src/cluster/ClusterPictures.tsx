@@ -111,7 +111,11 @@ function Pipeline({ tasks }: { tasks: Task[] }) {
   return (
     <Picture
       title="Pipeline"
-      tools={<span className="muted">{tasks.some(({ phase }) => phase === "Backward") && "Blue is forward and green backward. "}Gaps are bubbles.</span>}
+      tools={
+        <span className="muted">
+          {tasks.some(({ phase }) => phase === "Backward") && "Blue is forward and green backward. "}Gaps are bubbles.
+        </span>
+      }
     >
       <div className="waterfall aligned">
         {[...new Set(tasks.map((task) => task.stage))].map((stage) => (

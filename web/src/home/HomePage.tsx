@@ -2,7 +2,7 @@ import { useMutation, useQueryClient } from "@tanstack/react-query";
 import { FileUp, FolderOpen, FolderUp, LoaderCircle, Trash2, Upload, X } from "lucide-react";
 import { useEffect, useRef, useState, type ReactNode } from "react";
 import { request } from "../api/client";
-import { RUNS, runSource } from "../api/queries";
+import { RUNS, runSource, useAnswer } from "../api/queries";
 import type { Run } from "../api/types";
 import type { PickedFile } from "../api/upload";
 import { formatNumber } from "../format/units";
@@ -38,18 +38,40 @@ function FileButton({ folder, onFiles, children }: { folder?: boolean; onFiles: 
   );
 }
 
-function PathForm() {
+function useOpening() {
   const client = useQueryClient();
-  const [path, setPath] = useState("");
-  const opening = useMutation({
-    mutationFn: () => request<Run>({ ...RUNS, body: JSON.stringify({ path: path.trim() }) }),
+  return useMutation({
+    mutationFn: (path: string) => request<Run>({ ...RUNS, body: JSON.stringify({ path }) }),
     async onSuccess(run) {
       await client.invalidateQueries({ queryKey: [RUNS] });
       go({ run: run.id, page: FIRST_PAGE, params: {} });
     },
   });
+}
+
+function Examples() {
+  const examples = useAnswer<{ examples: { title: string; path: string }[] }>({ path: "examples" }).data?.examples;
+  const opening = useOpening();
+  if (!examples?.length) return null;
   return (
-    <form className="path-form" action={() => opening.mutate()}>
+    <section aria-label="Examples">
+      <h2 className="caption">Examples</h2>
+      <div className="examples">
+        {examples.map(({ title, path }) => (
+          <button key={path} className="button" onClick={() => opening.mutate(path)}>
+            {title}
+          </button>
+        ))}
+      </div>
+    </section>
+  );
+}
+
+function PathForm() {
+  const [path, setPath] = useState("");
+  const opening = useOpening();
+  return (
+    <form className="path-form" action={() => opening.mutate(path.trim())}>
       <label className="muted" htmlFor="path">
         Or open a path on the machine that runs opscope, without copying it
       </label>
@@ -163,6 +185,7 @@ export function HomePage({ runs, version, onFiles }: { runs: Run[]; version: str
             </ul>
           </section>
         )}
+        <Examples />
         <Remote />
       </main>
     </>

@@ -1,0 +1,64 @@
+#include "cli/usage_examples.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace opscope {
+namespace {
+
+constexpr auto kUsageExamples = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"summary", "trace.json.gz"},
+    {"summary", "run/ --rank 0 --format json"},
+    {"advise", "trace.json.gz"},
+    {"advise", "run/ --set input.slow-loader.share=0.05 --silence kernel.tiny"},
+    {"kernels", "run/ --top 50 -o kernels.xlsx"},
+    {"ops", "trace.json.gz --by module"},
+    {"steps", "trace.json.gz --step-marker 'Optimizer.step'"},
+    {"stages", "run/ --table host_breakdown"},
+    {"idle", "run/ --table idle_gaps"},
+    {"roofline", "trace.json.gz"},
+    {"critical-path", "trace.json.gz"},
+    {"whatif", "trace.json.gz --no-data-loading --speed-up 'conv=2'"},
+    {"distributed", "run/"},
+    {"cluster", "run/"},
+    {"cluster", "run/ --recipe hccl_sum"},
+    {"memory", "trace.json.gz"},
+    {"compare", "before/ after/ --fail-if 'step_time>5%' --format md"},
+    {"numerics", "fp32/ fp16/ --fail-if diverged"},
+    {"perf", "ttnn-report/"},
+    {"buffers", "ttnn-report/"},
+    {"operation", "ttnn-report/"},
+    {"noc", "ttnn-report/"},
+    {"topology", "ttnn-report/"},
+    {"npu", "qnn-run/"},
+    {"graph", "qnn-run/ -o model.svg"},
+    {"open", "before/ after/"},
+    {"sql", "trace.json.gz 'SELECT name, sum(time_ns) FROM spans GROUP BY 1 ORDER BY 2 DESC LIMIT 5'"},
+    {"report", "run/ -o report.html"},
+    {"export", "run/ --rank 0 -o rank0.json.gz"},
+    {"fetch", "me@trainer:/data/runs --list"},
+    {"capture qnn", "model.pte --inputs input_0.raw --dry-run"},
+    {"visualdl", "--logdir run/"},
+    {"tt-perf-report", "ttnn-report/ --csv report.csv"},
+    {"ttnn-visualizer", "--profiler-path ttnn-report/"},
+    {"msprof-analyze cluster", "-m slow_rank -d run/ -o out/"},
+    {"msprof-analyze compare", "-bp trace.json.gz -d trace.json.gz -o out/"},
+    {"msprof-analyze advisor all", "-d run/ -o out/"},
+    {"msprof-analyze advisor computation", "-d run/ -o out/"},
+    {"msprof-analyze advisor schedule", "-d run/ -o out/"},
+    {"completion", "bash"},
+    {"manual", "-o opscope.1"},
+});
+
+}  // namespace
+
+std::string usage_examples(std::string_view command) {
+  std::string lines;
+  for (const auto& [name, arguments] : kUsageExamples) {
+    if (name == command) lines += fmt::format("  opscope {} {}\n", name, arguments);
+  }
+  return lines;
+}
+
+}  // namespace opscope

@@ -1,0 +1,61 @@
+"""Runs the commands that the manual and --help show, with the examples under the names that they use."""
+
+import re
+import shlex
+import shutil
+import subprocess
+
+from program import EXAMPLE, OPSCOPE, ROOT, ProgramTest
+from synthetic_pte import split_program
+from test_interface import commands
+
+STAND_INS = {"trace.json.gz": EXAMPLE, "before": "pytorch-cpu", "after": "pytorch-cpu", "run": "ascend",
+             "fp32": "precision/fp32", "fp16": "precision/fp16", "ttnn-report": "tenstorrent", "qnn-run": "qualcomm",
+             "profiler_log": "paddle"}
+# These serve for ever or need another machine, so only their flags are checked.
+ONLY_PARSED = ("open", "visualdl", "ttnn-visualizer", "fetch", "capture")
+
+
+class DocumentedCommandsTest(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        for name, example in STAND_INS.items():
+            source = ROOT / "examples" / example
+            (shutil.copytree if source.is_dir() else shutil.copy)(source, self.folder / name)
+        self.write("model.pte", split_program([b"synthetic"]))
+
+    def check(self, text):
+        lines = re.findall(r"^ *(opscope (?:.*\\\n)*.*)", text, re.MULTILINE)
+        for line in lines:
+            with self.subTest(line):
+                words = shlex.split(re.split(r" [|>]+ ", line.replace("\\\n", " "))[0], comments=True)[1:]
+                if words[0] in ONLY_PARSED:
+                    known = self.opscope(*words[:2 if words[0] == "capture" else 1], "--help").stdout.decode()
+                    self.assertEqual([word for word in words if word.startswith("--") and word.split("=")[0] not in known], [])
+                else:
+                    result = subprocess.run([OPSCOPE, *words], cwd=self.folder, capture_output=True, timeout=120)
+                    self.assertIn(result.returncode, (0, 1) if "--fail-if" in words else (0,), result.stderr)
+        return len(lines)
+
+    def test_the_manual(self):
+        pages = "".join(page.read_text() for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))])
+        self.assertGreater(self.check("".join(re.findall(r"^```sh\n(.*?)^```", pages, re.MULTILINE | re.DOTALL))), 50)
+
+    def test_every_command_has_an_example_in_its_help(self):
+        for command in commands():
+            text = self.opscope(*command.split(), "--help").stdout.decode()
+            self.assertGreater(self.check(text.split("Examples:")[1].split("Options:")[0]), 0, command)
+
+    def test_bash_completes_commands_flags_and_choices(self):
+        script = self.opscope("completion", "bash").stdout.decode()
+        for typed, expected in (("cl", "cluster"), ("ops x --form", "--format"), ("ops x --format j", "json"),
+                                ("msprof-analyze advisor s", "schedule")):
+            words = typed.split()
+            completed = subprocess.check_output(
+                ["bash", "-c", f'opscope() {{ "$0" "$@"; }}\n{script}\nCOMP_WORDS=(opscope {typed}) COMP_CWORD={len(words)}\n'
+                 f'_opscope opscope {words[-1]}; echo "${{COMPREPLY[@]}}"', OPSCOPE], text=True)
+            self.assertEqual(completed.strip(), expected)
+
+    def test_the_manual_page_has_every_command(self):
+        page = self.opscope("manual").stdout.decode().replace("\\-", "-")
+        self.assertEqual([command for command in commands() if f".SS \\&{command} " not in page], [])

@@ -1,0 +1,64 @@
+"""Input past the limits, and things that go wrong while the program runs."""
+
+import gzip
+import os
+import resource
+import signal
+import subprocess
+import time
+
+from fuzz_seeds import seeds
+from program import EXAMPLE, OPSCOPE, ROOT, ProgramTest, synthetic_trace
+
+
+def capped():
+    resource.setrlimit(resource.RLIMIT_DATA, (1500 << 20,) * 2)
+    resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+
+
+class MishapTest(ProgramTest):
+    def test_input_past_a_limit_is_refused_within_caps_on_memory_and_time(self):
+        blanks, letters = (gzip.compress(byte * (64 << 20)) for byte in (b" ", b"a"))
+        for name, content in {
+            "expansion.json.gz": gzip.compress(b'{"traceEvents": [') + blanks * 160,
+            "string.json.gz": gzip.compress(b'{"traceEvents": [{"ph": "X", "name": "') + letters * 3,
+            "nesting.json": b'{"traceEvents": [{"ph": "X", "args": ' + b"[" * 5_000_000,
+            "cluster_descriptor.yaml": b"arch: {0: wormhole_b0}\nethernet_connections: " + b"[" * 1_000_000,
+        }.items():
+            with self.subTest(name):
+                result = self.opscope(self.write(name, content), "--threads", 2, status=2, preexec_fn=capped)
+                self.assertIn(name.encode(), result.stderr)
+
+    def test_what_once_broke_a_reader_is_read_or_refused(self):
+        names = {reader: name for reader, (name, _) in seeds().items()}
+        for case in sorted((ROOT / "tests/fuzz/cases").glob("*")):
+            with self.subTest(case.name):
+                path = self.write(names[case.name.rsplit("-", 2)[0]], case.read_bytes())
+                result = subprocess.run([OPSCOPE, path], capture_output=True, preexec_fn=capped)
+                self.assertIn(result.returncode, (0, 2))
+                self.assertNotRegex(result.stderr, b"internal error|out of memory")
+
+    def test_a_full_disk_leaves_a_message_and_no_file(self):
+        for name in ("out.json", "out.xlsx", "out.db", "out.json.gz"):
+            command = "export" if name.endswith((".db", ".gz")) else "ops"
+            result = self.opscope(command, EXAMPLE, "-o", self.folder / name, status=2,
+                                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)))
+            self.assertRegex(result.stderr, b"cannot write")
+            self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_a_closed_pipe_is_named(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        result = subprocess.run([OPSCOPE, EXAMPLE], stdout=writer, stderr=subprocess.PIPE)
+        os.close(writer)
+        self.assertEqual((result.returncode, result.stderr), (2, b"opscope: standard output: cannot write: Broken pipe\n"))
+
+    def test_an_interrupt_leaves_a_message_and_no_file(self):
+        trace = self.write("trace.json", synthetic_trace(kernels=300_000))
+        with subprocess.Popen([OPSCOPE, "export", trace, "-o", self.folder / "out.db"], stderr=subprocess.PIPE,
+                              preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+            while process.poll() is None and not list(self.folder.glob(".*.part")):
+                time.sleep(0.001)
+            process.send_signal(signal.SIGINT)
+            self.assertIn(b"interrupted", process.stderr.read())
+        self.assertEqual((process.returncode, list(self.folder.iterdir())), (-signal.SIGINT, [trace]))
