@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import sqlite3
-import struct
 import sys
 import tarfile
 import tempfile
@@ -78,7 +77,7 @@ def seeds():
         "ttnn-cluster": example("tenstorrent/*.yaml"),
         "qnn-graph": example("qualcomm/*_net.json"),
         "qnn-optrace": example("qualcomm/*_optrace.json"),
-        "pte": ("model.pte", split_program([struct.pack("8I", *range(8))])),
+        "pte": ("model.pte", split_program([bytes(range(32))] * 2)),
         "onnx": ("model.onnx", message((1, 8), (2, b"synthetic"), (7, message((1, node), (2, b"g"))), (8, message((2, 17))))),
     }
 

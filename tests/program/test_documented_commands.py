@@ -11,7 +11,9 @@ from test_interface import commands
 
 STAND_INS = {"trace.json.gz": EXAMPLE, "before": "pytorch-cpu", "after": "pytorch-cpu", "run": "ascend",
              "fp32": "precision/fp32", "fp16": "precision/fp16", "ttnn-report": "tenstorrent", "qnn-run": "qualcomm",
-             "profiler_log": "paddle"}
+             "profiler_log": "paddle", "train.log": "precision/fp16/worker_synthetic.0",
+             "ops_perf_results.csv": "tenstorrent/ops_perf_results_synthetic.csv",
+             "kernel_details.csv": "ascend/synthetic_rank0_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv"}
 # These serve for ever or need another machine, so only their flags are checked.
 ONLY_PARSED = ("open", "visualdl", "ttnn-visualizer", "fetch", "capture")
 
@@ -22,13 +24,13 @@ class DocumentedCommandsTest(ProgramTest):
         for name, example in STAND_INS.items():
             source = ROOT / "examples" / example
             (shutil.copytree if source.is_dir() else shutil.copy)(source, self.folder / name)
-        self.write("model.pte", split_program([b"synthetic"]))
+        self.write("model.pte", split_program([b"synthetic"] * 2))
 
     def check(self, text):
-        lines = re.findall(r"^ *(opscope (?:.*\\\n)*.*)", text, re.MULTILINE)
+        lines = re.findall(r'^ *(opscope (?:"[^"]*"|\\\n|.)*)' , text, re.MULTILINE)
         for line in lines:
             with self.subTest(line):
-                words = shlex.split(re.split(r" [|>]+ ", line.replace("\\\n", " "))[0], comments=True)[1:]
+                words = shlex.split(re.split(r" \|+ ", line.replace("\\\n", " "))[0], comments=True)[1:]
                 if words[0] in ONLY_PARSED:
                     known = self.opscope(*words[:2 if words[0] == "capture" else 1], "--help").stdout.decode()
                     self.assertEqual([word for word in words if word.startswith("--") and word.split("=")[0] not in known], [])

@@ -22,7 +22,7 @@ class MishapTest(ProgramTest):
         for name, content in {
             "expansion.json.gz": gzip.compress(b'{"traceEvents": [') + blanks * 160,
             "string.json.gz": gzip.compress(b'{"traceEvents": [{"ph": "X", "name": "') + letters * 3,
-            "nesting.json": b'{"traceEvents": [{"ph": "X", "args": ' + b"[" * 5_000_000,
+            "nesting.json": b'{"traceEvents": [{"ph": "X", "args": ' + b"[" * 70_000_000,
             "cluster_descriptor.yaml": b"arch: {0: wormhole_b0}\nethernet_connections: " + b"[" * 1_000_000,
         }.items():
             with self.subTest(name):
@@ -39,8 +39,7 @@ class MishapTest(ProgramTest):
                 self.assertNotRegex(result.stderr, b"internal error|out of memory")
 
     def test_a_full_disk_leaves_a_message_and_no_file(self):
-        for name in ("out.json", "out.xlsx", "out.db", "out.json.gz"):
-            command = "export" if name.endswith((".db", ".gz")) else "ops"
+        for command, name in (("ops", "out.json"), ("ops", "out.xlsx"), ("export", "out.db"), ("export", "out.json")):
             result = self.opscope(command, EXAMPLE, "-o", self.folder / name, status=2,
                                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)))
             self.assertRegex(result.stderr, b"cannot write")

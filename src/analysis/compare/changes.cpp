@@ -18,11 +18,12 @@ std::optional<double> spread_of(const StepSum& base, int64_t base_steps, const S
   return std::sqrt(variance(base, base_steps) + variance(now, new_steps));
 }
 
-void sort_by_size(std::vector<Change>& changes) {
-  std::ranges::stable_sort(changes, std::greater<>(), [](const Change& change) { return std::abs(change.delta()); });
+void sort_by_size(std::vector<PartChange>& changes) {
+  std::ranges::stable_sort(changes, std::greater<>(),
+                           [](const PartChange& change) { return std::abs(change.delta()); });
 }
 
-std::string_view verdict_of(const Change& change) {
+std::string_view verdict_of(const PartChange& change) {
   if (!change.base) return "added";
   if (!change.now) return "removed";
   const double more_calls = change.new_calls - change.base_calls;
@@ -34,7 +35,7 @@ std::string_view verdict_of(const Change& change) {
 
 }  // namespace
 
-std::optional<bool> Change::within_noise() const {
+std::optional<bool> PartChange::within_noise() const {
   return spread ? std::optional(std::abs(static_cast<double>(delta())) <= *spread) : std::nullopt;
 }
 
@@ -45,14 +46,14 @@ Change step_time_change(const Side& base, const Side& now) {
           .spread = spread_of(base.step_time, base.steps, now.step_time, now.steps)};
 }
 
-std::vector<Change> changes_of(const Side& base, const Side& now, Sums Side::*sums) {
+std::vector<PartChange> changes_of(const Side& base, const Side& now, Sums Side::*sums) {
   std::map<std::string, std::pair<std::optional<StepSum>, std::optional<StepSum>>> pairs;
   for (const auto& [name, sum] : base.*sums) pairs[name].first = sum;
   for (const auto& [name, sum] : now.*sums) pairs[name].second = sum;
   const auto per_step = [](const std::optional<StepSum>& sum, const Side& side) -> std::optional<Nanos> {
     return sum ? std::optional(std::llround(sum->total / static_cast<double>(side.steps))) : std::nullopt;
   };
-  std::vector<Change> changes;
+  std::vector<PartChange> changes;
   for (const auto& [name, pair] : pairs) {
     const StepSum before = pair.first.value_or(StepSum()), after = pair.second.value_or(StepSum());
     changes.push_back({name, per_step(pair.first, base), per_step(pair.second, now),
@@ -63,12 +64,12 @@ std::vector<Change> changes_of(const Side& base, const Side& now, Sums Side::*su
   return changes;
 }
 
-std::vector<Change> step_changes(const Side& base, const Side& now) {
+std::vector<PartChange> step_changes(const Side& base, const Side& now) {
   const bool by_device = base.has_device_work && now.has_device_work;
-  std::vector<Change> changes = changes_of(base, now, by_device ? &Side::by_device : &Side::by_host);
-  const Change whole = step_time_change(base, now);
+  std::vector<PartChange> changes = changes_of(base, now, by_device ? &Side::by_device : &Side::by_host);
+  const PartChange whole = step_time_change(base, now);
   Nanos base_rest = whole.base.value_or(0), new_rest = whole.now.value_or(0);
-  for (const Change& change : changes) {
+  for (const PartChange& change : changes) {
     base_rest -= change.base.value_or(0);
     new_rest -= change.now.value_or(0);
   }
@@ -77,8 +78,8 @@ std::vector<Change> step_changes(const Side& base, const Side& now) {
   return changes;
 }
 
-Table changes_table(std::string name, std::string title, Column first_column, const std::vector<Change>& changes) {
-  const bool has_noise = std::ranges::any_of(changes, [](const Change& one) { return one.spread.has_value(); });
+Table changes_table(std::string name, std::string title, Column first_column, const std::vector<PartChange>& changes) {
+  const bool has_noise = std::ranges::any_of(changes, [](const PartChange& one) { return one.spread.has_value(); });
   Table table{.name = std::move(name),
               .title = std::move(title),
               .columns = {std::move(first_column),
@@ -91,7 +92,7 @@ Table changes_table(std::string name, std::string title, Column first_column, co
                           {"base_calls", Unit::kNumber, "Base calls", kDetail},
                           {"new_calls", Unit::kNumber, "New calls", kDetail}},
               .text_rows = 0};
-  for (const Change& one : changes) {
+  for (const PartChange& one : changes) {
     const bool called = one.base_calls + one.new_calls > 0;
     table.add_row({one.name, one.base.value_or(0), one.now.value_or(0), one.delta(), verdict_of(one),
                    one.within_noise(), one.spread ? Value(std::llround(*one.spread)) : Value(),

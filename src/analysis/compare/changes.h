@@ -6,7 +6,7 @@
 namespace opscope {
 
 // One figure on both sides, per step.
-struct Change {
+struct PartChange {
   std::string name;
   std::optional<Nanos> base;  // Null where that side has no such row.
   std::optional<Nanos> now;
@@ -21,11 +21,11 @@ struct Change {
 Change step_time_change(const Side& base, const Side& now);
 
 // A change for each row of either side, largest first.
-std::vector<Change> changes_of(const Side& base, const Side& now, Sums Side::*sums);
+std::vector<PartChange> changes_of(const Side& base, const Side& now, Sums Side::*sums);
 
 // The parts of the step, by device time where both sides have it, and "unexplained" so that they add up exactly.
-std::vector<Change> step_changes(const Side& base, const Side& now);
+std::vector<PartChange> step_changes(const Side& base, const Side& now);
 
-Table changes_table(std::string name, std::string title, Column first_column, const std::vector<Change>& changes);
+Table changes_table(std::string name, std::string title, Column first_column, const std::vector<PartChange>& changes);
 
 }  // namespace opscope

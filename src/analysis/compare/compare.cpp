@@ -20,9 +20,9 @@ namespace {
 constexpr double kCauseShare = 0.1;
 constexpr size_t kMostCauses = 3;
 
-Fact causes_fact(const Change& whole, const std::vector<Change>& parts) {
+Fact causes_fact(const PartChange& whole, const std::vector<PartChange>& parts) {
   std::vector<std::string> causes;
-  for (const Change& part : parts) {
+  for (const PartChange& part : parts) {
     if (whole.delta() == 0 || causes.size() == kMostCauses) break;
     const double share = static_cast<double>(part.delta()) / static_cast<double>(whole.delta());
     if (share < kCauseShare || part.within_noise() == true) continue;
@@ -32,9 +32,9 @@ Fact causes_fact(const Change& whole, const std::vector<Change>& parts) {
 }
 
 // The share of both sides' device time that lies in operators which both have.
-double matched_percent(const std::vector<Change>& operators) {
+double matched_percent(const std::vector<PartChange>& operators) {
   double matched = 0, total = 0;
-  for (const Change& one : operators) {
+  for (const PartChange& one : operators) {
     const auto time = static_cast<double>(one.base.value_or(0) + one.now.value_or(0));
     total += time;
     if (one.base && one.now && one.name != kUnlinked) matched += time;
@@ -51,7 +51,7 @@ Table figures_table(const Side& base, const Side& now) {
                           {"new", Unit::kNumber, "New"},
                           {"change", Unit::kPercent, "Change"}},
               .text_rows = 0};
-  const auto add = [&](const std::optional<Change>& change, Unit unit) {
+  const auto add = [&](const std::optional<PartChange>& change, Unit unit) {
     if (!change) return;
     table.add_row({change->name, unit_name(unit), change->base, change->now,
                    percent_of(change->delta(), change->base.value_or(0))});
@@ -70,7 +70,7 @@ Table memory_changes_table(const Side& base, const Side& now) {
                           {"new_bytes", Unit::kBytes, "New", kAdditive},
                           {"delta_bytes", Unit::kBytes, "Change", kAdditive}},
               .text_rows = 0};
-  for (const Change& one : changes_of(base, now, &Side::allocations))
+  for (const PartChange& one : changes_of(base, now, &Side::allocations))
     table.add_row({one.name, one.base.value_or(0), one.now.value_or(0), one.delta()});
   return table;
 }
@@ -104,8 +104,8 @@ void add_trend(const std::vector<const Run*>& runs, const std::vector<Side>& sid
                           {"largest_change", Unit::kText, "Largest change"}}};
   for (size_t index = 0; index < sides.size(); ++index) {
     const Side &side = sides[index], &before = sides[std::max<size_t>(index, 1) - 1];
-    const Change whole = step_time_change(before, side);
-    const std::optional<Change> device = device_time_change(side, side);
+    const PartChange whole = step_time_change(before, side);
+    const std::optional<PartChange> device = device_time_change(side, side);
     table.add_row({index + 1, runs[index]->path, whole.now,
                    index > 0 ? percent_of(whole.delta(), whole.base.value_or(0)) : Value(),
                    device ? Value(device->now) : Value(), side.peak_bytes,
@@ -131,15 +131,15 @@ std::vector<OrderedCall> first_calls(const Request& request, const Run& run, con
 }
 
 Report comparison_report(const Side& base, const Side& now) {
-  const Change whole = step_time_change(base, now);
-  const std::vector<Change> parts = step_changes(base, now), operators = changes_of(base, now, &Side::operators);
+  const PartChange whole = step_time_change(base, now);
+  const std::vector<PartChange> parts = step_changes(base, now), operators = changes_of(base, now, &Side::operators);
   Report report{.facts = {{"Step time", change_text(whole, Unit::kNanos)}, causes_fact(whole, parts)},
                 .charts = {{.title = "Largest changes per step",
                             .table = "changes",
                             .x = "name",
                             .y = {"base_ns", "new_ns"},
                             .limit = 12}}};
-  const std::optional<Change> device = device_time_change(base, now), memory = peak_memory_change(base, now);
+  const std::optional<PartChange> device = device_time_change(base, now), memory = peak_memory_change(base, now);
   if (device) report.facts.push_back({"Device time", change_text(*device, Unit::kNanos)});
   if (memory) report.facts.push_back({"Peak memory", change_text(*memory, Unit::kBytes)});
   report.facts.push_back(
@@ -151,7 +151,8 @@ Report comparison_report(const Side& base, const Side& now) {
   report.tables = {changes_table("changes", "Changes per step", {"name", Unit::kText, "Part of the step"}, parts),
                    figures_table(base, now)};
   report.tables.front().text_rows = 12;
-  const auto add_detail = [&](const char* name, const char* title, Column first, const std::vector<Change>& changes) {
+  const auto add_detail = [&](const char* name, const char* title, Column first,
+                              const std::vector<PartChange>& changes) {
     if (!changes.empty()) report.tables.push_back(changes_table(name, title, std::move(first), changes));
   };
   add_detail("class_changes", "Device time per step by class of kernel", {"name", Unit::kText, "Class"},

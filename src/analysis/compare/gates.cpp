@@ -36,12 +36,12 @@ Gate parse_gate(std::string_view text) {
   return {std::string(trim(text)), std::string(figure), *limit * suffix->second.second, suffix->second.first};
 }
 
-std::optional<Change> gated_change(const std::string& figure, const Side& base, const Side& now) {
+std::optional<PartChange> gated_change(const std::string& figure, const Side& base, const Side& now) {
   if (figure == "step_time") return step_time_change(base, now);
   if (figure == "device_time") return device_time_change(base, now);
   if (figure == kPeakMemory) return peak_memory_change(base, now);
-  const std::vector<Change> parts = step_changes(base, now);
-  const auto found = std::ranges::find(parts, figure, &Change::name);
+  const std::vector<PartChange> parts = step_changes(base, now);
+  const auto found = std::ranges::find(parts, figure, &PartChange::name);
   return found == parts.end() ? std::nullopt : std::optional(*found);
 }
 
@@ -55,7 +55,7 @@ std::vector<Gate> parse_gates(std::string_view text) {
 }
 
 std::optional<Finding> check_gate(const Gate& gate, const Side& base, const Side& now) {
-  const std::optional<Change> change = gated_change(gate.figure, base, now);
+  const std::optional<PartChange> change = gated_change(gate.figure, base, now);
   if (!change) {
     throw Error(
         fmt::format("--fail-if '{}': these runs have no {}; besides step_time, device_time and peak_memory, any "
@@ -70,7 +70,7 @@ std::optional<Finding> check_gate(const Gate& gate, const Side& base, const Side
                  .evidence = {{"figure", gate.figure}, {"base", change->base}, {"new", change->now}}};
 }
 
-std::string change_text(const Change& change, Unit unit) {
+std::string change_text(const PartChange& change, Unit unit) {
   const auto human = [&](int64_t figure) {
     return unit == Unit::kBytes ? human_bytes(figure) : human_duration(figure);
   };
@@ -82,19 +82,19 @@ std::string change_text(const Change& change, Unit unit) {
                      percent, change.within_noise() == true ? ", within the step-to-step spread" : "");
 }
 
-std::optional<Change> device_time_change(const Side& base, const Side& now) {
+std::optional<PartChange> device_time_change(const Side& base, const Side& now) {
   if (!base.has_device_work || !now.has_device_work) return std::nullopt;
   const auto per_step = [](const Side& side) {
     double total = 0;
     for (const auto& [name, sum] : side.kernels) total += sum.total;
     return std::llround(total / static_cast<double>(side.steps));
   };
-  return Change{"device_time", per_step(base), per_step(now)};
+  return PartChange{"device_time", per_step(base), per_step(now)};
 }
 
-std::optional<Change> peak_memory_change(const Side& base, const Side& now) {
+std::optional<PartChange> peak_memory_change(const Side& base, const Side& now) {
   if (!base.peak_bytes || !now.peak_bytes) return std::nullopt;
-  return Change{std::string(kPeakMemory), base.peak_bytes, now.peak_bytes};
+  return PartChange{std::string(kPeakMemory), base.peak_bytes, now.peak_bytes};
 }
 
 }  // namespace opscope

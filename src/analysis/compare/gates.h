@@ -20,10 +20,10 @@ std::vector<Gate> parse_gates(std::string_view text);
 std::optional<Finding> check_gate(const Gate& gate, const Side& base, const Side& now);
 
 // "68.0 ms → 107 ms (+39.0 ms, +57.4%)"
-std::string change_text(const Change& change, Unit unit);
+std::string change_text(const PartChange& change, Unit unit);
 
 // Per step. Null unless both sides have the figure.
-std::optional<Change> device_time_change(const Side& base, const Side& now);
-std::optional<Change> peak_memory_change(const Side& base, const Side& now);
+std::optional<PartChange> device_time_change(const Side& base, const Side& now);
+std::optional<PartChange> peak_memory_change(const Side& base, const Side& now);
 
 }  // namespace opscope

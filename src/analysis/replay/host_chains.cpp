@@ -114,8 +114,8 @@ class HostBuilder {
     if (loads_data_) {
       for (const GraphStep& step : graph_.steps)
         stops_.insert(stops_.end(), {step.step.window.start, step.step.window.end});
-      for (const Interval load : loading_.clipped(window_).intervals())
-        stops_.insert(stops_.end(), {load.start, load.end});
+      const IntervalSet loads = loading_.clipped(window_);
+      for (const Interval load : loads.intervals()) stops_.insert(stops_.end(), {load.start, load.end});
       std::ranges::sort(stops_, std::greater<>());
     }
     graph_.nodes.push_back({window_.start});
