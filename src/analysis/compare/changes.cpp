@@ -39,7 +39,7 @@ std::optional<bool> PartChange::within_noise() const {
   return spread ? std::optional(std::abs(static_cast<double>(delta())) <= *spread) : std::nullopt;
 }
 
-Change step_time_change(const Side& base, const Side& now) {
+PartChange step_time_change(const Side& base, const Side& now) {
   return {.name = "step_time",
           .base = rounded_mean(base.total_step_time, base.steps),
           .now = rounded_mean(now.total_step_time, now.steps),

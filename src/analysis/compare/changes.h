@@ -18,7 +18,7 @@ struct PartChange {
   std::optional<bool> within_noise() const;
 };
 
-Change step_time_change(const Side& base, const Side& now);
+PartChange step_time_change(const Side& base, const Side& now);
 
 // A change for each row of either side, largest first.
 std::vector<PartChange> changes_of(const Side& base, const Side& now, Sums Side::*sums);
