@@ -22,7 +22,9 @@ def main() -> None:
     targets = Targets()
     targets.at_most("time of compare / time of summary", results["compare"].seconds / results["summary"].seconds, 3)
     if options.original:
-        targets.at_least("times faster than msprof-analyze", results["msprof-analyze"].seconds / results["workbook"].seconds, 30)
+        targets.at_least(
+            "times faster than msprof-analyze", results["msprof-analyze"].seconds / results["workbook"].seconds, 30
+        )
     else:
         print("msprof-analyze was not measured: give --original")
     targets.finish()

@@ -12,7 +12,8 @@ from harness import OPSCOPE, ROOT, Targets, argument_parser, cached, measure
 def synthetic_model(data: Path, nodes: int) -> Path:
     generator = ROOT / "examples/generate/qualcomm.py"
     return cached(
-        data / f"graph-{nodes}", lambda out: subprocess.run([sys.executable, generator, out, str(nodes // 4)], check=True)
+        data / f"graph-{nodes}",
+        lambda out: subprocess.run([sys.executable, generator, out, str(nodes // 4)], check=True),
     )
 
 

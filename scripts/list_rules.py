@@ -7,11 +7,12 @@ import sys
 from pathlib import Path
 
 example = Path(__file__).resolve().parent.parent / "examples/pytorch-cpu"
-table = subprocess.check_output([sys.argv[1], "advise", example, "--table", "rules", "--format", "csv"], text=True,
-                                stderr=subprocess.DEVNULL)
+table = subprocess.check_output(
+    [sys.argv[1], "advise", example, "--table", "rules", "--format", "csv"], text=True, stderr=subprocess.DEVNULL
+)
 print("""# Rules
 
-The rules of [`opscope advise`](advice.md), with the names of their thresholds. `scripts/list_rules.py` writes this page.
+The rules of [`opscope advise`](advice.md), with their thresholds. `scripts/list_rules.py` writes this page.
 
 | Rule | Only for | Fires when |
 |---|---|---|""")

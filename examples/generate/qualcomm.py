@@ -41,10 +41,16 @@ def optrace(graph: dict[str, Any]) -> dict[str, Any]:
     for name, node in graph["graph"]["nodes"].items():
         on_matrix = node["type"] == "Conv2d"
         cycles = {"Conv2d": 30_000, "Gelu": 20_000, "ElementWiseAdd": 5_000}[node["type"]]
-        arguments = {"QNN Op Name": name, "QNN Op Type": node["type"], "Flags": ["uses_hmx" if on_matrix else "uses_hvx"]}
+        arguments = {
+            "QNN Op Name": name,
+            "QNN Op Type": node["type"],
+            "Flags": ["uses_hmx" if on_matrix else "uses_hvx"],
+        }
         for thread in [256] if on_matrix else range(512, 516):
             kernel = "q::" + node["type"]
-            events.append({"name": kernel, "ph": "X", "pid": 0, "tid": thread, "ts": now, "dur": cycles, "args": arguments})
+            events.append(
+                {"name": kernel, "ph": "X", "pid": 0, "tid": thread, "ts": now, "dur": cycles, "args": arguments}
+            )
         now += cycles
     return {"header": {"artifact_type": "OP_TRACE"}, "traceEvents": events}
 

@@ -29,6 +29,14 @@ bool lost_whole_digits(std::string_view number) {
   return parse_scaled(number.substr(letter + 1), 0) > decimals;
 }
 
+// A last row of totals, or the fence that ends a pasted block. `rest` is what is known to follow.
+bool is_added_footer(const std::vector<std::string_view>& cells, std::string_view rest) {
+  constexpr size_t kNearTheEnd = 4096;
+  if (rest.size() > kNearTheEnd || rest.find_first_not_of(",;\t\r\n ") != rest.npos) return false;
+  const std::string label = heading_key(cells.front());
+  return cells.front() == "```" || label == "total" || label == "grandtotal";
+}
+
 }  // namespace
 
 CsvRows::CsvRows(const InputFile& file, const HeaderTest& test, WarningLog& warnings, Progress* progress)
@@ -73,6 +81,7 @@ bool CsvRows::next() {
   while (split_next()) {
     const std::vector<std::string_view>& cells = record_.cells;
     if (std::ranges::none_of(cells, filled) || std::ranges::equal(cells, headings)) continue;
+    if (is_added_footer(cells, std::string_view(buffer_).substr(used_ + record_.size))) continue;
     if (record_.open_quote || (!record_.ended && (cells.size() < headings.size() || !source_->damage().empty()))) {
       warnings_.report(kCutRow, offset_);
     } else if (cells.size() > headings.size() &&

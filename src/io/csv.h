@@ -30,6 +30,8 @@ class CsvRows {
   std::optional<double> number(Column column);
   // As scaled(), but throws FileError where a spreadsheet has rounded whole digits away, as in 1.69512E+15.
   std::optional<int64_t> timestamp(Column column, int scale);
+  // The text, with a number in it in plain form.
+  std::string plain_text(Column column) { return std::string(plain(column)); }
   // Reports that the current row is of no use.
   void reject();
 

@@ -35,17 +35,17 @@ bool proves_decimal_mark(std::string_view cell, char mark) {
 
 // "1,234" can be read two ways, so the rest of the table decides. Failing that, semicolons go with decimal commas.
 char vote_on_decimal_mark(std::string_view rows, char separator) {
-  int points = 0, commas = 0, doubtful_commas = 0;
+  int points = 0, commas = 0, doubtful = 0;
   for (CsvRecord record; !rows.empty(); rows.remove_prefix(record.size)) {
     record.split(rows, separator);
     for (const std::string_view cell : record.cells) {
       if (cell.empty() || !is_digit(cell.front())) continue;
       points += proves_decimal_mark(cell, '.') ? 1 : 0;
       commas += proves_decimal_mark(cell, ',') ? 1 : 0;
-      doubtful_commas += is_grouped(cell, ',') ? 1 : 0;
+      doubtful += is_grouped(cell, ',') || is_grouped(cell, '.') ? 1 : 0;
     }
   }
-  if (points + commas == 0) return separator == ';' && doubtful_commas > 0 ? ',' : '.';
+  if (points + commas == 0) return separator == ';' && doubtful > 0 ? ',' : '.';
   return commas > points ? ',' : '.';
 }
 

@@ -16,10 +16,18 @@ from synthetic_runs import Ascend, ascend_view, data_parallel
 
 def message(*fields):
     """Protobuf, from pairs of a field's number and an integer or bytes."""
+
     def varint(number):
         return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-    return b"".join(varint(number << 3) + varint(value) if isinstance(value, int)
-                    else varint(number << 3 | 2) + varint(len(value)) + value for number, value in fields)
+
+    return b"".join(
+        (
+            varint(number << 3) + varint(value)
+            if isinstance(value, int)
+            else varint(number << 3 | 2) + varint(len(value)) + value
+        )
+        for number, value in fields
+    )
 
 
 def ascend_database():
@@ -46,6 +54,7 @@ def archive(name, content):
 
 def seeds():
     """For each reader, a file's name and content."""
+
     def example(pattern):
         path = next((ROOT / "examples").glob(pattern))
         return path.name, path.read_bytes()
@@ -64,10 +73,17 @@ def seeds():
         "paddle-json": example("paddle/*.json"),
         "paddle-protobuf": ("a.paddle_trace.pb", message((1, b"1.0.2"), (2, 0), (3, message((1, 1), (2, span))))),
         "precision": example("precision/fp16/*"),
-        "ascend-trace": ("trace_view.json", json.dumps(ascend_view(
-            ("Ascend Hardware", "Stream 2", "Add", 10, 5, {"Task Type": "AI_CORE", "Task Id": 1}),
-            ("Communication", "Group g Communication", "hcom_allReduce__909_0_1", 20, 9, {"count": 4}),
-            ("Python", "1", "aten::add", 1, 5, {}), clock=[(0, 1800)])).encode()),
+        "ascend-trace": (
+            "trace_view.json",
+            json.dumps(
+                ascend_view(
+                    ("Ascend Hardware", "Stream 2", "Add", 10, 5, {"Task Type": "AI_CORE", "Task Id": 1}),
+                    ("Communication", "Group g Communication", "hcom_allReduce__909_0_1", 20, 9, {"count": 4}),
+                    ("Python", "1", "aten::add", 1, 5, {}),
+                    clock=[(0, 1800)],
+                )
+            ).encode(),
+        ),
         "ascend-table": example("ascend/*/*/kernel_details.csv"),
         "ascend-links": ("communication.json", links),
         "ascend-database": ("ascend_pytorch_profiler_0.db", ascend_database()),
@@ -78,7 +94,10 @@ def seeds():
         "qnn-graph": example("qualcomm/*_net.json"),
         "qnn-optrace": example("qualcomm/*_optrace.json"),
         "pte": ("model.pte", split_program([bytes(range(32))] * 2)),
-        "onnx": ("model.onnx", message((1, 8), (2, b"synthetic"), (7, message((1, node), (2, b"g"))), (8, message((2, 17))))),
+        "onnx": (
+            "model.onnx",
+            message((1, 8), (2, b"synthetic"), (7, message((1, node), (2, b"g"))), (8, message((2, 17)))),
+        ),
     }
 
 

@@ -53,7 +53,9 @@ def adb():
 def generator():
     assert "shared_library_path" not in extensions() and existing("--backend") and existing("--model")
     graph = value("--binary_file").removesuffix(".serialized")
-    (existing("--output_dir") / f"{graph}.serialized.bin").write_bytes(b"compiled " + existing("--dlc_path").read_bytes())
+    (existing("--output_dir") / f"{graph}.serialized.bin").write_bytes(
+        b"compiled " + existing("--dlc_path").read_bytes()
+    )
     Path(f"{graph}_schematic.bin").write_text("schematic")
 
 

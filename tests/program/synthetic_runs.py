@@ -10,14 +10,26 @@ class Trace:
 
     def __init__(self, *steps, rank=0, world_size=1):
         self.events = []
-        self.header = {"distributedInfo": {"rank": rank, "world_size": world_size},
-                       "deviceProperties": [{"id": 0, "name": "NVIDIA A100-SXM4-80GB", "numSms": 108}]}
+        self.header = {
+            "distributedInfo": {"rank": rank, "world_size": world_size},
+            "deviceProperties": [{"id": 0, "name": "NVIDIA A100-SXM4-80GB", "numSms": 108}],
+        }
         for number, length in enumerate(steps):
             self.host(f"ProfilerStep#{number}", sum(steps[:number]), length, "user_annotation")
 
     def host(self, name, start, duration, category="cpu_op", thread=1, **arguments):
-        self.events.append({"ph": "X", "cat": category, "name": name, "pid": 9, "tid": thread, "ts": start,
-                            "dur": duration, "args": arguments})
+        self.events.append(
+            {
+                "ph": "X",
+                "cat": category,
+                "name": name,
+                "pid": 9,
+                "tid": thread,
+                "ts": start,
+                "dur": duration,
+                "args": arguments,
+            }
+        )
         return self
 
     def call(self, name, start, duration, **arguments):
@@ -26,19 +38,57 @@ class Trace:
     def kernel(self, name, launch, start, duration, stream=7, category="kernel", call=("cudaLaunchKernel", 1), **more):
         tie = len(self.events) + 1
         self.call(call[0], launch, call[1], correlation=tie)
-        self.events.append({"ph": "X", "cat": category, "name": name, "pid": 0, "tid": stream, "ts": start,
-                            "dur": duration, "args": {"correlation": tie, "device": 0, "stream": stream, **more}})
+        self.events.append(
+            {
+                "ph": "X",
+                "cat": category,
+                "name": name,
+                "pid": 0,
+                "tid": stream,
+                "ts": start,
+                "dur": duration,
+                "args": {"correlation": tie, "device": 0, "stream": stream, **more},
+            }
+        )
         return self
 
     def all_reduce(self, launch, start, duration, elements=1 << 20, stream=7, members=(0, 1)):
-        return self.kernel("ncclKernel_AllReduce_RING_LL_Sum_float", launch, start, duration, stream, **{
-            "Collective name": "allreduce", "In msg nelems": elements, "Out msg nelems": elements, "dtype": "Float",
-            "Group size": len(members), "Process Group Name": str(members[0]), "Process Group Ranks": str(list(members))})
+        return self.kernel(
+            "ncclKernel_AllReduce_RING_LL_Sum_float",
+            launch,
+            start,
+            duration,
+            stream,
+            **{
+                "Collective name": "allreduce",
+                "In msg nelems": elements,
+                "Out msg nelems": elements,
+                "dtype": "Float",
+                "Group size": len(members),
+                "Process Group Name": str(members[0]),
+                "Process Group Ranks": str(list(members)),
+            },
+        )
 
     def memory(self, time, size, allocated, reserved):
-        self.events.append({"ph": "i", "cat": "cpu_instant_event", "name": "[memory]", "pid": 9, "tid": 1, "ts": time,
-                            "args": {"Device Type": 1, "Device Id": 0, "Addr": time, "Bytes": size,
-                                     "Total Allocated": allocated, "Total Reserved": reserved}})
+        self.events.append(
+            {
+                "ph": "i",
+                "cat": "cpu_instant_event",
+                "name": "[memory]",
+                "pid": 9,
+                "tid": 1,
+                "ts": time,
+                "args": {
+                    "Device Type": 1,
+                    "Device Id": 0,
+                    "Addr": time,
+                    "Bytes": size,
+                    "Total Allocated": allocated,
+                    "Total Reserved": reserved,
+                },
+            }
+        )
         return self
 
     def each(self, values, add):
@@ -61,10 +111,25 @@ class Ascend:
         self.files.update({name + ".json": content for name, content in files.items()})
 
     def kernel(self, kind, duration, core="AI_CORE", inputs="8,8", outputs="8,8", blocks=24, state="dynamic", **pipes):
-        self.rows.append({"Step Id": 1, "Device_id": self.rank, "Task ID": len(self.rows), "Stream ID": 2, "Name": kind,
-                          "Type": kind, "OP State": state, "Accelerator Core": core, "Start Time(us)": self.now,
-                          "Duration(us)": duration, "Wait Time(us)": 0, "Block Dim": blocks,
-                          "Input Shapes": f'"{inputs}"', "Output Shapes": f'"{outputs}"', **pipes})
+        self.rows.append(
+            {
+                "Step Id": 1,
+                "Device_id": self.rank,
+                "Task ID": len(self.rows),
+                "Stream ID": 2,
+                "Name": kind,
+                "Type": kind,
+                "OP State": state,
+                "Accelerator Core": core,
+                "Start Time(us)": self.now,
+                "Duration(us)": duration,
+                "Wait Time(us)": 0,
+                "Block Dim": blocks,
+                "Input Shapes": f'"{inputs}"',
+                "Output Shapes": f'"{outputs}"',
+                **pipes,
+            }
+        )
         self.now += duration
         return self
 
@@ -73,7 +138,8 @@ class Ascend:
         self.now -= overlap
         self.calls[name + "@909"] = {
             "Communication Time Info": {"Start Timestamp(us)": self.now, "Elapse Time(ms)": duration / 1000},
-            "Communication Bandwidth Info": {link: {"Transit Size(MB)": megabytes, "Transit Time(ms)": milliseconds}}}
+            "Communication Bandwidth Info": {link: {"Transit Size(MB)": megabytes, "Transit Time(ms)": milliseconds}},
+        }
         self.kernel("hcom_allReduce_", duration, "HCCL")
         self.rows[-1].update({"Name": name, "Stream ID": "N/A"})
         return self
@@ -96,15 +162,28 @@ def ascend_view(*spans, clock=()):
     """A trace_view.json. Each span is (process, thread, name, start, duration, arguments)."""
     processes = ["Python", "Communication", "AI Core Freq", "Ascend Hardware"]
     threads = sorted({span[1] for span in spans})
-    events = [{"ph": "M", "name": "process_name", "pid": pid + 1, "tid": 0, "args": {"name": name}}
-              for pid, name in enumerate(processes)]
+    events = [
+        {"ph": "M", "name": "process_name", "pid": pid + 1, "tid": 0, "args": {"name": name}}
+        for pid, name in enumerate(processes)
+    ]
     for process, thread, name, start, duration, arguments in spans:
         place = {"pid": processes.index(process) + 1, "tid": threads.index(thread)}
-        events += [{"ph": "M", "name": "thread_name", **place, "args": {"name": thread}},
-                   {"ph": "X", "name": name, **place, "ts": start, "dur": duration, "args": arguments,
-                    **({"cat": "cpu_op"} if process == "Python" else {})}]
-    return events + [{"ph": "C", "name": "AI Core Freq", "pid": 3, "tid": 0, "ts": time, "args": {"MHz": megahertz}}
-                     for time, megahertz in clock]
+        events += [
+            {"ph": "M", "name": "thread_name", **place, "args": {"name": thread}},
+            {
+                "ph": "X",
+                "name": name,
+                **place,
+                "ts": start,
+                "dur": duration,
+                "args": arguments,
+                **({"cat": "cpu_op"} if process == "Python" else {}),
+            },
+        ]
+    return events + [
+        {"ph": "C", "name": "AI Core Freq", "pid": 3, "tid": 0, "ts": time, "args": {"MHz": megahertz}}
+        for time, megahertz in clock
+    ]
 
 
 def data_parallel(compute, transfer=lambda step: 100, steps=6, members=None):

@@ -37,15 +37,19 @@ class SyntheticTest(ClusterTest):
     def test_a_missing_rank_and_one_that_stops_are_named(self):
         run = data_parallel(lambda *_: 1000)
         run[1].events = [event for event in run[1].events if event["ts"] < 3 * 1115]
-        self.assertEqual(self.blamed(write_run(self.folder, run[:3])),
-                         {("cluster.missing-rank", 3), ("cluster.stopped-rank", 1)})
+        self.assertEqual(
+            self.blamed(write_run(self.folder, run[:3])), {("cluster.missing-rank", 3), ("cluster.stopped-rank", 1)}
+        )
 
 
 class MpiTest(ClusterTest):
     def mpirun(self, *programs):
         result = subprocess.run(
-            ["mpirun", "--oversubscribe", "--mca", "btl", "self,vader", *map(str, programs)], capture_output=True,
-            timeout=120, env={**os.environ, "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"})
+            ["mpirun", "--oversubscribe", "--mca", "btl", "self,vader", *map(str, programs)],
+            capture_output=True,
+            timeout=120,
+            env={**os.environ, "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"},
+        )
         self.assertEqual(result.returncode, 0, result.stderr)
         return result.stdout
 
@@ -55,7 +59,9 @@ class MpiTest(ClusterTest):
             plain = self.opscope(view, self.folder, "--format", "json").stdout
             for processes in (1, 2, 3):
                 with self.subTest(view=view, processes=processes):
-                    self.assertEqual(self.mpirun("-n", processes, OPSCOPE + "-mpi", view, self.folder, "--format", "json"), plain)
+                    self.assertEqual(
+                        self.mpirun("-n", processes, OPSCOPE + "-mpi", view, self.folder, "--format", "json"), plain
+                    )
 
     def test_a_corrupt_file_holds_nobody_up(self):
         write_run(self.folder, late_rank())
@@ -69,9 +75,22 @@ class MpiTest(ClusterTest):
         for host, ranks in enumerate((late_rank()[:2], late_rank()[2:])):
             (self.folder / str(host)).mkdir()
             write_run(self.folder / str(host) / "run", ranks)
-            arguments += [":", "-n", 1, "--wdir", self.folder / str(host), OPSCOPE + "-mpi", "cluster", "run", "--format", "csv"]
+            arguments += [
+                ":",
+                "-n",
+                1,
+                "--wdir",
+                self.folder / str(host),
+                OPSCOPE + "-mpi",
+                "cluster",
+                "run",
+                "--format",
+                "csv",
+            ]
         write_run(self.folder / "run", late_rank())
-        self.assertEqual(self.mpirun(*arguments[1:]), self.opscope("cluster", "run", "--format", "csv", cwd=self.folder).stdout)
+        self.assertEqual(
+            self.mpirun(*arguments[1:]), self.opscope("cluster", "run", "--format", "csv", cwd=self.folder).stdout
+        )
 
     def test_the_plain_program_does_not_link_mpi(self):
         self.assertNotIn(b"mpi", subprocess.run([shutil.which("ldd"), OPSCOPE], capture_output=True).stdout)
@@ -80,10 +99,18 @@ class MpiTest(ClusterTest):
 @unittest.skipUnless(CORPUS.exists(), "no ../shared/corpus")
 class CorpusTest(ClusterTest):
     def test_planted_faults_are_named_and_healthy_runs_name_nobody(self):
-        planted = {("cluster.straggler", 5), ("cluster.slow-link", 2), ("cluster.stalled-collective", None),
-                   ("cluster.expert-imbalance", 3)}
-        for path, expected in {"planted/ddp-straggler": {("cluster.straggler", 2)}, "planted/ddp-healthy": set(),
-                               "ascend/synthetic-8-ranks-db": planted, "ascend/synthetic-8-ranks-text": planted}.items():
+        planted = {
+            ("cluster.straggler", 5),
+            ("cluster.slow-link", 2),
+            ("cluster.stalled-collective", None),
+            ("cluster.expert-imbalance", 3),
+        }
+        for path, expected in {
+            "planted/ddp-straggler": {("cluster.straggler", 2)},
+            "planted/ddp-healthy": set(),
+            "ascend/synthetic-8-ranks-db": planted,
+            "ascend/synthetic-8-ranks-text": planted,
+        }.items():
             with self.subTest(path):
                 self.assertEqual(self.blamed(CORPUS / path), expected)
         self.assertNotIn("cluster.straggler", dict(self.blamed(CORPUS / "ascend/qwen3-pp2-dp2-4-ranks")))

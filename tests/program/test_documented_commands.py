@@ -9,11 +9,20 @@ from program import EXAMPLE, OPSCOPE, ROOT, ProgramTest
 from synthetic_pte import split_program
 from test_interface import commands
 
-STAND_INS = {"trace.json.gz": EXAMPLE, "before": "pytorch-cpu", "after": "pytorch-cpu", "run": "ascend",
-             "fp32": "precision/fp32", "fp16": "precision/fp16", "ttnn-report": "tenstorrent", "qnn-run": "qualcomm",
-             "profiler_log": "paddle", "train.log": "precision/fp16/worker_synthetic.0",
-             "ops_perf_results.csv": "tenstorrent/ops_perf_results_synthetic.csv",
-             "kernel_details.csv": "ascend/synthetic_rank0_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv"}
+STAND_INS = {
+    "trace.json.gz": EXAMPLE,
+    "before": "pytorch-cpu",
+    "after": "pytorch-cpu",
+    "run": "ascend",
+    "fp32": "precision/fp32",
+    "fp16": "precision/fp16",
+    "ttnn-report": "tenstorrent",
+    "qnn-run": "qualcomm",
+    "profiler_log": "paddle",
+    "train.log": "precision/fp16/worker_synthetic.0",
+    "ops_perf_results.csv": "tenstorrent/ops_perf_results_synthetic.csv",
+    "kernel_details.csv": "ascend/synthetic_rank0_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv",
+}
 # These serve for ever or need another machine, so only their flags are checked.
 ONLY_PARSED = ("open", "visualdl", "ttnn-visualizer", "fetch", "capture")
 
@@ -27,13 +36,15 @@ class DocumentedCommandsTest(ProgramTest):
         self.write("model.pte", split_program([b"synthetic"] * 2))
 
     def check(self, text):
-        lines = re.findall(r'^ *(opscope (?:"[^"]*"|\\\n|.)*)' , text, re.MULTILINE)
+        lines = re.findall(r'^ *(opscope (?:"[^"]*"|\\\n|.)*)', text, re.MULTILINE)
         for line in lines:
             with self.subTest(line):
                 words = shlex.split(re.split(r" \|+ ", line.replace("\\\n", " "))[0], comments=True)[1:]
                 if words[0] in ONLY_PARSED:
-                    known = self.opscope(*words[:2 if words[0] == "capture" else 1], "--help").stdout.decode()
-                    self.assertEqual([word for word in words if word.startswith("--") and word.split("=")[0] not in known], [])
+                    known = self.opscope(*words[: 2 if words[0] == "capture" else 1], "--help").stdout.decode()
+                    self.assertEqual(
+                        [word for word in words if word.startswith("--") and word.split("=")[0] not in known], []
+                    )
                 else:
                     result = subprocess.run([OPSCOPE, *words], cwd=self.folder, capture_output=True, timeout=120)
                     self.assertIn(result.returncode, (0, 1) if "--fail-if" in words else (0,), result.stderr)
@@ -50,12 +61,23 @@ class DocumentedCommandsTest(ProgramTest):
 
     def test_bash_completes_commands_flags_and_choices(self):
         script = self.opscope("completion", "bash").stdout.decode()
-        for typed, expected in (("cl", "cluster"), ("ops x --form", "--format"), ("ops x --format j", "json"),
-                                ("msprof-analyze advisor s", "schedule")):
+        for typed, expected in (
+            ("cl", "cluster"),
+            ("ops x --form", "--format"),
+            ("ops x --format j", "json"),
+            ("msprof-analyze advisor s", "schedule"),
+        ):
             words = typed.split()
             completed = subprocess.check_output(
-                ["bash", "-c", f'opscope() {{ "$0" "$@"; }}\n{script}\nCOMP_WORDS=(opscope {typed}) COMP_CWORD={len(words)}\n'
-                 f'_opscope opscope {words[-1]}; echo "${{COMPREPLY[@]}}"', OPSCOPE], text=True)
+                [
+                    "bash",
+                    "-c",
+                    f'opscope() {{ "$0" "$@"; }}\n{script}\nCOMP_WORDS=(opscope {typed}) COMP_CWORD={len(words)}\n'
+                    f'_opscope opscope {words[-1]}; echo "${{COMPREPLY[@]}}"',
+                    OPSCOPE,
+                ],
+                text=True,
+            )
             self.assertEqual(completed.strip(), expected)
 
     def test_the_manual_page_has_every_command(self):

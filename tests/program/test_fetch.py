@@ -8,7 +8,7 @@ import urllib.request
 from program import OPSCOPE, ProgramTest, synthetic_trace
 from ssh_server import ssh_server
 
-ODD_NAMES = ["with space", "new\nline", "$(touch made)", "-rf", "it's \"quoted\"", "naïve*"]
+ODD_NAMES = ["with space", "new\nline", "$(touch made)", "-rf", 'it\'s "quoted"', "naïve*"]
 
 
 class FetchTest(ProgramTest):
@@ -46,8 +46,10 @@ class FetchTest(ProgramTest):
         self.put("new/tensors/1.bin", b"never read")
         self.assertEqual(self.fetch("--list"), [("new", "not fetched", None), ("old", "not fetched", None)])
         self.assertEqual([row[1] for row in self.fetch()], ["up to date", "not fetched"])
-        self.assertEqual({path.name: path.read_text() for path in self.copy.glob("new/sub dir/*")},
-                         {name: name for name in ODD_NAMES})
+        self.assertEqual(
+            {path.name: path.read_text() for path in self.copy.glob("new/sub dir/*")},
+            {name: name for name in ODD_NAMES},
+        )
         self.assertFalse((self.copy / "new/tensors").exists() or list(self.folder.rglob("made")))
         self.assertEqual(self.report("summary", self.copy)["tables"]["overview"]["rows"][0]["device_events"], 3)
 
@@ -90,7 +92,9 @@ class FetchTest(ProgramTest):
         address = next(word for line in server.stdout for word in line.split() if word.startswith("http"))
 
         def ask(route, body=None):
-            with urllib.request.urlopen(address.replace("?", f"api/v1/{route}?"), body and json.dumps(body).encode()) as reply:
+            with urllib.request.urlopen(
+                address.replace("?", f"api/v1/{route}?"), body and json.dumps(body).encode()
+            ) as reply:
                 return json.load(reply)
 
         self.assertEqual([one["name"] for one in ask("connections")["connections"]], ["lab"])

@@ -34,7 +34,9 @@ class DrawGraphTest(ProgramTest):
     def test_draws_odd_names_as_text_and_keeps_every_scale(self):
         scales = [1 / (3 + channel) for channel in range(4000)]
         config = {
-            "name": ODD_NAME, "typeName": "Conv2d", "outputTensors": [wrapped_tensor("y", 1, 4)],
+            "name": ODD_NAME,
+            "typeName": "Conv2d",
+            "outputTensors": [wrapped_tensor("y", 1, 4)],
             "inputTensors": [wrapped_tensor("x:0", 0, 0, [0.5]), wrapped_tensor("p_output_weight", 4, 1, scales)],
         }
         wrapper = Object(GetOpWrapper=lambda: Object(GetOpConfig=lambda: config))
@@ -42,14 +44,17 @@ class DrawGraphTest(ProgramTest):
             opscope.DrawGraph("net", self.folder / "out", [wrapper], dot_string=True)
 
         picture = xml.parse(self.folder / "out/net.svg")
-        boxes = [[text.text for text in node.iterfind("{*}text")] for node in picture.iterfind(".//{*}g[@class='node']")]
+        boxes = [
+            [text.text for text in node.iterfind("{*}text")] for node in picture.iterfind(".//{*}g[@class='node']")
+        ]
         self.assertEqual(len(boxes), 4)
         self.assertIn(["Conv2d", ODD_NAME], boxes)
         self.assertIn(["x:0", "uint8 [1,4]", "scale 0.5, zero point 3"], boxes)
         self.assertRegex((self.folder / "out/net.dot").read_text(), "p_output_weight.*lightpink")
         book = openpyxl.load_workbook(self.folder / "out/net.xlsx")
-        self.assertEqual(list(book["Scales"].values),
-                         [("name", "scale", "offset"), ("x:0", "[0.5]", "[-3]"), ("y", "[]", "[]")])
+        self.assertEqual(
+            list(book["Scales"].values), [("name", "scale", "offset"), ("x:0", "[0.5]", "[-3]"), ("y", "[]", "[]")]
+        )
         self.assertEqual([scale for row in list(book["Parameters"].values)[1:] for scale in json.loads(row[1])], scales)
 
 
@@ -64,19 +69,27 @@ class QualcommCorpusTest(ProgramTest):
         self.assertEqual(Counter(node["op"] for node in nodes), figures["op_types"])
         self.assertEqual(sum(len(node["inputs"]) * len(node["outputs"]) for node in nodes), figures["tensor_edges"])
         kinds = Counter(tensor["kind"] for tensor in tensors.values())
-        self.assertEqual([kinds[kind] for kind in ("input", "output", "intermediate", "weight")],
-                         [figures[kind] for kind in ("inputs", "outputs", "intermediate", "static")])
+        self.assertEqual(
+            [kinds[kind] for kind in ("input", "output", "intermediate", "weight")],
+            [figures[kind] for kind in ("inputs", "outputs", "intermediate", "static")],
+        )
         for name, sample in figures["samples"].items():
-            self.assertEqual((tensors[name]["scale"], -tensors[name]["zero_point"]), (sample["scale"], sample["offset"]))
+            self.assertEqual(
+                (tensors[name]["scale"], -tensors[name]["zero_point"]), (sample["scale"], sample["offset"])
+            )
 
     def check_onnx(self, path, figures):
         tables = self.tables("graph", path)
         self.assertEqual(Counter(node["op"] for node in tables["nodes"]), figures["op_types"])
         for sample in figures["samples"]:
             (tensor,) = (row for row in tables["tensors"] if row["name"] == sample["tensor"])
-            scales, zeros = ([one] if sample["scale_count"] == 1 else one for one in (tensor["scale"], tensor["zero_point"]))
-            self.assertEqual((len(scales), scales[:3], zeros[:3]),
-                             (sample["scale_count"], sample["scale_first3"], sample["zero_point_first3"] or [0]))
+            scales, zeros = (
+                [one] if sample["scale_count"] == 1 else one for one in (tensor["scale"], tensor["zero_point"])
+            )
+            self.assertEqual(
+                (len(scales), scales[:3], zeros[:3]),
+                (sample["scale_count"], sample["scale_first3"], sample["zero_point_first3"] or [0]),
+            )
         if "ep_contexts" in figures:
             self.assertEqual(self.exported(path), {context["sha256"] for context in figures["ep_contexts"]})
 
@@ -86,16 +99,20 @@ class QualcommCorpusTest(ProgramTest):
 
     def check_pte(self, path, figures):
         methods = figures["methods_with_instructions"].values()
-        self.assertEqual(len(self.tables("graph", path)["nodes"]),
-                         sum(method["kernel_calls"] + method["delegate_calls"] for method in methods))
+        self.assertEqual(
+            len(self.tables("graph", path)["nodes"]),
+            sum(method["kernel_calls"] + method["delegate_calls"] for method in methods),
+        )
         if figures["delegates"]:
             self.assertEqual(self.exported(path), {figures["shared_context_binary"]["sha256"]})
 
     def check_context_binary(self, path, figures):
         wanted = figures["graphs"][0]["first_input"]
         tensor = self.tables("graph", path)["tensors"][0]
-        self.assertEqual([tensor[key] for key in ("name", "shape", "scale", "zero_point")],
-                         [wanted["name"], wanted["dims"], wanted["scale"], -wanted["offset"]])
+        self.assertEqual(
+            [tensor[key] for key in ("name", "shape", "scale", "zero_point")],
+            [wanted["name"], wanted["dims"], wanted["scale"], -wanted["offset"]],
+        )
         self.assertIn(figures["build_id"], self.opscope("summary", path).stdout.decode())
 
     def check_optrace(self, path, figures):
@@ -105,9 +122,13 @@ class QualcommCorpusTest(ProgramTest):
         def top(rows, column):
             return max(([row["name"], row[column]] for row in rows), key=lambda pair: pair[1])
 
-        self.assertEqual([totals[key] for key in ("elapsed_cycles", "work_cycles", "busy_cycles")],
-                         [figures[key] for key in ("timeline_cycles", "work_cycles", "busy_union_cycles")])
-        self.assertEqual((len(operators), sum(row["calls"] for row in operators)), (figures["qnn_ops"], figures["htp_ops"]))
+        self.assertEqual(
+            [totals[key] for key in ("elapsed_cycles", "work_cycles", "busy_cycles")],
+            [figures[key] for key in ("timeline_cycles", "work_cycles", "busy_union_cycles")],
+        )
+        self.assertEqual(
+            (len(operators), sum(row["calls"] for row in operators)), (figures["qnn_ops"], figures["htp_ops"])
+        )
         self.assertEqual(sum(row["matrix_cycles"] for row in operators), figures["hmx_op_cycles"])
         self.assertCountEqual([row["work_cycles"] for row in tables["npu_units"]], figures["cycles_by_tid"].values())
         self.assertEqual(top(operators, "work_cycles"), figures["top_qnn_op_by_work"])
@@ -124,12 +145,16 @@ class QualcommCorpusTest(ProgramTest):
         if "stated" in figures:
             tables, stated = self.tables("npu", path), figures["stated"]
             totals, first = tables["npu_totals"][0], tables["npu_operators"][0]
-            self.assertEqual((totals["elapsed_cycles"], totals["dram_bytes"]), (stated["timeline_cycles"], stated["total_dram"]))
+            self.assertEqual(
+                (totals["elapsed_cycles"], totals["dram_bytes"]), (stated["timeline_cycles"], stated["total_dram"])
+            )
             self.assertEqual([first["name"], first["dominant_cycles"]], stated["top_by_dominant_path"])
 
     def check_runtrace(self, path, figures):
-        self.assertEqual([round(row["time_ns"], -1) for row in self.tables("steps", path)["steps"]],
-                         [round(run["us"] * 1000, -1) for run in figures["graph_execute"]])
+        self.assertEqual(
+            [round(row["time_ns"], -1) for row in self.tables("steps", path)["steps"]],
+            [round(run["us"] * 1000, -1) for run in figures["graph_execute"]],
+        )
 
     def check_viewer_csv(self, path, figures):
         unit = figures.get("op_unit") and {"US": "work_us", "CYCLES": "work_cycles"}[figures["op_unit"]]
@@ -155,5 +180,7 @@ class QualcommCorpusTest(ProgramTest):
             self.assertCountEqual(list(ours[sheet.title].values), list(sheet.values))
 
     def test_the_viewers_text_says_what_its_csv_does(self):
-        text, table = (self.tables("kernels", CORPUS / "viewer-linting" / name) for name in ("detailed_output.txt", "conv.csv"))
+        text, table = (
+            self.tables("kernels", CORPUS / "viewer-linting" / name) for name in ("detailed_output.txt", "conv.csv")
+        )
         self.assertEqual(text, table)

@@ -12,7 +12,10 @@ from pathlib import Path
 from program import OPSCOPE, ROOT
 
 LIST = Path(__file__).with_name("interface.txt")
-RUNS = [ROOT / "examples" / name for name in ("pytorch-cpu", "ascend", "paddle", "tenstorrent", "qualcomm", "precision/fp16")]
+RUNS = [
+    ROOT / "examples" / name
+    for name in ("pytorch-cpu", "ascend", "paddle", "tenstorrent", "qualcomm", "precision/fp16")
+]
 
 
 def output(*arguments):
@@ -26,6 +29,7 @@ def commands():
 def python_functions():
     sys.path.insert(0, str(ROOT / "python"))
     import opscope
+
     for name in opscope.__all__:
         thing = getattr(opscope, name)
         members = vars(thing).items() if inspect.isclass(thing) else [("", thing)]

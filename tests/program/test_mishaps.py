@@ -40,8 +40,14 @@ class MishapTest(ProgramTest):
 
     def test_a_full_disk_leaves_a_message_and_no_file(self):
         for command, name in (("ops", "out.json"), ("ops", "out.xlsx"), ("export", "out.db"), ("export", "out.json")):
-            result = self.opscope(command, EXAMPLE, "-o", self.folder / name, status=2,
-                                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)))
+            result = self.opscope(
+                command,
+                EXAMPLE,
+                "-o",
+                self.folder / name,
+                status=2,
+                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
+            )
             self.assertRegex(result.stderr, b"cannot write")
             self.assertEqual(list(self.folder.iterdir()), [])
 
@@ -50,12 +56,17 @@ class MishapTest(ProgramTest):
         os.close(reader)
         result = subprocess.run([OPSCOPE, EXAMPLE], stdout=writer, stderr=subprocess.PIPE)
         os.close(writer)
-        self.assertEqual((result.returncode, result.stderr), (2, b"opscope: standard output: cannot write: Broken pipe\n"))
+        self.assertEqual(
+            (result.returncode, result.stderr), (2, b"opscope: standard output: cannot write: Broken pipe\n")
+        )
 
     def test_an_interrupt_leaves_a_message_and_no_file(self):
         trace = self.write("trace.json", synthetic_trace(kernels=300_000))
-        with subprocess.Popen([OPSCOPE, "export", trace, "-o", self.folder / "out.db"], stderr=subprocess.PIPE,
-                              preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+        with subprocess.Popen(
+            [OPSCOPE, "export", trace, "-o", self.folder / "out.db"],
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process:
             while process.poll() is None and not list(self.folder.glob(".*.part")):
                 time.sleep(0.001)
             process.send_signal(signal.SIGINT)

@@ -12,14 +12,29 @@ import unittest
 from program import ROOT, ProgramTest
 
 CORPUS = ROOT.parent / "shared/corpus/ascend"
-RUNS = {"db-level2": "db-level2-2-ranks", "synthetic": "synthetic-8-ranks-db", "synthetic-db": "synthetic-8-ranks-db",
-        "synthetic-text": "synthetic-8-ranks-text", "text-level1": "text-level1-2-ranks",
-        "qwen3-db": "qwen3-pp2-dp2-4-ranks", "qwen3-text": "qwen3-pp2-dp2-4-ranks"}
+RUNS = {
+    "db-level2": "db-level2-2-ranks",
+    "synthetic": "synthetic-8-ranks-db",
+    "synthetic-db": "synthetic-8-ranks-db",
+    "synthetic-text": "synthetic-8-ranks-text",
+    "text-level1": "text-level1-2-ranks",
+    "qwen3-db": "qwen3-pp2-dp2-4-ranks",
+    "qwen3-text": "qwen3-pp2-dp2-4-ranks",
+}
 # Columns that are not compared, and why.
 DIFFERENT = {
-    "ClusterCommunicationTime": ("synchronization_time_ratio", "wait_time_ratio"),  # 0 for a call that came from SQLite.
+    "ClusterCommunicationTime": (
+        "synchronization_time_ratio",
+        "wait_time_ratio",
+    ),  # 0 for a call that came from SQLite.
     "ClusterBaseInfo": ("value",),  # The same JSON, with spaces.
-    "CannApiSum": ("averageNs", "Q1Ns", "medNs", "Q3Ns", "stdev"),  # Made from the ranks' own figures, not from all calls.
+    "CannApiSum": (
+        "averageNs",
+        "Q1Ns",
+        "medNs",
+        "Q3Ns",
+        "stdev",
+    ),  # Made from the ranks' own figures, not from all calls.
     "CommunicationBottleneck": ("reason",),  # Only the verdict that it starts with is compared.
     "FreeAnalysis": ("reason", "pytorchIdleTime(us)", "cannIdleTime(us)"),  # In steps of 0.256; see check_table.
     "HcclGroupNameMap": ("Ranks",),  # The same ranks, unsorted.
@@ -35,7 +50,9 @@ def normal(cell):
 
 def alike(ours, theirs):
     if isinstance(ours, float) and isinstance(theirs, float):
-        return abs(ours - theirs) <= min(1e-3 + abs(theirs) * 1e-6, 1000 if theirs > 1e17 else 1 if theirs > 1e14 else 1e9)
+        return abs(ours - theirs) <= min(
+            1e-3 + abs(theirs) * 1e-6, 1000 if theirs > 1e17 else 1 if theirs > 1e14 else 1e9
+        )
     return ours == theirs
 
 
@@ -56,18 +73,41 @@ class OwnRunTest(RecipeTest):
     def write_run(self, name, slowdown=1, module="Linear_0"):
         (self.folder / name).mkdir()
         for rank in (0, 1):
+
             def event(category, title, start, duration, thread=1, **arguments):
-                return {"ph": "X", "cat": category, "name": title, "pid": 0 if thread == 7 else 9, "tid": thread,
-                        "ts": start, "dur": duration, "args": arguments}
-            events = [event("user_annotation", "ProfilerStep#1", 0, 1000), event("user_annotation", "forward", 5, 50),
-                      event("python_function", f"nn.Module: {module}", 8, 40), event("cpu_op", "aten::mm", 10, 20),
-                      event("cuda_runtime", "cudaLaunchKernel", 12, 4, correlation=1),
-                      event("kernel", "gemm", 20, (100 + 200 * rank) * slowdown, 7, correlation=1, device=0, stream=7),
-                      event("cuda_runtime", "cudaLaunchKernel", 70, 6, correlation=2),
-                      event("kernel", "ncclKernel_AllReduce_RING_LL_Sum_float", 650 + 200 * rank, 250 - 200 * rank, 7,
-                            correlation=2, device=0, stream=7)]
+                return {
+                    "ph": "X",
+                    "cat": category,
+                    "name": title,
+                    "pid": 0 if thread == 7 else 9,
+                    "tid": thread,
+                    "ts": start,
+                    "dur": duration,
+                    "args": arguments,
+                }
+
+            events = [
+                event("user_annotation", "ProfilerStep#1", 0, 1000),
+                event("user_annotation", "forward", 5, 50),
+                event("python_function", f"nn.Module: {module}", 8, 40),
+                event("cpu_op", "aten::mm", 10, 20),
+                event("cuda_runtime", "cudaLaunchKernel", 12, 4, correlation=1),
+                event("kernel", "gemm", 20, (100 + 200 * rank) * slowdown, 7, correlation=1, device=0, stream=7),
+                event("cuda_runtime", "cudaLaunchKernel", 70, 6, correlation=2),
+                event(
+                    "kernel",
+                    "ncclKernel_AllReduce_RING_LL_Sum_float",
+                    650 + 200 * rank,
+                    250 - 200 * rank,
+                    7,
+                    correlation=2,
+                    device=0,
+                    stream=7,
+                ),
+            ]
             (self.folder / name / f"rank{rank}.json").write_text(
-                json.dumps({"distributedInfo": {"rank": rank, "world_size": 2}, "traceEvents": events}))
+                json.dumps({"distributedInfo": {"rank": rank, "world_size": 2}, "traceEvents": events})
+            )
         return self.folder / name
 
     def table(self, path, recipe, *flags):
@@ -86,8 +126,11 @@ class OwnRunTest(RecipeTest):
             ("cluster_time_summary", ("communicationWaitStageTime", "free"), [(200, 530), (0, 530)]),
             ("communication_bottleneck", ("slowRankId", "fastRankId"), [(1, 0)]),
             ("free_analysis", ("duration(us)",), [(530,), (530,)]),
-            ("module_statistic", ("module", "op_name", "total_kernel_duration(ns)"),
-             [("Linear_0", "aten::mm", 100e3), ("Linear_0", "aten::mm", 300e3)]),
+            (
+                "module_statistic",
+                ("module", "op_name", "total_kernel_duration(ns)"),
+                [("Linear_0", "aten::mm", 100e3), ("Linear_0", "aten::mm", 300e3)],
+            ),
             ("mstx_sum", ("Name", "MeanNs"), [("forward", 50e3)]),
             ("pp_chart", ("name", "startNs", "endNs"), [("FP", 20e3, 120e3), ("FP", 20e3, 320e3)]),
             ("all", ("index", "computing"), [(0, 100), (1, 300)]),
@@ -102,8 +145,10 @@ class OwnRunTest(RecipeTest):
         rows = self.table(run, "calibrate_npu_gpu", "--baseline", base)
         self.assertEqual(self.figures(rows, "Match Type", "(NPU/GPU) Module Time Ratio"), [("fuzzy", 2)] * 2)
         output = self.cluster(run, "-m", "calibrate_npu_gpu", "--baseline_profiling_path", base)
-        self.assertEqual(sorted(path.name for path in output.iterdir()),
-                         ["compare_profile_report_0.xlsx", "compare_profile_report_1.xlsx"])
+        self.assertEqual(
+            sorted(path.name for path in output.iterdir()),
+            ["compare_profile_report_0.xlsx", "compare_profile_report_1.xlsx"],
+        )
 
     def test_cluster_is_the_default_and_writes_inside_its_input(self):
         run = self.write_run("run")
@@ -119,8 +164,10 @@ class CorpusTest(RecipeTest):
         with expected.open(newline="") as file:
             theirs = list(csv.DictReader(file))
         if expected.stem == "SlowOpStats":  # The original has microseconds under these headings.
-            theirs = [{name: float(cell) * 1000 if name.endswith("Ns") else cell for name, cell in row.items()}
-                      for row in theirs]
+            theirs = [
+                {name: float(cell) * 1000 if name.endswith("Ns") else cell for name, cell in row.items()}
+                for row in theirs
+            ]
         if expected.stem == "FreeAnalysis":
             for mine, row in zip(ours, theirs):
                 self.assertAlmostEqual(mine["cannIdleTime(us)"] or 0, float(row["cannIdleTime(us)"] or 0), delta=0.3)
@@ -132,23 +179,37 @@ class CorpusTest(RecipeTest):
             wanted = [normal(row[name]) for name in columns]
             nearest = max(left, key=lambda one: sum(map(alike, one, wanted)))
             # From SQLite the original leaves out the names of groups that the metadata gives.
-            self.assertFalse({name: (a, b) for name, a, b in zip(columns, nearest, wanted)
-                              if not alike(a, b) and (b or name not in ("group_id", "pg_name"))}, wanted)
+            self.assertFalse(
+                {
+                    name: (a, b)
+                    for name, a, b in zip(columns, nearest, wanted)
+                    if not alike(a, b) and (b or name not in ("group_id", "pg_name"))
+                },
+                wanted,
+            )
             left.remove(nearest)
         self.assertEqual([row for row in left if "stage" not in row], [])
 
     def check_json(self, ours, theirs, path=()):
         if isinstance(theirs, dict):
             # The original lists kinds of link that carried nothing.
-            keys = [key for key, value in theirs.items() 
-                    if key in ours or not isinstance(value, dict) or value.get("Transit Size(MB)") != 0]
+            keys = [
+                key
+                for key, value in theirs.items()
+                if key in ours or not isinstance(value, dict) or value.get("Transit Size(MB)") != 0
+            ]
             for key in keys:
                 self.assertIn(key, ours, path)
                 self.check_json(ours[key], theirs[key], (*path, key))
         elif isinstance(theirs, list):
             self.assertEqual(len(ours), len(theirs), path)
-            for pair in zip(*(sorted(side, key=str) if not isinstance(side[0], (int, float)) else side
-                              for side in (ours, theirs) if side)):
+            for pair in zip(
+                *(
+                    sorted(side, key=str) if not isinstance(side[0], (int, float)) else side
+                    for side in (ours, theirs)
+                    if side
+                )
+            ):
                 self.check_json(*pair, path)
         else:
             self.assertTrue(alike(normal(ours), normal(theirs)), (path, ours, theirs))
@@ -166,12 +227,19 @@ class CorpusTest(RecipeTest):
 
     def test_recipes_that_edit_write_a_copy(self):
         output = self.cluster(CORPUS / RUNS["synthetic"], "-m", "p2p_pairing")
-        tags = [{row["opConnectionId"] for row in self.rows(next(output.glob(f"p2p_pairing/rank_{rank}/*.db")),
-                                                            "COMMUNICATION_OP")} for rank in (0, 4)]
+        tags = [
+            {
+                row["opConnectionId"]
+                for row in self.rows(next(output.glob(f"p2p_pairing/rank_{rank}/*.db")), "COMMUNICATION_OP")
+            }
+            for rank in (0, 4)
+        ]
         self.assertEqual(tags[0], tags[1])
         self.assertEqual(tags[0], {None} | {f"503_{ends}_{n}" for ends in ("0_4", "4_0") for n in range(3)})
-        for mode, table, result in (("pp_chart", "StepTaskInfo", "StepTaskInfo"),
-                                    ("mstx2commop", "COMMUNICATION_OP", "CommunicationOp")):
+        for mode, table, result in (
+            ("pp_chart", "StepTaskInfo", "StepTaskInfo"),
+            ("mstx2commop", "COMMUNICATION_OP", "CommunicationOp"),
+        ):
             output = self.cluster(CORPUS / RUNS["synthetic"], "-m", mode)
             copied = self.rows(next(output.glob(f"{mode}/rank_0/*.db")), table)
             listed = self.rows(output / "cluster_analysis.db", result + " WHERE rank = 0")
@@ -179,11 +247,18 @@ class CorpusTest(RecipeTest):
 
     def test_text_files(self):
         for run in ("synthetic-text", "text-level1", "qwen3-text"):
-            without_database = shutil.copytree(CORPUS / RUNS[run], self.folder / run, copy_function=os.symlink,
-                                               ignore=shutil.ignore_patterns("analysis.db"))
+            without_database = shutil.copytree(
+                CORPUS / RUNS[run],
+                self.folder / run,
+                copy_function=os.symlink,
+                ignore=shutil.ignore_patterns("analysis.db"),
+            )
             output = self.cluster(without_database)
             for expected in sorted((CORPUS / "expected" / f"cluster-{run}").iterdir()):
-                with self.subTest(f"{run}/{expected.name}"), (output / expected.name.removesuffix(".gz")).open() as file:
+                with (
+                    self.subTest(f"{run}/{expected.name}"),
+                    (output / expected.name.removesuffix(".gz")).open() as file,
+                ):
                     if expected.suffix == ".csv":
                         self.check_table(list(csv.DictReader(file)), expected)
                     else:

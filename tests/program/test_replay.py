@@ -42,8 +42,12 @@ class ReplayTest(ProgramTest):
         self.assertEqual(self.rows("critical-path", self.folder)[0]["name"], "long")
 
     def test_the_forward_thread_waits_for_the_backward_thread(self):
-        run = Trace(300).host("aten::mm", 0, 100).host("autograd::engine::evaluate_function: MmBackward0", 101, 98,
-                                                       thread=2).host("aten::add_", 200, 100)
+        run = (
+            Trace(300)
+            .host("aten::mm", 0, 100)
+            .host("autograd::engine::evaluate_function: MmBackward0", 101, 98, thread=2)
+            .host("aten::add_", 200, 100)
+        )
         self.assertEqual(self.saved(run, "--speed-up", "MmBackward=2"), 49)
         self.assertEqual(self.saved(run, "--speed-up", "aten::mm=2"), 50)
 
@@ -53,19 +57,26 @@ class ReplayTest(ProgramTest):
         self.assertEqual(self.saved(run, "--speed-up", "gemm=2"), 700)
 
     def test_a_collective_without_its_peers_keeps_its_duration(self):
-        self.assertEqual(self.saved(data_parallel(lambda rank, _: 1400 if rank == 2 else 1000)[0], "--speed-up", "gemm=2"), 500)
+        self.assertEqual(
+            self.saved(data_parallel(lambda rank, _: 1400 if rank == 2 else 1000)[0], "--speed-up", "gemm=2"), 500
+        )
 
     @unittest.skipUnless(CORPUS.exists(), "no ../shared/corpus")
     def test_unchanged_steps_replay_as_measured(self):
-        runs = [path for source in ("pytorch", "planted", "paddle", "ascend") for path in (CORPUS / source).iterdir()
-                if path.is_dir() and path.name not in ("expected", "made-quirks", "old-cluster-output")]
+        runs = [
+            path
+            for source in ("pytorch", "planted", "paddle", "ascend")
+            for path in (CORPUS / source).iterdir()
+            if path.is_dir() and path.name not in ("expected", "made-quirks", "old-cluster-output")
+        ]
         checked = 0
         for run in runs:
             result = self.run_whatif(run)
             for row in csv.DictReader(result.splitlines()):
                 checked += 1
-                self.assertAlmostEqual(int(row["replayed_ns"]), int(row["measured_ns"]), msg=run,
-                                       delta=int(row["measured_ns"]) * 0.02)
+                self.assertAlmostEqual(
+                    int(row["replayed_ns"]), int(row["measured_ns"]), msg=run, delta=int(row["measured_ns"]) * 0.02
+                )
         self.assertGreater(checked, 100)
 
     def run_whatif(self, run):
@@ -74,6 +85,8 @@ class ReplayTest(ProgramTest):
     @unittest.skipUnless(CORPUS.exists(), "no ../shared/corpus")
     def test_the_prediction_for_a_real_fix_of_the_loader(self):
         pair = CORPUS / "pytorch/v100-2021-dataloader-pair"
-        predicted = statistics.median(int(row["predicted_ns"]) for row in self.rows("whatif", pair / "control.json.gz", "--no-data-loading"))
+        predicted = statistics.median(
+            int(row["predicted_ns"]) for row in self.rows("whatif", pair / "control.json.gz", "--no-data-loading")
+        )
         measured = statistics.median(int(row["time_ns"]) for row in self.rows("steps", pair / "test.json.gz"))
         self.assertAlmostEqual(predicted, measured, delta=measured * 0.2)

@@ -26,26 +26,52 @@ def around_gap(gap):
 
 
 def copies(name, count, time, step):
-    return Trace(step).each(range(count), lambda t, n: t.kernel(
-        name, 1 + n * (time + 3), 3 + n * (time + 3), time, category="gpu_memcpy", call=("cudaMemcpyAsync", 1), bytes=4))
+    return Trace(step).each(
+        range(count),
+        lambda t, n: t.kernel(
+            name,
+            1 + n * (time + 3),
+            3 + n * (time + 3),
+            time,
+            category="gpu_memcpy",
+            call=("cudaMemcpyAsync", 1),
+            bytes=4,
+        ),
+    )
 
 
 def groups(slower):
-    return [trace for members, time in (((0, 1), 1000), ((2, 3), 1000), ((4, 5), 1000 * slower))
-            for trace in data_parallel(lambda *_: 1000, lambda _, time=time: time, members=members)]
+    return [
+        trace
+        for members, time in (((0, 1), 1000), ((2, 3), 1000), ((4, 5), 1000 * slower))
+        for trace in data_parallel(lambda *_: 1000, lambda _, time=time: time, members=members)
+    ]
 
 
 def experts(tokens):
     roles = {"parallel_group_info": {"g": {"group_name": "exp", "group_rank": 0, "global_ranks": [0, 1]}}}
-    return [Ascend(rank, profiler_metadata=roles).kernel("GroupedMatmul", 50, inputs=f"{rows},8;4;4").all_reduce(
-        50, "HCCS", 20, 1) for rank, rows in enumerate((1000, tokens))]
+    return [
+        Ascend(rank, profiler_metadata=roles)
+        .kernel("GroupedMatmul", 50, inputs=f"{rows},8;4;4")
+        .all_reduce(50, "HCCS", 20, 1)
+        for rank, rows in enumerate((1000, tokens))
+    ]
 
 
 def unaligned(size):
-    return Ascend(trace_view=ascend_view(
-        ("Communication", "Group g Communication", "hcom_allReduce__909_0_1", 1000, 100, {}),
-        ("Communication", "Plane 0", "Memcpy", 1010, 50,
-         {"transport type": "SDMA", "link type": "HCCS", "size(Byte)": size}))).all_reduce(100, "HCCS", 20, 1)
+    return Ascend(
+        trace_view=ascend_view(
+            ("Communication", "Group g Communication", "hcom_allReduce__909_0_1", 1000, 100, {}),
+            (
+                "Communication",
+                "Plane 0",
+                "Memcpy",
+                1010,
+                50,
+                {"transport type": "SDMA", "link type": "HCCS", "size(Byte)": size},
+            ),
+        )
+    ).all_reduce(100, "HCCS", 20, 1)
 
 
 # For each rule, the run as a function of one figure; a value at which it fires; and one at which it does not.
@@ -54,42 +80,76 @@ CASES = {
     "host.garbage-collection": (lambda x: Trace(5000).host("Python GC", 10, x), 1001, 999),
     "host.unexplained-pause": (around_gap, 201_000, 199_000),
     "host.recompilation": (lambda x: Trace(1000, 1000).host("compile_inner (dynamo_timed)", x, 100), 1010, 890),
-    "host.sync-batch-norm": (lambda x: Trace(1000).each(range(x), lambda t, n: t.host("SyncBatchNorm", n * 9, 5)), 20, 19),
+    "host.sync-batch-norm": (
+        lambda x: Trace(1000).each(range(x), lambda t, n: t.host("SyncBatchNorm", n * 9, 5)),
+        20,
+        19,
+    ),
     "memory.allocator-calls": (lambda x: Trace(50_000).call("cudaMalloc", 10, x), 10_001, 9999),
     "profiler.overhead": (lambda x: Trace(1000).each(range(x), lambda t, n: t.host("aten::t", n * 9, 5)), 105, 95),
     "device.idle": (around_gap, 120, 105),
     "host.launch-bound": (around_gap, 120, 105),
     "kernel.tiny": (lambda x: Trace(999).each(range(100), lambda t, n: t.kernel("k", n * 9, n * 9 + 2, x)), 4.9, 5.1),
-    "host.blocking-launch": (lambda x: Trace(2000).each(range(10), lambda t, n: t.kernel(
-        "k", n * 100, n * 100 + 5, 60, call=("cudaLaunchKernel", 70 if n < x else 2))), 6, 5),
+    "host.blocking-launch": (
+        lambda x: Trace(2000).each(
+            range(10),
+            lambda t, n: t.kernel("k", n * 100, n * 100 + 5, 60, call=("cudaLaunchKernel", 70 if n < x else 2)),
+        ),
+        6,
+        5,
+    ),
     "host.synchronization": (lambda x: around_gap(x).call("cudaStreamSynchronize", 5, 500), 50, 5),
     "copy.pageable": (lambda x: copies("Memcpy HtoD (Pageable -> Device)", 1, x, 1000), 11, 9),
     "copy.repeated": (lambda x: copies("Memcpy HtoD (Pinned -> Device)", x, 2, 1000), 20, 19),
-    "kernel.fusible-sequence": (lambda x: Trace(2000).each(range(3 * x), lambda t, n: t.kernel(
-        "abc"[n % 3], n * 50, n * 50 + 2, 6)), 6, 5),
-    "host.fused-api": (lambda x: Ascend(trace_view=ascend_view(
-        ("Python", "1", "aten::add", 10, 5, {}), ("Python", "1", x, 20, 5, {}))).kernel("Add", 5),
-        "aten::layer_norm", "aten::batch_norm"),
+    "kernel.fusible-sequence": (
+        lambda x: Trace(2000).each(range(3 * x), lambda t, n: t.kernel("abc"[n % 3], n * 50, n * 50 + 2, 6)),
+        6,
+        5,
+    ),
+    "host.fused-api": (
+        lambda x: Ascend(
+            trace_view=ascend_view(("Python", "1", "aten::add", 10, 5, {}), ("Python", "1", x, 20, 5, {}))
+        ).kernel("Add", 5),
+        "aten::layer_norm",
+        "aten::batch_norm",
+    ),
     "kernel.off-tensor-cores": (lambda x: matmul(x, 900), "ampere_sgemm_128x64_nn", "ampere_fp16_s16816gemm_fp16"),
     "kernel.misaligned-matmul": (lambda x: matmul("s16816gemm", 900, x), 4097, 4104),
     # 2 × 4096³ FLOPs take 440.5 µs at 312 TFLOP/s, which is 15% of 2937 µs.
     "kernel.below-roofline": (lambda x: matmul("s16816gemm", x), 3000, 2900),
-    "device.low-frequency": (lambda x: Ascend(trace_view=ascend_view(
-        ("Python", "1", "aten::add", 10, 5, {}), clock=[(0, 1800), (900, x), (5000, x)])).kernel("Add", 50), 1700, 1720),
+    "device.low-frequency": (
+        lambda x: Ascend(
+            trace_view=ascend_view(("Python", "1", "aten::add", 10, 5, {}), clock=[(0, 1800), (900, x), (5000, x)])
+        ).kernel("Add", 50),
+        1700,
+        1720,
+    ),
     "kernel.dynamic-shape": (lambda x: Ascend().kernel("Add", 5).kernel("Mul", 5, state=x), "dynamic", "static"),
     "kernel.ai-cpu": (lambda x: Ascend().kernel("Index", x, "AI_CPU"), 21, 19),
     "kernel.no-bound": (lambda x: Ascend().kernel("Add", 30, aic_mac_ratio=x), 0.79, 0.81),
-    "kernel.block-count": (lambda x: Ascend(**{"info": {"DeviceInfo": [{"id": 0, "ai_core_num": 24}]}}).kernel(
-        "Conv2D", 30, blocks=x), 47, 48),
+    "kernel.block-count": (
+        lambda x: Ascend(**{"info": {"DeviceInfo": [{"id": 0, "ai_core_num": 24}]}}).kernel("Conv2D", 30, blocks=x),
+        47,
+        48,
+    ),
     # Three matrices of 16 bits move 100 MiB at 4181 × 4181.
-    "kernel.cube": (lambda x: Ascend().kernel("MatMulV2", 900, inputs=f"{x},{x};{x},{x}", outputs=f"{x},{x}",
-                                              aic_mac_ratio=0.5), 4352, 4096),
+    "kernel.cube": (
+        lambda x: Ascend().kernel("MatMulV2", 900, inputs=f"{x},{x};{x},{x}", outputs=f"{x},{x}", aic_mac_ratio=0.5),
+        4352,
+        4096,
+    ),
     "kernel.attention": (lambda x: Ascend().kernel(x, 900, aic_mte2_ratio=0.5), "FlashAttentionScore", "Softmax"),
-    "kernel.vector": (lambda x: Ascend().kernel("Conv2D", 1000).kernel("Add", x, "AI_VECTOR_CORE", aiv_vec_ratio=0.3),
-                      11, 9),
+    "kernel.vector": (
+        lambda x: Ascend().kernel("Conv2D", 1000).kernel("Add", x, "AI_VECTOR_CORE", aiv_vec_ratio=0.3),
+        11,
+        9,
+    ),
     "comm.exposed": (lambda x: Trace(1000).all_reduce(1, 5, x), 51, 49),
-    "comm.small-collectives": (lambda x: Trace(1000).each(range(10), lambda t, n: t.all_reduce(
-        n * 20, n * 20 + 2, 9, x)), 65_535, 65_536),
+    "comm.small-collectives": (
+        lambda x: Trace(1000).each(range(10), lambda t, n: t.all_reduce(n * 20, n * 20 + 2, 9, x)),
+        65_535,
+        65_536,
+    ),
     "comm.small-packets": (lambda x: Ascend().all_reduce(2000, "HCCS", x, 1), 15.9, 16.1),
     "comm.contention": (lambda x: Ascend().kernel("MatMulV2", 900).all_reduce(2000, "HCCS", x, 1, 500), 14.3, 14.5),
     "comm.unaligned-copies": (unaligned, 1025, 1024),
@@ -97,14 +157,23 @@ CASES = {
     "cluster.straggler": (lambda x: data_parallel(lambda rank, step: 1200 if rank == step * x % 4 else 1000), 0, 1),
     "cluster.imbalance": (lambda x: data_parallel(lambda rank, step: 1000 + x * ((rank, step) == (1, 2))), 70, 50),
     "cluster.slow-link": (groups, 2.2, 1.8),
-    "cluster.stalled-collective": (lambda x: data_parallel(lambda *_: 1000, lambda step: x if step == 3 else 1000),
-                                   3200, 2800),
+    "cluster.stalled-collective": (
+        lambda x: data_parallel(lambda *_: 1000, lambda step: x if step == 3 else 1000),
+        3200,
+        2800,
+    ),
     "cluster.expert-imbalance": (experts, 1110, 1090),
-    "memory.growth": (lambda x: Trace(*[100] * 4).each(range(4), lambda t, n: t.memory(
-        n * 100 + 50, x, x * (n + 1), 8 * x)), MIB, MIB - 1),
+    "memory.growth": (
+        lambda x: Trace(*[100] * 4).each(range(4), lambda t, n: t.memory(n * 100 + 50, x, x * (n + 1), 8 * x)),
+        MIB,
+        MIB - 1,
+    ),
     "memory.unused_reserve": (lambda x: Trace(100).memory(50, 4096 * MIB, 4096 * MIB, x * MIB), 8192, 4200),
-    "config.environment": (lambda x: Ascend(profiler_metadata={"ENV_VARIABLES": {"ASCEND_LAUNCH_BLOCKING": x}}).kernel(
-        "Add", 5), "1", "0"),
+    "config.environment": (
+        lambda x: Ascend(profiler_metadata={"ENV_VARIABLES": {"ASCEND_LAUNCH_BLOCKING": x}}).kernel("Add", 5),
+        "1",
+        "0",
+    ),
 }
 
 
@@ -116,6 +185,7 @@ def set_in_table(column, value):
             table = csv.DictWriter(file, rows[0])
             table.writeheader()
             table.writerows({**row, column: value} for row in rows)
+
     return change
 
 
@@ -124,6 +194,7 @@ def run_sql(script):
         database = sqlite3.connect(folder / "db.sqlite")
         database.executescript(script)
         database.close()
+
     return change
 
 
@@ -134,26 +205,38 @@ EXAMPLE_CASES = {
     "dispatch.host-fallback": (set_in_table("OP TYPE", "python_fallback"), set_in_table("OP TYPE", "tt_dnn_device")),
     "matmul": (run_sql(""), set_in_table("OP CODE", "Unary")),
     "memory.late-deallocation": (run_sql(""), run_sql("INSERT INTO input_tensors VALUES (4, 1, 2)")),
-    "memory.operation-failed": (run_sql(ERRORS + "INSERT INTO errors VALUES (4, 'ttnn.matmul', 'E', 'Out of Memory', '', '')"),
-                                run_sql(ERRORS)),
+    "memory.operation-failed": (
+        run_sql(ERRORS + "INSERT INTO errors VALUES (4, 'ttnn.matmul', 'E', 'Out of Memory', '', '')"),
+        run_sql(ERRORS),
+    ),
 }
 
 
 class RuleTest(ProgramTest):
     def fires(self, rule, path, *flags):
         names = [finding["rule"] for finding in self.report("advise", path, *flags)["findings"]]
-        return any(name == rule or name.startswith(rule + ".") or (rule, name) == ("cluster.slow-link", "cluster.slow-group")
-                   for name in names)
+        return any(
+            name == rule or name.startswith(rule + ".") or (rule, name) == ("cluster.slow-link", "cluster.slow-group")
+            for name in names
+        )
 
     def rules(self):
-        return list(csv.DictReader(self.opscope("advise", EXAMPLE, "--table", "rules", "--format", "csv")
-                                   .stdout.decode().splitlines()))
+        return list(
+            csv.DictReader(
+                self.opscope("advise", EXAMPLE, "--table", "rules", "--format", "csv").stdout.decode().splitlines()
+            )
+        )
 
     def test_each_rule_fires_and_has_a_near_miss(self):
         for rule, (make, *figures) in CASES.items():
             with self.subTest(rule):
-                self.assertEqual([self.fires(rule, write_run(self.folder / f"{rule}-{index}", make(figure)))
-                                  for index, figure in enumerate(figures)], [True, False])
+                self.assertEqual(
+                    [
+                        self.fires(rule, write_run(self.folder / f"{rule}-{index}", make(figure)))
+                        for index, figure in enumerate(figures)
+                    ],
+                    [True, False],
+                )
 
     def test_each_rule_for_tenstorrent_fires_and_has_a_near_miss(self):
         for rule, changes in EXAMPLE_CASES.items():
@@ -168,10 +251,14 @@ class RuleTest(ProgramTest):
 
     def test_a_threshold_can_be_set_and_a_rule_silenced(self):
         make, fires, misses = CASES["input.slow-loader"]
-        self.assertTrue(self.fires("input.slow-loader", write_run(self.folder / "a", make(misses)),
-                                   "--set", "input.slow-loader.share=0.05"))
-        self.assertFalse(self.fires("input.slow-loader", write_run(self.folder / "b", make(fires)),
-                                    "--silence", "input.slow-loader"))
+        self.assertTrue(
+            self.fires(
+                "input.slow-loader", write_run(self.folder / "a", make(misses)), "--set", "input.slow-loader.share=0.05"
+            )
+        )
+        self.assertFalse(
+            self.fires("input.slow-loader", write_run(self.folder / "b", make(fires)), "--silence", "input.slow-loader")
+        )
 
     def test_the_manual_lists_the_rules_as_the_program_does(self):
         listed = subprocess.check_output([sys.executable, ROOT / "scripts/list_rules.py", OPSCOPE], text=True)

@@ -81,7 +81,9 @@ class TtPerfReportTest(ProgramTest):
             if column == "Advice":
                 self.assertEqual(rules(ours[column], 1), rules(wanted, 0), (ours[column], theirs))
             elif re.fullmatch(r"-?[\d.]+(e-\d+)?", wanted):
-                self.assertAlmostEqual(float(ours[column]), float(wanted), delta=1.01 * 10**-places, msg=(column, theirs))
+                self.assertAlmostEqual(
+                    float(ours[column]), float(wanted), delta=1.01 * 10**-places, msg=(column, theirs)
+                )
             else:
                 self.assertEqual(ours[column], wanted, (column, theirs))
 

@@ -55,6 +55,16 @@ TEST(TimelineRoutes, MergesOnlyShortSpansOfOneBucketUnderTheLongest) {
   EXPECT_THAT(client.failure("GET", window + "start=0&end=1&tracks=0t9"), testing::StartsWith("404"));
 }
 
+TEST(TimelineRoutes, JoinsBucketsThatTouchAndLookAlike) {
+  std::vector<std::string> events;
+  for (const int start : {0, 5, 10, 15, 20, 25, 50, 55})
+    events.push_back(op_event(start / 10 == 2 ? "b" : "a", start, 2));
+  Client client;
+  const Json answer =
+      client.get(client.open_trace(events) + "/timeline/window?tracks=0t0&resolution=10000&start=0&end=60000");
+  EXPECT_EQ(answer["tracks"].items.at(0)["count"].dump(), "[4,2,2]");
+}
+
 TEST(TimelineRoutes, ReducesACounterToEachBucketsExtremes) {
   std::vector<std::string> events = {op_event("op", 0, 40)};
   for (const auto& [time, value] : {std::pair{1, 4}, {11, 5}, {12, 9}, {13, 2}, {14, 3}, {31, 7}}) {

@@ -50,6 +50,27 @@ void add_blocks(const SpanRow& row, uint32_t depth, const Buckets& buckets, std:
   for (size_t block = 0; block < longest.size(); ++block) blocks[base + block].longest = row.id[longest[block]];
 }
 
+// Blocks that touch and look alike are drawn as one, so a long run of the same work costs no more than a short one.
+void join_alike(const Spans& spans, Nanos resolution, std::vector<Block>& blocks) {
+  size_t kept = 0;
+  bool last_is_small = false;
+  for (const Block& block : blocks) {
+    const bool is_small = block.count > 1;
+    Block* last = kept > 0 ? &blocks[kept - 1] : nullptr;
+    if (last == nullptr || !is_small || !last_is_small || last->depth != block.depth ||
+        block.interval.start - last->interval.end >= resolution ||
+        spans.name[last->longest] != spans.name[block.longest]) {
+      blocks[kept++] = block;
+    } else {
+      last->interval.end = block.interval.end;
+      last->count += block.count;
+      if (spans.duration[block.longest] > spans.duration[last->longest]) last->longest = block.longest;
+    }
+    last_is_small = is_small;
+  }
+  blocks.resize(kept);
+}
+
 }  // namespace
 
 std::vector<Block> blocks_in(const TimelineIndex& index, TrackId track, const Buckets& buckets, size_t most_rows) {
@@ -58,6 +79,7 @@ std::vector<Block> blocks_in(const TimelineIndex& index, TrackId track, const Bu
   for (uint32_t depth = 0; depth < std::min(rows.size(), most_rows); ++depth) {
     add_blocks(rows[depth], depth, buckets, blocks);
   }
+  join_alike(index.timeline().spans, buckets.resolution, blocks);
   return blocks;
 }
 

@@ -11,7 +11,8 @@ struct Buckets {
   Nanos zero = 0;
 };
 
-// One span; or all those of a row that start in one bucket and are shorter than it.
+// One span; or all those of a row that start in one bucket and are shorter than it, joined with neighbours
+// that look the same.
 struct Block {
   SpanId longest = kNoSpan;
   Interval interval;

@@ -150,7 +150,8 @@ class OperationsReader {
     std::vector<DispatchTensor> all;
     for (const TensorColumns& columns : side) {
       const auto cell = [&](size_t index) { return rows_.text(columns[index]); };
-      all.push_back(dispatch_tensor({cell(0), cell(1), cell(2), cell(3)}, cell(4), cell(5), cell(6), profile_.strings));
+      const auto size = [&](size_t index) { return rows_.plain_text(columns[index]); };
+      all.push_back(dispatch_tensor({size(0), size(1), size(2), size(3)}, cell(4), cell(5), cell(6), profile_.strings));
     }
     while (!all.empty() && all.back().shape.empty() && all.back().dtype == StringId::kEmpty) all.pop_back();
     return all;

@@ -40,6 +40,7 @@ TEST(CsvRows, GivesTheSameRowsHoweverTheTableWasSaved) {
            "Name;Time(us)\na;1234,5\nb;0,25\n",
            "sep=;\nName;Time(us)\na;1.234,5\nb;0,25\n",
            "Name;Time(us)\na;1234.5\nb;0.25\n",
+           "Name,Time(us)\na,1234.5\nb,0.25\nTotal,1234.75\n",
            "Name\tTime(us)\na\t1 234,5\nb\t0,25\n",
            "Name,Time(us)\na,\"1,234.5\"\nb,2.5E-01\n",
            "Run of \"Monday\n\n OP NAME , time (US) ,\n,,\na, 1234.5,\n\n OP NAME , time (US) ,\nb,.25,\n",
@@ -51,6 +52,7 @@ TEST(CsvRows, GivesTheSameRowsHoweverTheTableWasSaved) {
 
 TEST(CsvRows, ReadsThreeDecimalsByWhatTheOtherCellsShow) {
   EXPECT_EQ(read_rows("Name;Time(us)\na;53,741\n"), "a=53741 ");
+  EXPECT_EQ(read_rows("Name;Time(us)\na;53.741\n"), "a=53741000 ");
   EXPECT_EQ(read_rows("Name;Time(us)\na;1 053,741\n"), "a=1053741 ");
   EXPECT_EQ(read_rows("Name,Time(us)\na,\"53,741\"\nb,0.5\n"), "a=53741000 b=500 ");
   EXPECT_EQ(read_rows("Name,Time(us)\na,\"53,741\"\nb,\"0,5\"\n"), "a=53741 b=500 ");

@@ -72,9 +72,9 @@ export function HeatGrid<Cell extends HeatCell>({ label, cells, rowName, describ
     grid.boxes.findLast(
       ({ x, y }) => x <= offsetX && offsetX <= x + grid.wide && y <= offsetY && offsetY <= y + grid.tall,
     )?.cell;
-  const withCell = (event: MouseEvent, use: (cell: Cell) => void) => {
+  const withCell = (event: MouseEvent, act: (cell: Cell) => void) => {
     const cell = cellAt(event);
-    if (cell) use(cell);
+    if (cell) act(cell);
     else show(event, undefined);
   };
   return (

@@ -11,7 +11,9 @@ KIB = 1024
 L1_START, L1_END = 103_712, 1_499_136
 SHAPE = (1, 1, 1024, 1024)
 TENSOR_BYTES = 32 * KIB  # 1024 x 1024 of BFLOAT16 over 64 cores.
-CONFIG = "MemoryConfig(memory_layout=TensorMemoryLayout::INTERLEAVED,buffer_type=BufferType::L1,shard_spec=std::nullopt)"
+CONFIG = (
+    "MemoryConfig(memory_layout=TensorMemoryLayout::INTERLEAVED,buffer_type=BufferType::L1,shard_spec=std::nullopt)"
+)
 SCHEMA = """
 CREATE TABLE devices (device_id, num_y_cores, num_x_cores, worker_l1_size, address_at_first_l1_cb_buffer, l1_num_banks);
 CREATE TABLE operations (operation_id, name, duration);
@@ -24,7 +26,7 @@ CREATE TABLE captured_graph (operation_id, captured_graph);
 """
 
 # Name, kernel, inputs, output, KiB of circular buffers, and microseconds. Tensor 2 is freed only at the end.
-OPERATIONS = [
+OPERATIONS: list[tuple[str, str, list[int], int | None, int, int]] = [
     ("ttnn.from_torch", "", [], 1, 0, 0),
     ("ttnn.matmul", "MatmulDeviceOperation", [1], 2, 400, 95),
     ("ttnn.gelu", "UnaryDeviceOperation", [2], 3, 64, 22),
@@ -40,7 +42,12 @@ def address_of(tensor: int) -> int:
 
 
 def captured_graph(name: str, kernel: str, output: int, scratch_kib: int) -> str:
-    buffer = {"address": address_of(output), "max_size_per_bank": TENSOR_BYTES, "buffer_type": 1, "layout": "INTERLEAVED"}
+    buffer = {
+        "address": address_of(output),
+        "max_size_per_bank": TENSOR_BYTES,
+        "buffer_type": 1,
+        "layout": "INTERLEAVED",
+    }
     scratch = {"address": L1_START, "size": scratch_kib * KIB, "core_range_set": "{[0-0 - 7-3]}"}
     events = [
         ("function_start", {"name": name}),
@@ -90,7 +97,9 @@ def write_operations(path: Path) -> None:
             + ["HOST DURATION [ns]", "OP TO OP LATENCY [ns]", "DEVICE KERNEL DURATION [ns]"]
             + [f"{side}_{part}" for side in sides for part in ("W", "Z", "Y", "X", "DATATYPE", "MEMORY")]
         )
-        tensors = [cell for space in ("L1", "DRAM", "L1") for cell in (*SHAPE, "BFLOAT16", f"DEV_0_{space}_INTERLEAVED")]
+        tensors = [
+            cell for space in ("L1", "DRAM", "L1") for cell in (*SHAPE, "BFLOAT16", f"DEV_0_{space}_INTERLEAVED")
+        ]
         start = 0
         for _, kernel, _, _, _, micros in OPERATIONS:
             if kernel:
@@ -104,14 +113,22 @@ def traffic() -> object:
     routes = [[[0, 1, column, "NOC0_EAST"] for column in range(last)] for last in range(1, 5)]
     transfers = [
         {
-            "id": index, "src": [0, 1, 0], "dst": [[0, 1, len(links)]], "total_bytes": 4096, "noc_event_type": "READ",
-            "start_cycle": 100 * index, "end_cycle": 400, "route": [{"noc_type": "NOC0", "links": links}],
+            "id": index,
+            "src": [0, 1, 0],
+            "dst": [[0, 1, len(links)]],
+            "total_bytes": 4096,
+            "noc_event_type": "READ",
+            "start_cycle": 100 * index,
+            "end_cycle": 400,
+            "route": [{"noc_type": "NOC0", "links": links}],
         }
         for index, links in enumerate(routes)
     ]
     steps = [
         {
-            "start_cycle": 100 * step, "end_cycle": 100 * step + 100, "active_transfers": list(range(step + 1)),
+            "start_cycle": 100 * step,
+            "end_cycle": 100 * step + 100,
+            "active_transfers": list(range(step + 1)),
             "link_demand": [link + [40 * (step + 1 - column)] for column, link in enumerate(routes[step])],
         }
         for step in range(4)
