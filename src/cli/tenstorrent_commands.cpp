@@ -28,7 +28,7 @@ namespace {
 std::vector<const Dispatch*> original_window(const Profile& profile, const Invocation& call,
                                              std::vector<Warning>& warnings) {
   const DispatchLog& log = *profile.dispatches;
-  const std::vector<const Dispatch*> all = ordered_dispatches(log, call.flag("tracing-mode"));
+  std::vector<const Dispatch*> all = ordered_dispatches(log, call.flag("tracing-mode"));
   const auto is_signpost = [](const Dispatch* one) { return one->kind == DispatchKind::kSignpost; };
   const auto last = std::find_if(all.rbegin(), all.rend(), is_signpost);
   if (call.flag("ignore-signposts")) return all;

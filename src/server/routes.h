@@ -7,7 +7,7 @@
 namespace opscope {
 
 // The members that describe a run in a list.
-void write_run(JsonWriter& out, const ServedRun& run);
+void write_run(JsonWriter& out, const ServedRun& served);
 
 HttpResponse get_runs(const Call& call);
 HttpResponse post_run(const Call& call);

@@ -10,24 +10,9 @@ import tempfile
 from pathlib import Path
 
 from program import EXAMPLE, ROOT
+from synthetic_protobuf import message
 from synthetic_pte import split_program
 from synthetic_runs import Ascend, ascend_view, data_parallel
-
-
-def message(*fields):
-    """Protobuf, from pairs of a field's number and an integer or bytes."""
-
-    def varint(number):
-        return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-    return b"".join(
-        (
-            varint(number << 3) + varint(value)
-            if isinstance(value, int)
-            else varint(number << 3 | 2) + varint(len(value)) + value
-        )
-        for number, value in fields
-    )
 
 
 def ascend_database():

@@ -63,7 +63,7 @@ Report analyse_advice(const Request& request) {
         return advise_on(scope, request.selection, settings, Depth::kWhole, request.run().entries.size() == 1);
       },
       [&](AdviceDigest digest) { advisor.add(std::move(digest)); });
-  Report report{.findings = advisor.conclude()};
+  Report report{.title = "Advice for " + request.run().path, .findings = advisor.conclude()};
   report.tables = {advice_table(report.findings, advisor.step_time())};
   std::vector<std::string> leading;
   for (const Finding& finding : report.findings) {

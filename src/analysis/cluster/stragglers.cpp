@@ -60,6 +60,7 @@ void judge_group(const Cluster& cluster, const std::vector<uint32_t>& calls, dou
     by_call.push_back({{{cluster.rank(call.last.profile), {held}}}});
   }
   std::vector<Round> rounds;
+  rounds.reserve(by_step.size());
   for (const auto& step : by_step) rounds.push_back(step.second);
   if (rounds.size() < kFewestRounds) {
     rounds = std::move(by_call);

@@ -53,9 +53,8 @@ Matching match_calls(const std::vector<RankCalls>& ranks);
 
 // A time in which a rank waited in a collective for the member that came last.
 struct Wait {
-  Interval window;       // On the waiting rank's clock.
-  uint32_t call = 0;     // An index into the waiting rank's calls.
-  uint32_t culprit = 0;  // A profile.
+  Interval window;    // On the waiting rank's clock.
+  uint32_t call = 0;  // An index into the waiting rank's calls.
 };
 
 // By start. Collectives overlap, so each instant is kept only for the earliest: the lengths add up to the union.

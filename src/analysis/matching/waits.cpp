@@ -14,7 +14,7 @@ std::vector<Wait> waits_of(const std::vector<RankCalls>& ranks, const Matching& 
     const MatchedCall& call = matching.calls[matched];
     Interval window{calls[index].start, calls[index].end() - call.transfer};
     if (!waits.empty()) window.start = std::max(window.start, waits.back().window.end);
-    if (window.start < window.end) waits.push_back({window, index, call.last.profile});
+    if (window.start < window.end) waits.push_back({window, index});
   }
   return waits;
 }

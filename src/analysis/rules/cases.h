@@ -11,7 +11,7 @@ namespace opscope {
 
 // What rules share in stating their evidence.
 
-inline constexpr std::string_view kAscend = "Ascend";
+inline constexpr std::string_view kAscend = "Ascend", kTenstorrent = "Tenstorrent";
 
 // Spans by name and by the operator that they ran for, most time first.
 Table cases_by_name(const Inspection& run, const std::vector<SpanId>& ids);

@@ -97,6 +97,8 @@ std::vector<SequenceSum> repeated_sequences(const KernelStream& kernels, const S
 
 Verdict check_sequences(const Inspection& run, const Limits& limits) {
   constexpr size_t kListed = 20;
+  // An NPU's units run a graph that was compiled whole, with no host between its kernels.
+  if (run.profile().has(Facet::kUnitCosts)) return {};
   const KernelStream kernels(run);
   if (kernels.ids.empty()) return {};
   const Spans& spans = run.spans();
@@ -131,7 +133,7 @@ Verdict check_sequences(const Inspection& run, const Limits& limits) {
       {run.bounded(
           {.title = fmt::format("A run of {} kernels, bound by {}, repeats {} times", exact_text(cases.at(0, "length")),
                                 exact_text(cases.at(0, "bound")), exact_text(cases.at(0, "calls"))),
-           .advice = "Fuse it into one kernel, with torch.compile or by hand, or remove the host's work between them."},
+           .advice = "Fuse it into one kernel, with a compiler or by hand, or remove the host's work between them."},
           std::llround(1.0 * most * looked_at / std::max<Nanos>(whole, 1)))},
       cases};
 }

@@ -170,7 +170,6 @@ Verdict check_dispatches(const Inspection& run, std::string_view rule_start) {
 }  // namespace
 
 std::vector<Rule> kernel_rules() {
-  constexpr std::string_view kTenstorrent = "Tenstorrent";
   return {
       {.id = "kernel.off-tensor-cores",
        .trigger =

@@ -54,8 +54,8 @@ Verdict check_launch_bound(const Inspection& run, const Limits& limits) {
   }
   return {
       {run.bounded({.title = fmt::format("The device waits {} for the host to launch work", run.time_a_step(starved)),
-                    .advice = "Capture the step as a graph (CUDA Graphs, torch.compile with mode=\"reduce-overhead\"), "
-                              "or use a larger batch.",
+                    .advice = "Capture the step once and replay it as a graph, or use a larger batch. In PyTorch, use "
+                              "torch.compile with mode=\"reduce-overhead\".",
                     .evidence = {{"starved_ns", run.per_step(starved)}}},
                    change)}};
 }
@@ -77,10 +77,11 @@ Verdict check_tiny_kernels(const Inspection& run, const Limits& limits) {
   }
   return verdict_on(
       run, tiny,
-      run.bounded({.title = fmt::format("{} of kernels take under {}", human_percent(100.0 * tiny.size() / kernels),
-                                        human_duration(shortest)),
-                   .advice = "Fuse them with torch.compile, and use the foreach or fused form of the optimizer."},
-                  change));
+      run.bounded(
+          {.title = fmt::format("{} of kernels take under {}", human_percent(100.0 * tiny.size() / kernels),
+                                human_duration(shortest)),
+           .advice = "Fuse them into fewer kernels. In PyTorch, use torch.compile and a foreach or fused optimizer."},
+          change));
 }
 
 // The calls that wait for the device, each with whether a launch came just before it.

@@ -1,5 +1,6 @@
 #include "analysis/buffers/peak.h"
 #include "analysis/memory/verdict.h"
+#include "analysis/rules/cases.h"
 #include "analysis/rules/rules.h"
 
 namespace opscope {
@@ -47,7 +48,7 @@ std::vector<Rule> memory_rules() {
        .check = check_reserve},
       {.id = "memory.late-deallocation",
        .trigger = "A tensor is held at the peak of L1 after its last use",
-       .platform = "Tenstorrent",
+       .platform = kTenstorrent,
        .needs = {Facet::kMemoryMap},
        .check =
            [](const Inspection& run, const Limits&) {
@@ -55,7 +56,7 @@ std::vector<Rule> memory_rules() {
            }},
       {.id = "memory.operation-failed",
        .trigger = "An operation raised an error",
-       .platform = "Tenstorrent",
+       .platform = kTenstorrent,
        .needs = {Facet::kMemoryMap},
        .check = [](const Inspection& run,
                    const Limits&) { return only_rule(memory_map_findings(run.profile()), "memory.operation-failed"); }},

@@ -5,10 +5,10 @@
 #include "analysis/common/table_edits.h"
 #include "analysis/common/visit.h"
 #include "analysis/ops/op_totals.h"
+#include "analysis/overview/overview.h"
 #include "analysis/stages/device_use.h"
 #include "analysis/stages/event_types.h"
 #include "analysis/stages/stage_times.h"
-#include "analysis/overview/overview.h"
 #include "base/text.h"
 #include "base/units.h"
 

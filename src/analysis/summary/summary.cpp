@@ -4,6 +4,7 @@
 #include <array>
 
 #include "analysis/advise/advisor.h"
+#include "analysis/common/attribution.h"
 #include "analysis/common/shared_visit.h"
 #include "analysis/kernels/kernels.h"
 #include "analysis/ops/ops.h"
@@ -72,7 +73,9 @@ std::vector<Finding> top_findings(std::vector<Finding> findings) {
 
 Table top_rows(Table table, std::string title) {
   table.title = std::move(title);
-  table.text_rows = table.rows.empty() ? 0 : kTopRows;
+  const bool names_nothing =
+      table.rows.empty() || (table.rows.size() == 1 && exact_text(table.at(0, "name")) == kUnlinked);
+  table.text_rows = names_nothing ? 0 : kTopRows;
   return table;
 }
 

@@ -57,11 +57,10 @@ function traceText(rank, events) {
 }
 
 /** Steps 1 to 3. Each rank starts 2 ms after the one before. */
-export const training = (rank = 0) =>
-  traceText(
-    rank,
-    [1, 2, 3].flatMap((number) => step(number, number * 10_000 + rank * 2000)),
-  );
+export const training = (rank = 0, keep = () => true) =>
+  traceText(rank, [1, 2, 3].flatMap((number) => step(number, number * 10_000 + rank * 2000)).filter(keep));
+
+const isLocal = ({ name }) => !name.startsWith("nccl");
 
 /** kernel_1 to kernel_3000; kernel_N runs once, for N µs. */
 const manyKernels = () =>
@@ -86,8 +85,10 @@ export function writeRuns(folder) {
     "ranks/rank1.json": training(1),
     "many.json": manyKernels(),
     "host.json": hostOnly(),
+    "apart/rank0.json": training(0, isLocal),
+    "apart/rank1.json": training(1, isLocal),
   };
-  mkdirSync(join(folder, "ranks"));
+  for (const name of ["ranks", "apart"]) mkdirSync(join(folder, name));
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
   return Object.fromEntries(
     Object.keys(files).map((name) => [name.split(/[./]/)[0], join(folder, name.split("/")[0])]),

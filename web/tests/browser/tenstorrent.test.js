@@ -46,7 +46,7 @@ test("the topology marks the chip on PCIe", async () => {
 
 test("a connection is saved, listed and forgotten", async () => {
   bench.provoked.push(400);
-  await bench.page.goto(bench.server.address);
+  await bench.page.goto(`${bench.server.address}#/v1`);
   await bench.page.getByLabel("Name of the connection").fill("lab");
   await bench.page.getByLabel("Host and folder").fill("no place");
   await bench.button("Save").click();

@@ -131,9 +131,15 @@ test("a dragged range gives totals, and it or an operator can limit every page",
   await names().toEqual([FORMULA]);
 });
 
+test("a rank whose collectives all end 2 ms late has its clock put back by that much", async () => {
+  await bench.visit("ranks", "timeline", WHOLE);
+  await bench.page.mouse.click(...(await pointAt(6.5, "stream 7", { index: 1 })));
+  await bench.text(".drawer").toMatch(/=cmd.*Start 6.000000 ms .*Rank 1/);
+});
+
 test("ranks share a clock or a start, and a pinned track goes to the top", async () => {
   const { page } = bench;
-  await bench.visit("ranks", "timeline", WHOLE);
+  await bench.visit("apart", "timeline", WHOLE);
   await page.mouse.click(...(await pointAt(8.5, "stream 7", { index: 1 })));
   await bench.text(".drawer").toMatch(/=cmd.*Start 8.000000 ms .*Rank 1/);
   await bench.button("By start").click();

@@ -1,0 +1,34 @@
+#!/usr/bin/env python3
+"""Time `opscope summary` on synthetic input for each reader, and on ten times as much."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from harness import OPSCOPE, Command, Targets, argument_parser, cached, measure
+
+RECORDS = 40_000
+
+
+def main() -> None:
+    options = argument_parser(__doc__).parse_args()
+    # Written by another process, since a child's peak memory starts from its parent's.
+    writer = [sys.executable, str(Path(__file__).with_name("synthetic.py"))]
+    small, large = (
+        cached(options.data / f"readers-{count}", lambda out: subprocess.run([*writer, out, str(count)], check=True))
+        for count in (RECORDS, 10 * RECORDS)
+    )
+    targets = Targets()
+    for name in sorted(file.name for file in small.iterdir()):
+        commands: dict[str, Command] = {
+            name: [OPSCOPE, "summary", small / name],
+            "  ten times": [OPSCOPE, "summary", large / name],
+        }
+        once, tenfold = measure(commands, options.repeats).values()
+        targets.at_most(f"{name}: time", tenfold.seconds / once.seconds, 12)
+        targets.at_most(f"{name}: memory", tenfold.peak_bytes / once.peak_bytes, 12)
+    targets.finish()
+
+
+if __name__ == "__main__":
+    main()
