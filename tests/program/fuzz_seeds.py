@@ -3,30 +3,23 @@
 import gzip
 import io
 import json
-import sqlite3
+import subprocess
 import sys
 import tarfile
 import tempfile
 from pathlib import Path
 
-from program import EXAMPLE, ROOT
-from synthetic_protobuf import message
-from synthetic_pte import split_program
+from program import EXAMPLE, OPSCOPE, ROOT
+from synthetic_pte import context_binary, split_program
 from synthetic_runs import Ascend, ascend_view, data_parallel
 
-
-def ascend_database():
-    database = sqlite3.connect(":memory:")
-    database.executescript("""
-        PRAGMA page_size = 512;
-        CREATE TABLE STRING_IDS (id, value); INSERT INTO STRING_IDS VALUES (1, 'Add'), (2, 'AI_CORE');
-        CREATE TABLE TASK (startNs, endNs, deviceId, connectionId, globalTaskId, taskType, streamId);
-        INSERT INTO TASK VALUES (10, 20, 0, 1, 1, 2, 2);
-        CREATE TABLE COMPUTE_TASK_INFO (name, globalTaskId, taskType, opType);
-        INSERT INTO COMPUTE_TASK_INFO VALUES (1, 1, 2, 1);
-        CREATE TABLE CANN_API (startNs, endNs, type, globalTid, connectionId, name);
-        INSERT INTO CANN_API VALUES (1, 5, 1, 7, 1, 1);""")
-    return database.serialize()
+VIEWER_TEXT = b"""Log File Created: synthetic
+qnn-net-run v2
+Execute Stats (Overall):
+Execute Stat 1:
+NetRun : 600 us
+    conv:OpId_21 (cycles) : 500 cycles
+"""
 
 
 def archive(name, content):
@@ -49,14 +42,17 @@ def seeds():
     with tempfile.TemporaryDirectory() as folder:
         Ascend().all_reduce(100, "HCCS", 20, 1).write(Path(folder))
         links = next(Path(folder).rglob("communication.json")).read_bytes()
-    node = message((1, b"x"), (2, b"y"), (3, b"relu"), (4, b"Relu"))
-    span = message((1, 0), (2, 0), (3, message((1, b"op"), (2, 0), (3, 10), (4, 20), (5, 1), (6, 1))))
+        subprocess.run([sys.executable, "-B", ROOT / "bench/synthetic.py", folder, "40"], check=True)
+        small = {file.name: (file.name, file.read_bytes()) for file in Path(folder).iterdir() if file.is_file()}
+        Path(folder, "whole.json").write_bytes(trace)
+        subprocess.run([OPSCOPE, "export", "whole.json", "-o", "out.json"], cwd=folder, check=True, capture_output=True)
+        exported = Path(folder, "out.json").read_bytes()
     return {
         "pytorch": ("trace.json", trace),
         "gzip": ("trace.json.gz", gzip.compress(gzip.decompress(EXAMPLE.read_bytes())[:20_000])),
         "archive": ("run.tar", archive("trace.json", trace[:3000])),
         "paddle-json": example("paddle/*.json"),
-        "paddle-protobuf": ("a.paddle_trace.pb", message((1, b"1.0.2"), (2, 0), (3, message((1, 1), (2, span))))),
+        "paddle-protobuf": small["run.paddle_trace.pb"],
         "precision": example("precision/fp16/*"),
         "ascend-trace": (
             "trace_view.json",
@@ -71,7 +67,7 @@ def seeds():
         ),
         "ascend-table": example("ascend/*/*/kernel_details.csv"),
         "ascend-links": ("communication.json", links),
-        "ascend-database": ("ascend_pytorch_profiler_0.db", ascend_database()),
+        "ascend-database": small["ascend_pytorch_profiler_0.db"],
         "ttnn-table": example("tenstorrent/*.csv"),
         "ttnn-database": example("tenstorrent/db.sqlite"),
         "ttnn-traffic": example("tenstorrent/*.npeviz"),
@@ -79,10 +75,13 @@ def seeds():
         "qnn-graph": example("qualcomm/*_net.json"),
         "qnn-optrace": example("qualcomm/*_optrace.json"),
         "pte": ("model.pte", split_program([bytes(range(32))] * 2)),
-        "onnx": (
-            "model.onnx",
-            message((1, 8), (2, b"synthetic"), (7, message((1, node), (2, b"g"))), (8, message((2, 17)))),
-        ),
+        "onnx": small["model.onnx"],
+        "ttnn-zones": small["profile_log_device.csv"],
+        "qnn-summary": small["qnn_htp_analysis_summary.json"],
+        "qnn-viewer-table": small["profile_viewer.csv"],
+        "qnn-viewer-text": ("profile.txt", VIEWER_TEXT),
+        "qnn-context": ("context.bin", context_binary()),
+        "exported": ("exported.json", exported),
     }
 
 

@@ -12,6 +12,7 @@ from unittest import mock
 
 import openpyxl
 from program import OPSCOPE, ROOT, ProgramTest
+from synthetic_pte import context_binary
 
 sys.path.insert(0, str(ROOT / "python"))
 import opscope  # noqa: E402
@@ -56,6 +57,17 @@ class DrawGraphTest(ProgramTest):
             list(book["Scales"].values), [("name", "scale", "offset"), ("x:0", "[0.5]", "[-3]"), ("y", "[]", "[]")]
         )
         self.assertEqual([scale for row in list(book["Parameters"].values)[1:] for scale in json.loads(row[1])], scales)
+
+
+class ContextBinaryTest(ProgramTest):
+    def test_gives_inputs_outputs_and_soc(self):
+        path = self.write("context.bin", context_binary())
+        tensors = self.report("graph", path)["tables"]["tensors"]["rows"]
+        self.assertEqual(
+            [[row[key] for key in ("name", "kind", "dtype", "shape", "scale", "zero_point")] for row in tensors],
+            [["x", "input", "uint8", [1, 4], 0.5, 3], ["y", "output", "float32", [1, 2], None, None]],
+        )
+        self.assertIn(b"SM8650", self.opscope("summary", path).stdout)
 
 
 @unittest.skipUnless(CORPUS.exists(), "no ../shared/corpus")
