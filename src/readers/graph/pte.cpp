@@ -284,6 +284,15 @@ std::string constant_method_text(const FlatTable& plan) {
   return fmt::format("{} = {}", plan.bytes(kPlanName), join(results, ", "));
 }
 
+std::vector<std::string> first_few(std::vector<std::string> items) {
+  constexpr size_t kShown = 8;
+  if (items.size() > kShown) {
+    items[kShown] = fmt::format("and {} more", items.size() - kShown);
+    items.resize(kShown + 1);
+  }
+  return items;
+}
+
 void read_methods(PteProgram& program, WarningLog& warnings) {
   const std::string_view file = program.bytes->view();
   const std::vector<FlatTable> plans = FlatTable::root_of(file).tables(1);
@@ -308,6 +317,7 @@ void read_methods(PteProgram& program, WarningLog& warnings) {
     std::ranges::move(partitions, std::back_inserter(program.partitions));
   }
   if (program.graph.parts.empty()) program.graph.parts.emplace_back();
+  running = first_few(std::move(running));
   if (!constants.empty()) running.push_back(fmt::format("{} that only return a constant", constants.size()));
   program.properties.emplace_back("Methods", fmt::format("{}: {}", plans.size(), join(running, ", ")));
   for (const PtePartition& partition : program.partitions) {
@@ -315,12 +325,7 @@ void read_methods(PteProgram& program, WarningLog& warnings) {
       if (std::ranges::count(program.properties, property) == 0) program.properties.push_back(property);
     }
   }
-  constexpr size_t kShownConstants = 8;
-  if (constants.size() > kShownConstants) {
-    constants[kShownConstants] = fmt::format("and {} more", constants.size() - kShownConstants);
-    constants.resize(kShownConstants + 1);
-  }
-  if (!constants.empty()) program.properties.emplace_back("Constants", join(constants, "; "));
+  if (!constants.empty()) program.properties.emplace_back("Constants", join(first_few(constants), "; "));
 }
 
 }  // namespace
