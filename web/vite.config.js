@@ -7,6 +7,7 @@ export default defineConfig({
   base: "./",
   build: {
     emptyOutDir: true,
+    cssCodeSplit: false,
     reportCompressedSize: false,
     chunkSizeWarningLimit: 700,
     rollupOptions: {

@@ -37,7 +37,9 @@ std::string rows_of(const opscope::Run& run, const std::string& query, const Sel
 // Every table of the model and of the views, without the columns that tell where it was read from or when it began.
 void expect_same_tables(const opscope::Run& original, const opscope::Run& copy) {
   for (const SqlTable& table : sql_schema({&original}).tables) {
+    // A trace does not hold what the source said of itself.
     if (table.name == "profile_warnings" || table.name == "environment" || table.name == "not_checked") continue;
+    if (table.name.starts_with("logged_")) continue;
     std::vector<std::string> names;
     for (const Column& column : table.columns) {
       const bool differs = column.name == "file" || column.name == "format" || column.name == "origin_ns";

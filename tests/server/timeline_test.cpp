@@ -78,12 +78,13 @@ TEST(TimelineRoutes, ReducesACounterToEachBucketsExtremes) {
             R"([{"id":"0c0","time":[1000,11000,31000],"min":[4,2,7],"max":[4,9,7],"last":[4,3,7]}])");
 }
 
-// One row of spans, from pairs of a gap and a duration.
+// One row of spans, from pairs of a gap and a duration. No two have the same name.
 std::shared_ptr<Profile> profile_of_row(const std::vector<std::pair<Nanos, Nanos>>& shapes) {
   auto profile = std::make_shared<Profile>();
   Spans& spans = profile->timeline.spans;
   Nanos now = -500;
   for (const auto& [gap, duration] : shapes) {
+    spans.name.push_back(static_cast<StringId>(spans.size()));
     spans.start.push_back(now + gap);
     spans.duration.push_back(duration);
     now += gap + duration;

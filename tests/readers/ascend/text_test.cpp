@@ -324,7 +324,7 @@ TEST(AscendLayouts, LesserFilesOpenAlone) {
 
 TEST(AscendLayouts, EditedFilesAreReadOrWarnedOf) {
   const std::shared_ptr<const Profile> steps =
-      load_text(std::string(kStepTable) + "Total,15,110.5,79,21,100,10.5,180,20\n");
+      load_text(std::string(kStepTable) + "see above,,,,,,,,\nTotal,15,110.5,79,21,100,10.5,180,20\n");
   EXPECT_EQ(steps->reported_steps.size(), 2);
   EXPECT_EQ(codes(steps->warnings.all()), "table.bad_row:1 ascend.no_kernels:1");
   const std::shared_ptr<const Profile> kernels = load_text(

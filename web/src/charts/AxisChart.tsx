@@ -1,5 +1,5 @@
 // The only module that loads ECharts. Pages without such a chart never fetch it.
-import { BarChart, LineChart, ScatterChart } from "echarts/charts";
+import { LineChart, ScatterChart } from "echarts/charts";
 import { GridComponent, TooltipComponent } from "echarts/components";
 import { init, use as register, type ECharts } from "echarts/core";
 import { CanvasRenderer } from "echarts/renderers";
@@ -7,11 +7,11 @@ import { useEffect, useMemo, useRef, useState, type CSSProperties, type PointerE
 import { useInk } from "../state/theme";
 import { followDrag, useSize } from "../ui/hooks";
 import type { ChartProps } from "./bars";
-import { Legend } from "./Legend";
-import { drawable, stackedPlot, xyPlot, type TipLine, type Zoom } from "./options";
-import { categoriesOf, groupField, seriesOf } from "./series";
+import { Legend, useHiddenSeries } from "./Legend";
+import { drawable, xyPlot, type TipLine, type Zoom } from "./options";
+import { groupField, seriesOf } from "./series";
 
-register([BarChart, LineChart, ScatterChart, GridComponent, TooltipComponent, CanvasRenderer]);
+register([LineChart, ScatterChart, GridComponent, TooltipComponent, CanvasRenderer]);
 
 function element(tag: string, className: string, ...children: (Node | string)[]): HTMLElement {
   const made = Object.assign(document.createElement(tag), { className });
@@ -38,15 +38,6 @@ function tipElement(title: string, lines: TipLine[]): HTMLElement {
 function usePlot({ chart, data }: ChartProps, zoom: Zoom | null, hidden: string[]) {
   const ink = useInk();
   return useMemo(() => {
-    if (chart.kind === "stacked_bars") {
-      const { series, categories } = categoriesOf(chart, data);
-      const visible = categories.map((bar) => ({
-        ...bar,
-        values: bar.values.map((value, at) => (hidden.includes(series[at]!.name) ? null : value)),
-      }));
-      const rowOf = (_: number, index: number) => categories[index]?.row;
-      return { series, rowOf, ...stackedPlot(chart, data, series, visible, ink, tipElement) };
-    }
     const series = seriesOf(chart, data, groupField(chart, data)).map((one) => drawable(chart, one));
     const visible = series.map((one) => (hidden.includes(one.name) ? { ...one, points: [] } : one));
     const rowOf = (seriesIndex: number, index: number) => visible[seriesIndex]?.points[index]?.row;
@@ -54,11 +45,11 @@ function usePlot({ chart, data }: ChartProps, zoom: Zoom | null, hidden: string[
   }, [chart, data, zoom, hidden, ink]);
 }
 
-export default function AxisChart(props: ChartProps & { zoom: Zoom | null; onZoom: (zoom: Zoom | null) => void }) {
+export function AxisChart(props: ChartProps & { zoom: Zoom | null; onZoom: (zoom: Zoom | null) => void }) {
   const { chart, linkTo, zoom, onZoom } = props;
   const host = useRef<HTMLDivElement>(null);
   const [instance, setInstance] = useState<ECharts>();
-  const [hidden, setHidden] = useState<string[]>([]);
+  const [hidden, toggle] = useHiddenSeries();
   const [brush, setBrush] = useState<CSSProperties>();
   const { series, option, valuesAt, rowOf } = usePlot(props, zoom, hidden);
   const { width } = useSize(host);
@@ -78,7 +69,7 @@ export default function AxisChart(props: ChartProps & { zoom: Zoom | null; onZoo
   }, [instance, rowOf, linkTo]);
 
   function beginBrush(press: PointerEvent) {
-    if (chart.kind === "stacked_bars" || press.button !== 0) return;
+    if (press.button !== 0) return;
     const box = host.current!.getBoundingClientRect();
     const bothWays = chart.kind === "scatter";
     const dragged = ({ clientX, clientY }: { clientX: number; clientY: number }) => ({
@@ -101,8 +92,6 @@ export default function AxisChart(props: ChartProps & { zoom: Zoom | null; onZoo
     );
   }
 
-  const toggle = (name: string) =>
-    setHidden(hidden.includes(name) ? hidden.filter((other) => other !== name) : [...hidden, name]);
   return (
     <>
       <Legend series={series} hidden={hidden} onToggle={toggle} />

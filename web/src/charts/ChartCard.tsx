@@ -1,5 +1,5 @@
 import { ArrowRight } from "lucide-react";
-import { lazy, Suspense, useMemo } from "react";
+import { useMemo } from "react";
 import { below, withQuery, type Source } from "../api/client";
 import { useAnswer } from "../api/queries";
 import type { Chart, ChartRows, View } from "../api/types";
@@ -8,15 +8,15 @@ import { setParams, usePlace } from "../state/navigation";
 import { hashOf, listOf, pageOf, parseInterval, withParams, type Params } from "../state/place";
 import { NO_TABLE_PARAMS } from "../table/filter";
 import { rowParams } from "../timeline/links";
-import { Contained, Loading, Pending } from "../ui/notices";
+import { deferred } from "../ui/deferred";
+import { Contained, Pending } from "../ui/notices";
 import { BarChart, ShareChart } from "./bars";
 import "./charts.css";
 import type { Zoom } from "./options";
 import { fieldOf, seriesOf } from "./series";
+import { StackedBars } from "./StackedBars";
 
-// Fetched at once, so that it is ready when the run has loaded, but apart, so that the first paint does not wait for it.
-const axisChartModule = import("./AxisChart");
-const AxisChart = lazy(() => axisChartModule);
+const AxisChart = deferred(async () => (await import("./AxisChart")).AxisChart);
 
 function parseZoom(text: string | undefined): Zoom | null {
   const x = parseInterval(text);
@@ -68,6 +68,7 @@ export function ChartCard({ chart, index, source, evidence, wide }: ChartCardPro
       return <p className="no-rows">Nothing to draw for this selection.</p>;
     if (chart.kind === "share") return <ShareChart {...props} />;
     if (chart.kind === "bars") return <BarChart {...props} />;
+    if (chart.kind === "stacked_bars") return <StackedBars {...props} />;
     return <AxisChart {...props} zoom={zoom} onZoom={onZoom} />;
   }
 
@@ -88,9 +89,7 @@ export function ChartCard({ chart, index, source, evidence, wide }: ChartCardPro
           </a>
         )}
       </header>
-      <Contained>
-        <Suspense fallback={<Loading />}>{data ? body(data) : <Pending query={whole} />}</Suspense>
-      </Contained>
+      <Contained>{data ? body(data) : <Pending query={whole} />}</Contained>
       {data?.thinned && (
         <p className="chart-note">
           {grouped(data.rows.length)} of {grouped(data.total_rows)} points. Zoom in for more.

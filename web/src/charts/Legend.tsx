@@ -1,3 +1,4 @@
+import { useState } from "react";
 import { Swatch } from "../ui/controls";
 import type { Series } from "./series";
 
@@ -5,6 +6,14 @@ interface LegendProps {
   series: Series[];
   hidden?: string[];
   onToggle?: (name: string) => void;
+}
+
+export function useHiddenSeries(): [hidden: string[], toggle: (name: string) => void] {
+  const [hidden, setHidden] = useState<string[]>([]);
+  return [
+    hidden,
+    (name) => setHidden(hidden.includes(name) ? hidden.filter((other) => other !== name) : [...hidden, name]),
+  ];
 }
 
 export function Legend({ series, hidden = [], onToggle }: LegendProps) {

@@ -1,10 +1,10 @@
-// ECharts options for the charts with axes.
+// ECharts options for lines and scatter plots.
 import type { EChartsCoreOption } from "echarts/core";
 import type { Chart, Column, Rows } from "../api/types";
 import { formatNumber, grouped, scaleFor } from "../format/units";
 import type { Interval } from "../state/place";
 import type { Ink } from "../state/theme";
-import { fieldOf, largestSize, type Category, type Series } from "./series";
+import { fieldOf, largestSize, type Series } from "./series";
 
 export interface Zoom {
   x: Interval;
@@ -13,7 +13,7 @@ export interface Zoom {
 
 export interface Plot {
   option: EChartsCoreOption;
-  /** From a position on the x axis, and on the first y axis, to its value. Empty where there is no zooming. */
+  /** From a position on the x axis, and on the first y axis, to its value. */
   valuesAt: ((position: number) => number)[];
 }
 
@@ -88,75 +88,6 @@ function frame(ink: Ink, tooltip: object, margins: object = {}) {
       ...tooltip,
     },
   };
-}
-
-export function stackedPlot(
-  chart: Chart,
-  data: Rows,
-  series: Series[],
-  categories: Category[],
-  ink: Ink,
-  tip: TipMaker,
-): Plot {
-  const x = fieldOf(data, chart.x);
-  const unit = series[0]?.column.unit ?? "number";
-  const totals = categories.map(({ values }) => values.reduce<number>((sum, value) => sum + (value ?? 0), 0));
-  // Parts stack only on a linear axis.
-  const { axis, position } = valueAxis(unit, largestSize(totals), false, null, ink);
-  const groups = categories.map(({ group }) => group);
-  const isGrouped = groups.some(Boolean);
-  const inMiddleOfGroup = (at: number) => at === (groups.indexOf(groups[at]!) + groups.lastIndexOf(groups[at]!)) >> 1;
-  const labels = { color: ink.muted, fontSize: 11, hideOverlap: true, width: 130, overflow: "truncate" };
-  const line = { lineStyle: { color: ink.line } };
-  function formatter([hit]: Hit[]) {
-    const { label, group, values } = categories[hit!.dataIndex]!;
-    const lines = series.flatMap(({ name, color }, at) =>
-      values[at] ? [{ color, label: name, value: formatNumber(values[at], unit) }] : [],
-    );
-    const total = { label: "Total", value: formatNumber(totals[hit!.dataIndex]!, unit) };
-    return tip([group, label].filter(Boolean).join(" · "), lines.length === 1 ? lines : [...lines.reverse(), total]);
-  }
-  // A number that is skipped can be told from its neighbours, but a name cannot.
-  const slanted = x?.column.unit === "text" && !isGrouped && categories.length > 4 && categories.length <= 20;
-  const xAxis = {
-    type: "category",
-    data: categories.map(({ row }) => x?.text(row) ?? ""),
-    name: isGrouped || x?.column.unit === "text" ? "" : x?.column.label,
-    nameLocation: "middle",
-    nameGap: 26,
-    nameTextStyle: axis.nameTextStyle,
-    axisLabel: slanted
-      ? { ...labels, interval: 0, rotate: 35, width: 110, hideOverlap: false }
-      : { ...labels, interval: categories.length <= 8 ? 0 : "auto" },
-    axisLine: line,
-    axisTick: { show: false },
-  };
-  const groupAxis = {
-    type: "category",
-    position: "bottom",
-    offset: 18,
-    data: groups,
-    axisLabel: { ...labels, interval: inMiddleOfGroup },
-    axisLine: { show: false },
-    axisTick: { show: false },
-    axisPointer: { type: "none" },
-    splitLine: { show: true, interval: (at: number) => groups[at] !== groups[at - 1], ...line },
-  };
-  const option = {
-    ...frame(ink, { trigger: "axis", axisPointer: { type: "shadow" }, formatter }, { bottom: xAxis.name ? 22 : 6 }),
-    xAxis: isGrouped ? [xAxis, groupAxis] : xAxis,
-    yAxis: axis,
-    series: series.map(({ color }, at) => ({
-      type: "bar",
-      stack: "all",
-      color,
-      barMaxWidth: 56,
-      barCategoryGap: categories.length > 100 ? "0%" : "28%",
-      emphasis: { disabled: true },
-      data: categories.map(({ values }) => (values[at] == null ? null : position(values[at]))),
-    })),
-  };
-  return { option, valuesAt: [] };
 }
 
 /** The points that can be drawn: both values known, and positive on a logarithmic axis. Lines go by x. */

@@ -1,14 +1,6 @@
 import type { ComponentType } from "react";
-import { BuffersPicture } from "../buffers/BuffersPicture";
-import { OperationPictures } from "../buffers/OperationPictures";
-import { ClusterPictures } from "../cluster/ClusterPictures";
-import { ComparePictures } from "../compare/ComparePictures";
-import { NocPictures } from "../fabric/NocPictures";
-import { TopologyPicture } from "../fabric/TopologyPicture";
-import { GraphPicture } from "../graph/GraphPicture";
 import type { PictureProps } from "../pictures/Picture";
-
-import { Sliders, TimelineLink } from "../whatif/Sliders";
+import { deferred } from "../ui/deferred";
 
 interface Extras {
   /** Drawn above the charts. */
@@ -21,14 +13,23 @@ interface Extras {
 
 /** What some views add to the page that every view gets. */
 export const EXTRAS: Record<string, Extras> = {
-  buffers: { pictures: BuffersPicture },
-  operation: { pictures: OperationPictures, steers: ["tensor"] },
-  noc: { pictures: NocPictures, steers: ["timestep", "transfer", "core"] },
-  topology: { pictures: TopologyPicture },
-  graph: { pictures: GraphPicture },
-  compare: { pictures: ComparePictures },
-  cluster: { pictures: ClusterPictures },
-  whatif: { pictures: Sliders, steers: ["speed-up"] },
-  "critical-path": { pictures: TimelineLink, steers: ["stretches"] },
+  buffers: { pictures: deferred(async () => (await import("../buffers/BuffersPicture")).BuffersPicture) },
+  operation: {
+    pictures: deferred(async () => (await import("../buffers/OperationPictures")).OperationPictures),
+    steers: ["tensor"],
+  },
+  noc: {
+    pictures: deferred(async () => (await import("../fabric/NocPictures")).NocPictures),
+    steers: ["timestep", "transfer", "core"],
+  },
+  topology: { pictures: deferred(async () => (await import("../fabric/TopologyPicture")).TopologyPicture) },
+  graph: { pictures: deferred(async () => (await import("../graph/GraphPicture")).GraphPicture) },
+  compare: { pictures: deferred(async () => (await import("../compare/ComparePictures")).ComparePictures) },
+  cluster: { pictures: deferred(async () => (await import("../cluster/ClusterPictures")).ClusterPictures) },
+  whatif: { pictures: deferred(async () => (await import("../whatif/Sliders")).Sliders), steers: ["speed-up"] },
+  "critical-path": {
+    pictures: deferred(async () => (await import("../whatif/Sliders")).TimelineLink),
+    steers: ["stretches"],
+  },
   numerics: { sideBySide: true },
 };

@@ -2,8 +2,9 @@ import { FileQuestion, Link } from "lucide-react";
 import { useEffect } from "react";
 import { runSource, useAnswer } from "../api/queries";
 import type { Run, RunContents, View } from "../api/types";
+import { viewSource } from "../report/request";
 import { go, usePlace } from "../state/navigation";
-import { pageOf, selectionOf } from "../state/place";
+import { FIRST_PAGE, pageOf, selectionOf } from "../state/place";
 import { CopyButton } from "../ui/controls";
 import { useShortcuts } from "../ui/hooks";
 import { DownloadMenu } from "../ui/Menu";
@@ -29,6 +30,10 @@ export function RunShell({ id, runs }: { id: string; runs: Run[] }) {
   const groups = groupPages(views.data?.views ?? [], contents.data);
   const offered = [...groups.explore, ...groups.analyse];
   const page = [...offered, ...groups.lacking].find(({ name }) => name === place.page);
+  // Asked for while the run still loads, so that the server goes straight on to it.
+  useAnswer(page?.view ? viewSource(id, page.view, place.params) : runSource(id), {
+    enabled: page?.name === FIRST_PAGE,
+  });
   const name = runs.find((run) => run.id === id)?.name ?? "Unknown run";
 
   useEffect(() => {

@@ -24,11 +24,9 @@ import {
 } from "lucide-react";
 import type { ComponentType } from "react";
 import type { Availability, RunContents, View } from "../api/types";
-import { FlamePage } from "../flame/FlamePage";
 import { ReportPage } from "../report/ReportPage";
-import { SqlPage } from "../sql/SqlPage";
 import { FIRST_PAGE } from "../state/place";
-import { TimelinePage } from "../timeline/TimelinePage";
+import { deferred } from "../ui/deferred";
 
 export interface PageProps {
   run: RunContents;
@@ -52,11 +50,22 @@ const SPECIAL_PAGES: Page[] = [
     name: "timeline",
     title: "Timeline",
     icon: ChartGantt,
-    component: TimelinePage,
+    component: deferred(async () => (await import("../timeline/TimelinePage")).TimelinePage),
     availability: (run) => run.timeline,
   },
-  { name: "flame", title: "Flame graph", icon: Flame, component: FlamePage, availability: (run) => run.timeline },
-  { name: "sql", title: "SQL", icon: Database, component: SqlPage },
+  {
+    name: "flame",
+    title: "Flame graph",
+    icon: Flame,
+    component: deferred(async () => (await import("../flame/FlamePage")).FlamePage),
+    availability: (run) => run.timeline,
+  },
+  {
+    name: "sql",
+    title: "SQL",
+    icon: Database,
+    component: deferred(async () => (await import("../sql/SqlPage")).SqlPage),
+  },
 ];
 
 // Decoration only: a view that is not here gets a table.

@@ -105,7 +105,7 @@ test("it works under a proxy's path prefix, on another port", async () => {
   onTestFinished(() => void proxy.close());
   await once(proxy, "listening");
   await bench.page.goto(`http://127.0.0.1:${proxy.address().port}${prefix}/${search}`);
-  await bench.page.getByRole("img", { name: "Steps by stage" }).locator("canvas").waitFor();
+  await bench.page.getByRole("img", { name: "Steps by stage" }).getByText("10 ms").waitFor();
   await bench.page.getByRole("link", { name: "SQL" }).click();
   await bench.page.getByLabel("Query").fill("SELECT count(*) FROM steps");
   await bench.button("Run").click();

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { barPlacer } from "../../src/charts/bars";
-import { drawable, stackedPlot, xyPlot } from "../../src/charts/options";
+import { drawable, xyPlot } from "../../src/charts/options";
 import { categoriesOf, groupField, seriesOf } from "../../src/charts/series";
+import { groupRuns, pileUp, roundTicks } from "../../src/charts/stacks";
 import { layOutFlame, matchingShare } from "../../src/flame/layout";
 import { column } from "./builders";
 
@@ -33,24 +34,29 @@ const tip = (title, lines) => [title, ...lines.map(({ label, value }) => `${labe
 
 describe("charts", () => {
   test("with several y columns, the series column gathers bars", () => {
-    const { series, categories } = categoriesOf(chart(), data);
+    const { categories } = categoriesOf(chart(), data);
     expect(categories.map(({ group, label }) => `${group}/${label}`)).toEqual([
       "Rank 0/Step 2",
       "Rank 0/Step 1",
       "Rank 1/Step 1",
     ]);
-    const { option } = stackedPlot(chart(), data, series, categories, {}, tip);
-    expect(option.series.map((one) => one.data)).toEqual([
-      [1, -1, 3],
-      [null, null, 1],
+    const MiB = 2 ** 20;
+    expect(pileUp(categories).map((parts) => parts.flat().map((end) => end / MiB))).toEqual([
+      [0, 1, 1, 1],
+      [0, -1, 0, 0],
+      [0, 3, 3, 4],
     ]);
-    expect(option.yAxis.axisLabel.formatter(2)).toBe("2 MiB");
-    expect(option.tooltip.formatter([{ dataIndex: 2 }])).toEqual([
-      "Rank 1 · Step 1",
-      "B 1.00 MiB",
-      "A 3.00 MiB",
-      "Total 4.00 MiB",
+    expect(groupRuns(categories)).toEqual([
+      { name: "Rank 0", first: 0, count: 2 },
+      { name: "Rank 1", first: 2, count: 1 },
     ]);
+  });
+
+  test("ticks are round in the unit shown, whole for counts, and never fewer than two", () => {
+    const labels = (...range) => roundTicks(...range).map(({ label }) => label);
+    expect(labels(-(2 ** 20), 7 * 2 ** 20, "bytes")).toEqual(["-2 MiB", "0", "2 MiB", "4 MiB", "6 MiB", "8 MiB"]);
+    expect(labels(0, 2, "count")).toEqual(["0", "1", "2"]);
+    expect(labels(0, 0, "ns")).toEqual(["0", "1 ns"]);
   });
 
   test("with one, it colours them; and bars run both ways from zero", () => {
