@@ -97,18 +97,24 @@ std::shared_ptr<Profile> profile_of_row(const std::vector<std::pair<Nanos, Nanos
 
 RC_GTEST_PROP(LevelOfDetail, AgreesWithLookingAtEverySpan, ()) {
   const auto between = [](Nanos low, Nanos high) { return rc::gen::resize(100, rc::gen::inRange(low, high)); };
+  const auto mostly_up_to = [&](Nanos high) {
+    return rc::gen::weightedOneOf<Nanos>({{300, between(1, high)}, {1, between(1, 3000)}});
+  };
   const auto profile = profile_of_row(*rc::gen::container<std::vector<std::pair<Nanos, Nanos>>>(
-      *between(0, 700), rc::gen::pair(between(1, 4), between(0, 12))));
+      *between(0, 700), rc::gen::pair(mostly_up_to(4), mostly_up_to(12))));
   const Buckets buckets{{*between(-600, 500), *between(500, 6000)}, Nanos{1} << *between(0, 13), *between(-50, 50)};
   const Spans& spans = profile->timeline.spans;
   std::vector<Block> expected;
   std::optional<Nanos> open_bucket;
+  const auto crowds = static_cast<Nanos>(spans.size() / 32);
+  const bool is_crowded = crowds > 0 && (spans.start.back() - spans.start.front()) / crowds < buckets.resolution;
   for (const SpanId id : spans.all()) {
     const bool before = spans.start[id] < buckets.window.start && spans.end(id) <= buckets.window.start;
     if (before || spans.start[id] >= buckets.window.end) continue;
-    const Nanos bucket = (spans.start[id] - buckets.zero + (1 << 20)) / buckets.resolution;
+    const Nanos bucket = (spans.start[id] - buckets.zero + (1 << 20)) / buckets.resolution / (is_crowded ? 8 : 1);
     const bool is_short = spans.duration[id] < buckets.resolution;
-    if (!is_short || open_bucket != bucket) expected.push_back({id, spans.interval(id), 0});
+    if (!is_short || open_bucket != bucket || spans.start[id] - spans.start[id - 1] >= buckets.resolution)
+      expected.push_back({id, spans.interval(id), 0});
     Block& block = expected.back();
     block = {spans.duration[id] > spans.duration[block.longest] ? id : block.longest,
              {block.interval.start, spans.end(id)},

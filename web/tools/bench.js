@@ -1,8 +1,12 @@
 // The measurements of bench/browser.py: node web/tools/bench.js TRACE REPEATS
 import { execFileSync } from "node:child_process";
+import { setTimeout } from "node:timers/promises";
 import { PROGRAM, settled, startBrowser, startServer } from "./drive.js";
 
 const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
+
+// For a second after a window opens or closes, Chromium is busy with pages of its own.
+const browserAtRest = () => setTimeout(1500);
 
 function summarySeconds(trace) {
   const start = performance.now();
@@ -10,9 +14,10 @@ function summarySeconds(trace) {
   return (performance.now() - start) / 1000;
 }
 
-/** From starting the program to the last chart, in a browser that is already running and has nothing cached. */
+/** From starting the program to the last chart, in a window that is already open and has nothing cached. */
 async function overviewSeconds(browser, trace) {
   const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
+  await browserAtRest();
   const start = performance.now();
   const server = await startServer([trace]);
   try {
@@ -62,6 +67,7 @@ const browser = await startBrowser();
 try {
   const [summaries, overviews] = [[], []];
   for (let round = 0; round < Number(repeats); round++) {
+    await browserAtRest();
     summaries.push(summarySeconds(trace));
     overviews.push(await overviewSeconds(browser, trace));
   }

@@ -19,23 +19,43 @@ size_t first_from(Nanos limit, const std::vector<Nanos>& times, size_t first, si
   return std::lower_bound(begin + first + 1, begin + std::min(first + stride, last), limit) - begin;
 }
 
-size_t end_of_block(const SpanRow& row, size_t first, size_t last, const Buckets& buckets) {
+size_t end_of_block(const SpanRow& row, size_t first, size_t last, Nanos limit, Nanos resolution) {
   constexpr size_t kGap = SpanRow::kSignpostGap;
-  const Nanos limit = next_bucket_after(row.start[first], buckets);
   const size_t beyond = first_from(limit, row.signposts, first / kGap, (last + kGap - 1) / kGap) * kGap;
   size_t end = std::max(first, beyond - kGap);
   for (size_t position = end; position < std::min(beyond, last); ++position) end += row.start[position] < limit ? 1 : 0;
   // Spans of a row do not overlap, so only a bucket's last can be as long as the bucket.
-  const bool may_be_long =
-      end - first > 1 && (end == last || row.start[end] - row.start[end - 1] >= buckets.resolution);
-  return may_be_long && row.duration[end - 1] >= buckets.resolution ? end - 1 : end;
+  const bool may_be_long = end - first > 1 && (end == last || row.start[end] - row.start[end - 1] >= resolution);
+  return may_be_long && row.duration[end - 1] >= resolution ? end - 1 : end;
+}
+
+// Where a bucket holds dozens of spans, its colour says little. So a block of a crowded row takes in several buckets,
+// but never a gap or a span that is as long as one.
+std::vector<size_t> block_edges(const SpanRow& row, const Buckets& buckets) {
+  constexpr Nanos kBucketsInACrowd = 8;
+  const auto [first, last] = row.overlapping(buckets.window);
+  std::vector<size_t> cuts = {first};
+  Buckets wide = buckets;
+  const auto cut_up_to = [&](size_t end) {
+    while (cuts.back() < end) {
+      const Nanos limit = next_bucket_after(row.start[cuts.back()], wide);
+      cuts.push_back(end_of_block(row, cuts.back(), end, limit, buckets.resolution));
+    }
+  };
+  if (buckets.resolution >= row.crowded_length && buckets.resolution < INT64_MAX / kBucketsInACrowd / 2) {
+    wide.resolution *= kBucketsInACrowd;
+    auto pause = std::ranges::upper_bound(row.pauses, first, {}, &SpanRow::Pause::before);
+    for (; pause != row.pauses.end() && pause->before < last; ++pause) {
+      if (pause->length >= buckets.resolution) cut_up_to(pause->before);
+    }
+  }
+  cut_up_to(last);
+  return cuts;
 }
 
 // In passes, because a long row is not in the cache and the lookups of one pass can wait for memory together.
 void add_blocks(const SpanRow& row, uint32_t depth, const Buckets& buckets, std::vector<Block>& blocks) {
-  const std::pair<size_t, size_t> visible = row.overlapping(buckets.window);
-  std::vector<size_t> cuts = {visible.first};
-  while (cuts.back() < visible.second) cuts.push_back(end_of_block(row, cuts.back(), visible.second, buckets));
+  const std::vector<size_t> cuts = block_edges(row, buckets);
   const size_t base = blocks.size();
   for (size_t cut = 1; cut < cuts.size(); ++cut) {
     const size_t first = cuts[cut - 1], last = cuts[cut];

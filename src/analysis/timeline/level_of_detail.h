@@ -12,7 +12,7 @@ struct Buckets {
 };
 
 // One span; or all those of a row that start in one bucket and are shorter than it, joined with neighbours
-// that look the same.
+// that look the same or are part of a crowd.
 struct Block {
   SpanId longest = kNoSpan;
   Interval interval;

@@ -8,6 +8,16 @@
 namespace opscope {
 namespace {
 
+void find_pauses(SpanRow& row) {
+  const auto crowds = static_cast<Nanos>(row.start.size() / SpanRow::kCrowd);
+  if (crowds == 0) return;
+  row.crowded_length = (row.start.back() - row.start.front()) / crowds + 1;
+  for (size_t at = 1; at < row.start.size(); ++at) {
+    const Nanos length = row.start[at] - row.start[at - 1];
+    if (length >= row.crowded_length) row.pauses.push_back({at, length});
+  }
+}
+
 std::vector<SpanRow> rows_of(const Track& track, const Spans& spans) {
   std::vector<size_t> sizes(track.rows);
   for (const SpanId id : track.spans) ++sizes[spans.depth[id]];
@@ -24,7 +34,10 @@ std::vector<SpanRow> rows_of(const Track& track, const Spans& spans) {
     row.start.push_back(spans.start[id]);
     row.duration.push_back(spans.duration[id]);
   }
-  for (SpanRow& row : rows) row.longest = decltype(row.longest)(row.duration);
+  for (SpanRow& row : rows) {
+    row.longest = decltype(row.longest)(row.duration);
+    find_pauses(row);
+  }
   return rows;
 }
 

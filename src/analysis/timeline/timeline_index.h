@@ -12,12 +12,20 @@ namespace opscope {
 // The spans of one track and depth, by start. They never overlap.
 struct SpanRow {
   static constexpr size_t kSignpostGap = 16;
+  static constexpr size_t kCrowd = 32;
+
+  struct Pause {
+    size_t before = 0;
+    Nanos length = 0;  // From one start to the next.
+  };
 
   std::vector<SpanId> id;
   std::vector<Nanos> start;
   std::vector<Nanos> duration;
   std::vector<Nanos> signposts;  // Every 16th start, so that a search in a long row stays in the cache.
   RangeBest<Nanos, std::greater<>> longest;
+  Nanos crowded_length = INT64_MAX;  // The time in which kCrowd spans start, on average.
+  std::vector<Pause> pauses;         // Those at least that long, so at most one to a crowd.
 
   // The first position that overlaps the window, and the one after the last. An instant at its start overlaps it.
   std::pair<size_t, size_t> overlapping(Interval window) const;
