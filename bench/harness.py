@@ -1,6 +1,7 @@
 """What the benchmarks share: large inputs, timing whole commands, and reporting ratios against targets."""
 
 import argparse
+import multiprocessing
 import os
 import statistics
 import subprocess
@@ -37,7 +38,12 @@ def cached(path: Path, make: Callable[[Path], object]) -> Path:
         print(f"Making {path}", file=sys.stderr)
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(path.name + ".part")
-        make(partial)
+        # In another process, since the peak memory of a command starts from that of whoever runs it.
+        maker = multiprocessing.get_context("fork").Process(target=make, args=(partial,))
+        maker.start()
+        maker.join()
+        if maker.exitcode != 0:
+            sys.exit(f"{path} could not be made")
         partial.rename(path)
     return path
 

@@ -12,7 +12,6 @@ RECORDS = 40_000
 
 def main() -> None:
     options = argument_parser(__doc__).parse_args()
-    # Written by another process, since a child's peak memory starts from its parent's.
     writer = [sys.executable, str(Path(__file__).with_name("synthetic.py"))]
     small, large = (
         cached(options.data / f"readers-{count}", lambda out: subprocess.run([*writer, out, str(count)], check=True))

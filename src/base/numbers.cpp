@@ -41,11 +41,20 @@ std::optional<uint64_t> leading_digits(std::string_view whole, std::string_view 
   return value + (digit(count) >= 5 ? 1 : 0);
 }
 
+// Reads the digits that `text` starts with, eight at a time, and returns how many. Over kSafeDigits, `value` is void.
+inline size_t read_digits(std::string_view text, uint64_t& value) {
+  size_t at = 0;
+  for (; at + 8 <= text.size() && fast_float::is_made_of_eight_digits_fast(fast_float::read_u64(&text[at])); at += 8) {
+    value = value * 100'000'000 + fast_float::parse_eight_digits_unrolled(fast_float::read_u64(&text[at]));
+  }
+  for (; at < text.size() && is_digit(text[at]); ++at) value = value * 10 + (text[at] - '0');
+  return at;
+}
+
 // Timestamps are most of a trace's numbers, and nearly all are plain digits with a point.
 std::optional<uint64_t> plain_decimal(std::string_view text, int scale) {
   uint64_t value = 0;
-  size_t at = 0;
-  for (; at < text.size() && is_digit(text[at]); ++at) value = value * 10 + (text[at] - '0');
+  size_t at = read_digits(text, value);
   if (at == 0 || scale < 0 || at + scale > kSafeDigits) return std::nullopt;
   if (at < text.size() && text[at++] != '.') return std::nullopt;
   for (; scale > 0; --scale) {
@@ -80,6 +89,10 @@ std::optional<uint64_t> any_decimal(std::string_view text, int scale) {
 }  // namespace
 
 std::optional<int64_t> parse_integer(std::string_view text) {
+  uint64_t plain = 0;
+  if (!text.empty() && text.size() <= kSafeDigits && read_digits(text, plain) == text.size() && plain <= INT64_MAX) {
+    return static_cast<int64_t>(plain);
+  }
   int64_t value = 0;
   const std::from_chars_result result = std::from_chars(text.data(), text.data() + text.size(), value);
   if (result.ec != std::errc()) return std::nullopt;

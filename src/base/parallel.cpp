@@ -22,6 +22,13 @@ void parallel_for(size_t count, const std::function<void(size_t)>& work) {
   tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, work, tbb::simple_partitioner()); });
 }
 
+void parallel_for_many(size_t count, const std::function<void(size_t)>& work) {
+  constexpr size_t kBatch = 1024;
+  parallel_for((count + kBatch - 1) / kBatch, [&](size_t batch) {
+    for (size_t index = batch * kBatch; index < count && index < (batch + 1) * kBatch; ++index) work(index);
+  });
+}
+
 void run_pipeline(const Pipeline& pipeline) {
   size_t produced = 0;
   const auto produce = [&](tbb::flow_control& control) {

@@ -13,6 +13,9 @@ size_t thread_count();
 // Calls `work` for each index below `count`. An exception is passed on to the caller.
 void parallel_for(size_t count, const std::function<void(size_t index)>& work);
 
+// The same for many small pieces of work, which it hands out in batches.
+void parallel_for_many(size_t count, const std::function<void(size_t index)>& work);
+
 // Moves items through three stages, at most `slots` at a time. Each item owns a slot number until it is consumed.
 // `produce` and `consume` run one at a time and in order; `produce` returns false when there is no further item.
 struct Pipeline {

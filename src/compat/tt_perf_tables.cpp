@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/dispatch/matmul_advice.h"
+#include "base/parallel.h"
 #include "base/text.h"
 
 namespace opscope {
@@ -28,7 +29,9 @@ Table tt_perf_table(const Profile& profile, const std::vector<DispatchFigures>& 
   const StringPool& strings = profile.strings;
   double total = 0;
   for (const DispatchFigures& row : rows) total += row.time_with_gap();
-  for (const DispatchFigures& row : rows) {
+  table.rows.resize(rows.size());
+  parallel_for_many(rows.size(), [&](size_t index) {
+    const DispatchFigures& row = rows[index];
     const DispatchSetup& setup = *row.setup;
     const bool is_signpost = row.dispatch->kind == DispatchKind::kSignpost;
     const std::optional<double> time = row.dispatch->kind == DispatchKind::kDevice ? row.time.value_or(0) : row.time;
@@ -56,8 +59,8 @@ Table tt_perf_table(const Profile& profile, const std::vector<DispatchFigures>& 
                  row.dispatch->call};
     if (with_advice) cells.emplace_back(advice_text(row, strings));
     if (with_raw_codes) cells.emplace_back(strings[setup.name]);
-    table.add_row(std::move(cells));
-  }
+    table.rows[index] = std::move(cells);
+  });
   return table;
 }
 

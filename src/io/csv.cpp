@@ -14,11 +14,18 @@ namespace opscope {
 namespace {
 
 constexpr size_t kHeadBytes = 64 << 10;
-constexpr size_t kBlockBytes = 1 << 20;
+constexpr size_t kBlockBytes = 96 << 10;  // Stays in the cache, and below the size that malloc maps anew.
 constexpr size_t kLongestRow = size_t{64} << 20;
 
 constexpr Problem kCutRow{"table.truncated", "The table stops in the middle of a row. Every complete row was kept."};
 constexpr Problem kBadRow{"table.bad_row", "Rows that could not be read were left out of all figures."};
+
+// By find(), which is vectorised where count() is not.
+int64_t line_breaks_in(std::string_view text) {
+  int64_t count = 0;
+  for (size_t at = 0; (at = text.find('\n', at)) != text.npos; ++at) ++count;
+  return count;
+}
 
 // Whether the exponent reaches past the digits that are written.
 bool lost_whole_digits(std::string_view number) {
@@ -45,7 +52,7 @@ CsvRows::CsvRows(const InputFile& file, const HeaderTest& test, WarningLog& warn
   if (!layout) throw FileError(file_, "it has no row with the expected column names");
   layout_ = std::move(*layout);
   record_.size = layout_.rows_start;
-  record_lines_ = std::ranges::count(std::string_view(buffer_).substr(0, record_.size), '\n');
+  record_lines_ = line_breaks_in(std::string_view(buffer_).substr(0, record_.size));
   warnings_.set_file(file_);
 }
 
@@ -62,7 +69,7 @@ bool CsvRows::split_next() {
     const std::string_view rest = std::string_view(buffer_).substr(used_);
     record_.split(rest, layout_.separator);
     if (exhausted_ || record_.size < rest.size()) {
-      record_lines_ = std::ranges::count(rest.substr(0, record_.size), '\n');
+      record_lines_ = line_breaks_in(rest.substr(0, record_.size));
       return !rest.empty();
     }
     if (rest.size() > kLongestRow) {
@@ -102,7 +109,8 @@ std::string_view CsvRows::text(Column column) const {
   static constexpr std::array<std::string_view, 5> kMissing = {"N/A", "n/a", "#N/A", "NA", "NULL"};
   if (!column || *column >= record_.cells.size()) return {};
   const std::string_view cell = record_.cells[*column];
-  return std::ranges::find(kMissing, cell) == kMissing.end() ? cell : std::string_view();
+  const bool may_be_missing = cell.size() >= 2 && cell.size() <= 4 && !is_digit(cell.front());
+  return may_be_missing && std::ranges::find(kMissing, cell) != kMissing.end() ? std::string_view() : cell;
 }
 
 std::optional<int64_t> CsvRows::scaled(Column column, int scale) { return parse_scaled(plain(column), scale); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/adaptive_sort.h"
+#include "base/parallel.h"
 
 namespace opscope {
 namespace {
@@ -30,7 +31,7 @@ void pair_ends(TieKind kind, std::array<KeyedSpans, 2> ends, Timeline& timeline)
   const auto earlier = [&](Ties::KeyedSpan a, Ties::KeyedSpan b) {
     return a.key != b.key ? a.key < b.key : start[a.span] < start[b.span];
   };
-  for (KeyedSpans& side : ends) adaptive_sort(side.begin(), side.end(), earlier);
+  parallel_for(2, [&](size_t end) { adaptive_sort(ends[end].begin(), ends[end].end(), earlier); });
   const KeyedSpans& causes = ends[0];
   size_t after = 0;
   for (const Ties::KeyedSpan effect : ends[1]) {
@@ -52,14 +53,15 @@ void Ties::resolve(const std::vector<SpanId>& final_spans, const std::vector<Tra
   timeline.spans.cause.assign(timeline.spans.size(), kNoSpan);
   for (size_t kind = 0; kind < kKinds; ++kind) {
     std::array<KeyedSpans, 2> bound;
-    for (size_t end = 0; end < 2; ++end) {
+    parallel_for(2, [&](size_t end) {
       for (KeyedSpan& keyed : by_span_[kind][end]) keyed.span = final_spans[keyed.span];
+      bound[end].reserve(by_point_[kind][end].size());
       for (const auto& keyed : by_point_[kind][end]) {
         const SpanId span = bind_point(timeline, final_tracks[keyed.second.track], keyed.second);
         if (span != kNoSpan) bound[end].push_back({keyed.first, span});
       }
       by_point_[kind][end] = std::vector<std::pair<uint64_t, TrackPoint>>();
-    }
+    });
     pair_ends(static_cast<TieKind>(kind), std::move(by_span_[kind]), timeline);
     pair_ends(static_cast<TieKind>(kind), std::move(bound), timeline);
   }

@@ -48,6 +48,7 @@ struct Workbook::State {
   lxw_worksheet* sheet = nullptr;
   std::vector<lxw_format*> formats = {nullptr};
   std::set<std::string> sheet_names;
+  std::vector<std::vector<char>> buffers;
 };
 
 Workbook::Workbook() : state_(std::make_unique<State>()) {
@@ -86,6 +87,9 @@ void Workbook::add_sheet(std::string_view name) {
   }
   state_->sheet = workbook_add_worksheet(state_->workbook, unique.c_str());
   if (state_->sheet == nullptr) check_status(LXW_ERROR_CREATING_TMPFILE);
+  // Rows go to a temporary file, by default in writes of 4 KiB.
+  std::vector<char>& buffer = state_->buffers.emplace_back(256 << 10);
+  static_cast<void>(std::setvbuf(state_->sheet->optimize_tmpfile, buffer.data(), _IOFBF, buffer.size()));
 }
 
 void Workbook::set_width(size_t column, double characters) {

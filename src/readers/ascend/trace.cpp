@@ -4,8 +4,10 @@
 #include <map>
 #include <set>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "readers/ascend/host.h"
+#include "readers/ascend/launch_flows.h"
 #include "readers/ascend/layout.h"
 #include "readers/ascend/operands.h"
 #include "readers/ascend/ranges.h"
@@ -74,15 +76,17 @@ class AscendDialect : public chrome::Dialect {
               event);
     }
     const std::map<StringId, int64_t> devices = number_devices(device_of_file);
-    for (size_t index = 0; index < origins_.size(); ++index) {
+    arrivals_.sort();
+    parallel_for_many(origins_.size(), [&](size_t index) {
       Task& task = capture_.tasks[first_task_ + index];
       const Origin origin = origins_[index];
       const auto device = devices.find(origin.first);
       if (device != devices.end()) task.device = device->second;
-      const auto launch = launches_.find(std::pair(origin, task.start));
-      if (launch != launches_.end()) task.launch = launch->second;
+      task.launch = arrivals_.launch_of(origin.first, origin.second, task.start).value_or(task.launch);
       if (task.is_piece) task.lane = lane_of_plane(origin);
-      if (!marks_.empty()) adopt_mark(origin, task);
+    });
+    for (size_t index = 0; index < origins_.size() && !marks_.empty(); ++index) {
+      adopt_mark(origins_[index], capture_.tasks[first_task_ + index]);
     }
   }
 
@@ -253,15 +257,15 @@ class AscendDialect : public chrome::Dialect {
   // The id is the task's start, which tasks on different streams may share. Such flows pair up in file order.
   void launch_flow(const Event& event) {
     const bool is_start = event.phase == 's';
-    const uint64_t repeat = flow_counts_[event.id][is_start ? 0 : 1]++;
+    const uint64_t repeat = flow_ids_[is_start ? 0 : 1].times_seen_before(event.id);
     const uint64_t key = event.id + repeat * 0x9E3779B97F4A7C15;
     if (is_start) {
       builder_.ties().add(TieKind::kLaunch, TieEnd::kCause, key,
                           TrackPoint{capture_.host_track(event.thread), event.time});
       return;
     }
-    const auto found = launches_.try_emplace({{event.process, event.thread}, event.time}, static_cast<int64_t>(key));
-    if (strings_[event.category] == "async_npu") found.first->second = static_cast<int64_t>(key);
+    arrivals_.add(
+        {event.time, event.process, event.thread, static_cast<int64_t>(key), strings_[event.category] == "async_npu"});
   }
 
   // Since 2024 a process's number is the host's pid, 5 bits for what it shows and 5 for the device.
@@ -304,8 +308,8 @@ class AscendDialect : public chrome::Dialect {
   absl::flat_hash_map<std::pair<Origin, TrackKind>, TrackId> asides_;
   absl::flat_hash_map<std::pair<StringId, StringId>, Decoded> decoded_;
   absl::flat_hash_map<std::pair<StringId, StringId>, SpanKind> task_kinds_;
-  absl::flat_hash_map<uint64_t, std::array<uint32_t, 2>> flow_counts_;
-  absl::flat_hash_map<std::pair<Origin, Nanos>, int64_t> launches_;
+  std::array<RepeatCounter, 2> flow_ids_;  // Of starts, and of ends.
+  Arrivals arrivals_;
   std::multimap<std::pair<Origin, Nanos>, int64_t> marks_;
   std::map<std::pair<StringId, int64_t>, StringId> lanes_;
 };

@@ -70,7 +70,8 @@ bool CounterReader::read(const chrome::Event& event, std::string_view arguments)
   if (!value) return false;
 
   const std::string_view suffix = unit == rest.npos ? "" : rest.substr(unit + kUnit.size());
-  Series& series = latest_[event.name];
+  // A counter's units take turns, so each has a place of its own.
+  Series& series = latest_[std::pair(event.name, parse_integer(suffix).value_or(0))];
   if (series.name == StringId::kEmpty || series.key != key || series.suffix != suffix) {
     series = {std::string(key), std::string(suffix), series_name(strings_[event.name], key, suffix)};
   }

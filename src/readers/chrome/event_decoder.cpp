@@ -88,7 +88,6 @@ class EventDecoder::Parser {
 
   void decode(std::string_view array, std::vector<Event>& events) {
     od::document document = parser_.iterate(array.data(), array.size(), array.size() + kDecodePadding);
-    recent_ = {};
     for (od::value record : document.get_array()) {
       Event& event = events.emplace_back();
       event.offset = record.raw_json_token().data() - array.data();
@@ -101,11 +100,6 @@ class EventDecoder::Parser {
   Dictionary dictionary;
 
  private:
-  struct Recent {
-    std::string_view token;
-    StringId id{};
-  };
-
   static size_t initial(const char* key) {
     return (static_cast<uint8_t>(key[0]) * 31 + static_cast<uint8_t>(key[1])) & 255;
   }
@@ -127,11 +121,11 @@ class EventDecoder::Parser {
       } else if (key_is(key, "ts")) {
         event.time = micros(token);
       } else if (key_is(key, "pid")) {
-        event.process = recent_string(token, recent_[0]);
+        event.process = string(token);
       } else if (key_is(key, "tid")) {
-        event.thread = recent_string(token, recent_[1]);
+        event.thread = string(token);
       } else if (key_is(key, "cat")) {
-        event.category = recent_string(token, recent_[2]);
+        event.category = string(token);
       } else if (key_is(key, "name")) {
         event.name = name(token);
       } else if (key_is(key, "dur")) {
@@ -223,14 +217,11 @@ class EventDecoder::Parser {
     return dictionary.id_of(token, [&] { return token_text(token); });
   }
 
-  simdjson_inline StringId recent_string(std::string_view token, Recent& recent) {
-    if (token != recent.token) recent = {token, string(token)};
-    return recent.id;
-  }
-
   StringId name(std::string_view token) {
     if (clean_name_ == nullptr || token.front() != '"') return string(token);
-    cleaned_.assign(1, '"').append(clean_name_(unquoted(token))).push_back('"');
+    const std::string_view clean = clean_name_(unquoted(token));
+    if (clean.size() + 2 == token.size()) return string(token);
+    cleaned_.assign(1, '"').append(clean).push_back('"');
     return string(cleaned_);
   }
 
@@ -241,7 +232,6 @@ class EventDecoder::Parser {
   od::parser parser_;
   std::string_view (*clean_name_)(std::string_view);
   std::array<std::vector<HotArgument>, 256> hot_by_initial_;
-  std::array<Recent, 3> recent_;
   std::string rest_;
   size_t rest_size_ = 0;
   std::string cleaned_;

@@ -91,6 +91,8 @@ std::optional<FileKind> kind_of(const Sample& sample) {
   if (find_csv_layout(text, is_operations_header)) return FileKind::kOperations;
   if (find_csv_layout(text, is_device_log_header)) return FileKind::kDeviceLog;
   if (has_yaml_key(text, "ethernet_connections") || has_yaml_key(text, "chips_with_mmio")) return FileKind::kCluster;
+  // In a large cluster, the list of chips alone fills the sample.
+  if (has_yaml_key(text, "arch") && contains(sample.file.base_name(), "cluster_desc")) return FileKind::kCluster;
   if (has_yaml_key(text, "chips") && contains(sample.file.base_name(), "mesh_coordinate")) return FileKind::kMesh;
   return std::nullopt;
 }
