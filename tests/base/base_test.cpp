@@ -34,6 +34,18 @@ TEST(Numbers, RefusesWhatIsNoNumberOrDoesNotFit) {
   }
 }
 
+RC_GTEST_PROP(Numbers, IntegersOfEveryLengthReadBack, (int64_t any)) {
+  const int64_t value = any >> *rc::gen::resize(100, rc::gen::inRange(0, 64));
+  RC_ASSERT(parse_integer(std::to_string(value)) == value);
+  RC_ASSERT(!parse_integer(std::to_string(value) + "x0000000"));
+}
+
+TEST(Numbers, IntegersEndAtSixtyFourBits) {
+  EXPECT_EQ(parse_integer("9223372036854775807"), INT64_MAX);
+  EXPECT_EQ(parse_integer("9223372036854775808"), std::nullopt);
+  EXPECT_EQ(parse_integer("18446744073709551617"), std::nullopt);
+}
+
 using Bits = std::bitset<64>;
 
 Bits bits_of(const std::vector<Interval>& intervals) {

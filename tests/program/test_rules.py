@@ -265,6 +265,11 @@ class RuleTest(ProgramTest):
         self.assertEqual(listed, (ROOT / "docs/rules.md").read_text())
 
     @unittest.skipUnless(CORPUS.exists(), "no ../shared/corpus")
+    def test_a_graph_that_was_compiled_whole_has_no_sequence_to_fuse(self):
+        traces = sorted((CORPUS / "qualcomm/synthetic-optrace").glob("naf_*.json.gz"))
+        self.assertEqual({self.fires("kernel.fusible-sequence", trace) for trace in traces}, {False})
+
+    @unittest.skipUnless(CORPUS.exists(), "no ../shared/corpus")
     def test_the_planted_loader_comes_first_at_its_price(self):
         first = self.report("advise", CORPUS / "planted/slow-loader")["findings"][0]
         self.assertEqual(first["rule"], "input.slow-loader")

@@ -155,6 +155,17 @@ TEST(TenstorrentFabric, NamesTheMostCongestedLinkAndItsRoutes) {
   EXPECT_EQ(cells(run_json({"noc", project_file("examples/tenstorrent"), "--noc", "noc1"}), "noc_links", {"x"}), "");
 }
 
+TEST(TenstorrentFabric, ReadsALargeClusterWhateverEndsItsLines) {
+  for (const std::string end : {"\n", "\r\n", "\r"}) {
+    std::string text = "arch:" + end;
+    for (int chip = 0; chip < 4000; ++chip) text.append("  " + std::to_string(chip)).append(": wormhole_b0" + end);
+    const TempFolder folder;
+    folder.write("cluster_descriptor.yaml",
+                 text + "ethernet_connections: [[{chip: 0, chan: 1}, {chip: 3999, chan: 2}]]");
+    EXPECT_EQ(cells(run_json({"topology", folder.path()}), "chip_links", {"chip", "other_chip"}), "0,3999\n");
+  }
+}
+
 TEST(TenstorrentFabric, ResolvesLinksToAnotherHostsChips) {
   const TempFolder folder;
   folder.write("cluster_descriptor_1_of_2.yaml",
