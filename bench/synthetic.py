@@ -46,10 +46,8 @@ def pytorch(count: int) -> bytes:
 
 
 def paddle_json(count: int) -> bytes:
-    events = [
-        {"name": f"op{i % 50}[5.000 us]", "pid": 1, "tid": "1(C++)", "ts": 10 * i, "dur": 5, "ph": "X", "cat": "Operator"}
-        for i in range(count)
-    ]
+    shared: dict[str, Any] = {"pid": 1, "tid": "1(C++)", "dur": 5, "ph": "X", "cat": "Operator"}
+    events = [{"name": f"op{i % 50}[5.000 us]", "ts": 10 * i, **shared} for i in range(count)]
     return as_json({"schemaVersion": "1.0.2", "displayTimeUnit": "ms", "span_indx": "0", "traceEvents": events})
 
 
@@ -65,7 +63,7 @@ def precision(count: int) -> bytes:
 
 def ascend_trace(count: int) -> bytes:
     process = {"name": "process_name", "ph": "M", "pid": 1, "tid": 0, "args": {"name": "Ascend Hardware"}}
-    place = {"ph": "X", "pid": 1, "tid": 2, "dur": 5}
+    place: dict[str, Any] = {"ph": "X", "pid": 1, "tid": 2, "dur": 5}
     tasks = (
         {"name": f"Add{i % 50}", **place, "ts": str(1000 + 10 * i), "args": {"Task Type": "AI_CORE", "Task Id": i}}
         for i in range(count)
@@ -129,7 +127,7 @@ def ttnn_zones(count: int) -> bytes:
 
 def ttnn_traffic(count: int) -> bytes:
     sample = json.loads((ROOT / "examples/tenstorrent/synthetic.npeviz").read_text())
-    spans = [{"start_cycle": 100 * i, "end_cycle": 100 * i + 100} for i in range(count // 4)]
+    spans: list[Any] = [{"start_cycle": 100 * i, "end_cycle": 100 * i + 100} for i in range(count // 4)]
     transfers = [{**sample["noc_transfers"][0], **span, "id": i} for i, span in enumerate(spans)]
     steps = [{**sample["timestep_data"][0], **span, "active_transfers": [i]} for i, span in enumerate(spans)]
     return as_json({**sample, "noc_transfers": transfers, "timestep_data": steps})
@@ -152,7 +150,7 @@ def qnn_optrace(count: int) -> bytes:
 
 
 def qnn_summary(count: int) -> bytes:
-    costs = {"cycles": 100, "num_dominant_path_cycles_htp_0": 50, "num_htp_ops": 1}
+    costs: dict[str, Any] = {"cycles": 100, "num_dominant_path_cycles_htp_0": 50, "num_htp_ops": 1}
     nodes = [{"qnn_op": f"conv{i}", "qnn_op_type": "Conv2d", **costs} for i in range(count // 4)]
     overall = [{"timeline_cycles": 50 * len(nodes), "htp_resources": {"data": []}}]
     return as_json({"data": {"htp_overall_summary": {"data": overall}, "qnn_op_instances_nodes": {"data": nodes}}})
