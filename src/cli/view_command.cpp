@@ -7,8 +7,8 @@
 
 namespace opscope {
 
-Report answer_view(const View& view, const Invocation& invocation) {
-  Request request{.selection = selection_of(invocation)};
+Report answer_view(const View& view, const Invocation& invocation, bool is_for_text) {
+  Request request{.selection = selection_of(invocation), .is_for_text = is_for_text};
   for (const Option& option : view.options) {
     const auto given = invocation.options.find(option.name);
     if (given != invocation.options.end()) request.options.insert(*given);

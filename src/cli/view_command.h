@@ -8,6 +8,6 @@ namespace opscope {
 Command view_command(const View& view);
 
 // Opens the operands and runs the view on them.
-Report answer_view(const View& view, const Invocation& invocation);
+Report answer_view(const View& view, const Invocation& invocation, bool is_for_text = false);
 
 }  // namespace opscope

@@ -29,6 +29,7 @@ struct Request {
   Selection selection;
   std::map<std::string, std::string, std::less<>> options;
   Visits* visits = nullptr;  // Set by run_view().
+  bool is_for_text = false;  // Tables that text output leaves out may then stay empty.
 
   const Run& run() const { return *runs.front(); }
   std::string_view text(std::string_view option) const;  // Empty when absent.

@@ -92,19 +92,19 @@ std::vector<Warning> doubts_about(const Comparison& comparison, const Comparison
 }
 
 NumericsDigest digest_of(const Profile* reference, const Profile& test, const std::string& log,
-                         const ComparisonOptions& options, bool is_alone) {
+                         const ComparisonOptions& options, const Request& request) {
   NumericsDigest digest{.charted_log = log};
   digest.checks = checks_table(test);
   digest.failed_checks = check_findings(test);
   if (test.tensor_stats.tensors.empty()) return digest;
   // The scale given with a lone run in a wide type is the one that it would have in fp16.
   const auto is_short = [&](const TensorStat& one) { return number_format(test.strings[one.dtype]).has_short_range(); };
-  const bool is_trial = is_alone && std::ranges::none_of(test.tensor_stats.tensors, is_short);
+  const bool is_trial = request.runs.size() == 1 && std::ranges::none_of(test.tensor_stats.tensors, is_short);
   const Comparison comparison = compare_tensors(reference, test, options);
   parallel_for(2, [&](size_t part) {
-    if (part == 0) return void(digest.verdicts = verdicts_table(comparison, log));
-    digest.unpaired = unpaired_table(comparison, log);
-    digest.ranges = ranges_table(comparison);
+    if (part == 0 && !request.is_for_text) digest.verdicts = verdicts_table(comparison, log);
+    if (part == 1) digest.unpaired = unpaired_table(comparison, log);
+    if (part == 1 && !request.is_for_text) digest.ranges = ranges_table(comparison);
   });
   digest.faults = causes_table(comparison, log);
   digest.causes = causes_of(comparison);
@@ -125,16 +125,17 @@ NumericsDigest digest_of(const Profile* reference, const Profile& test, const st
 }
 
 std::vector<Fact> numerics_facts(const NumericsDigest& all, const ComparisonOptions& options, bool is_alone) {
-  if (all.verdicts.rows.empty()) return {};
+  if (all.verdict_counts.empty()) return {};
   std::vector<std::string> counts;
+  int64_t tensors = 0;
+  for (const auto& counted : all.verdict_counts) tensors += counted.second;
   for (const std::string_view verdict : {"fine", "overflow", "nan", "underflow", "diverged", "inherited"}) {
     const auto found = all.verdict_counts.find(verdict);
     if (found != all.verdict_counts.end())
       counts.push_back(fmt::format("{} {}", grouped_digits(found->second), verdict));
   }
   const std::string_view healthy = is_alone ? "every tensor is finite" : "the runs agree";
-  std::vector<Fact> facts = {
-      {"Tensors", fmt::format("{}: {}", grouped_digits(std::ssize(all.verdicts.rows)), join(counts, ", "))}};
+  std::vector<Fact> facts = {{"Tensors", fmt::format("{}: {}", grouped_digits(tensors), join(counts, ", "))}};
   if (!all.causes) facts.insert(facts.begin(), {"Result", fmt::format("No fault: {}", healthy)});
   if (!all.unpaired.rows.empty()) {
     const int64_t of_test = std::ranges::count(all.unpaired.rows, Value("test"),
@@ -190,12 +191,12 @@ Report analyse_numerics(const Request& request) {
     });
     if (pair == pairs.end()) return {};
     const std::shared_ptr<const Profile> reference = pair->reference != nullptr ? pair->reference->load() : nullptr;
-    return [&, reference, digest = digest_of(reference.get(), profile, pair->name, options, is_alone)]() mutable {
+    return [&, reference, digest = digest_of(reference.get(), profile, pair->name, options, request)]() mutable {
       if (reference) request.visits->note(request.run(), *reference);
       all.merge(digest);
     };
   });
-  if (all.verdicts.rows.empty() && all.checks.rows.empty() && !request.text("fail-if").empty()) {
+  if (all.verdict_counts.empty() && all.checks.rows.empty() && !request.text("fail-if").empty()) {
     throw FileError(test.path, "it has no tensor statistics, so --fail-if has nothing to check");
   }
   if (!is_alone) add_lone_logs(request, pairs, all);

@@ -44,12 +44,16 @@ class OpCounter {
   struct Group {
     OpSum* sum = nullptr;
     SpanId outermost = kNoSpan;  // The latest call that is inside no other of this group.
+    SpanId latest = kNoSpan;     // That call, or the latest inside it.
     SpanId credited = kNoSpan;   // The latest backward operator added to it.
   };
 
-  bool is_inside(SpanId id, SpanId outer) const {
+  // `known_inside` ends the walk early, so that deep nesting costs no more than shallow.
+  bool is_inside(SpanId id, SpanId outer, SpanId known_inside = kNoSpan) const {
     if (outer == kNoSpan || spans_.start[id] > spans_.end(outer)) return false;
-    while (id != kNoSpan && id > outer) id = spans_.parent[id];
+    for (; id != kNoSpan && id > outer; id = spans_.parent[id]) {
+      if (id == known_inside) return true;
+    }
     return id == outer;
   }
 
@@ -84,9 +88,11 @@ class OpCounter {
       }
       group_of(owner).sum->self_device += duration;
       launches_work_[owner] = true;
-      for (SpanId around = spans_.cause[id]; around != kNoSpan; around = spans_.parent[around]) {
-        device_time_[around] += duration;
-      }
+      device_time_[spans_.cause[id]] += duration;
+    }
+    // A parent comes before its children.
+    for (SpanId id = spans_.size(); id-- > 0;) {
+      if (spans_.parent[id] != kNoSpan) device_time_[spans_.parent[id]] += device_time_[id];
     }
   }
 
@@ -94,7 +100,7 @@ class OpCounter {
     Group& group = group_of(id);
     group.sum->calls += 1;
     group.sum->self_host += spans_.self_time[id];
-    if (is_inside(id, group.outermost)) return;
+    if (is_inside(id, group.outermost, std::exchange(group.latest, id))) return;
     group.outermost = id;
     group.sum->host += spans_.duration[id];
     group.sum->device += device_time_under(id);
