@@ -56,7 +56,7 @@ function Examples() {
   return (
     <section aria-label="Examples">
       <h2 className="caption">Examples</h2>
-      <div className="examples">
+      <div className="example-runs">
         {examples.map(({ title, path }) => (
           <button key={path} className="button" onClick={() => opening.mutate(path)}>
             {title}

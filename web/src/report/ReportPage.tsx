@@ -5,7 +5,7 @@ import type { Report, RunContents, View } from "../api/types";
 import { ChartCard } from "../charts/ChartCard";
 import type { PageProps } from "../shell/pages";
 import { usePlace } from "../state/navigation";
-import { FIRST_PAGE, hashOf, HOME, listOf } from "../state/place";
+import { FIRST_PAGE, hashOf, HOME, listOf, pageOf } from "../state/place";
 import { Notice, Pending } from "../ui/notices";
 import { Facts, Findings, Warnings } from "./parts";
 import { EXTRAS } from "./pictures";
@@ -13,6 +13,21 @@ import "./report.css";
 import { viewSource, wideCharts } from "./request";
 import { Tables } from "./Tables";
 import { ViewControls } from "./ViewControls";
+
+/** A run without times has nothing for the overview's tables, so the overview leads to what it does have. */
+function Signposts({ views }: { views: View[] }) {
+  const place = usePlace();
+  return (
+    <div className="signposts">
+      {views.map(({ name, title, description }) => (
+        <a key={name} className="card" href={hashOf(pageOf(place, name))}>
+          <h2>{title}</h2>
+          <p className="muted">{description}</p>
+        </a>
+      ))}
+    </div>
+  );
+}
 
 function ReportBody({ run, view, source }: { run: RunContents; view: View; source: Source }) {
   const Pictures = EXTRAS[view.name]?.pictures;
@@ -48,7 +63,11 @@ function ReportBody({ run, view, source }: { run: RunContents; view: View; sourc
             })}
           </div>
         )}
-        <Tables tables={tables} source={source} />
+        {view.name === FIRST_PAGE && !run.timeline.available && charts.length === 0 ? (
+          <Signposts views={views?.filter(({ name }) => name !== view.name && run.views[name]?.available) ?? []} />
+        ) : (
+          <Tables tables={tables} source={source} />
+        )}
       </div>
     </>
   );

@@ -86,7 +86,11 @@ test("dragging across a line chart zooms it, and the address keeps the zoom", as
 
 test.skipIf(!hasCorpus)("a view of two runs takes the other from those that are open", async () => {
   const { page } = bench;
-  await bench.visit("fp32", "numerics");
+  await bench.visit("fp32", "summary");
+  await bench.page
+    .locator(".signposts")
+    .getByRole("link", { name: /Numerics/ })
+    .click();
   expect(await page.getByRole("link", { name: "Timeline", exact: true }).count()).toBe(0);
   await page.getByRole("combobox", { name: "Test" }).selectOption({ label: "fp16" });
   await bench.text(".findings h3").toMatch(/matmul overflows/);
