@@ -18,7 +18,7 @@ if(OPSCOPE_SANITIZE)
 endif()
 
 if(OPSCOPE_CHECKER STREQUAL "fuzzer")
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_compile_options(-O1 -fsanitize=fuzzer-no-link)
 elseif(OPSCOPE_CHECKER STREQUAL "thread")
   add_compile_options(-fsanitize=thread)
   add_link_options(-fsanitize=thread)

@@ -15,6 +15,12 @@ if(OPSCOPE_CHECKER STREQUAL "fuzzer")
   target_link_libraries(fuzz-readers PRIVATE opscope_load)
 endif()
 
+if(OPSCOPE_CHECKER STREQUAL "thread")
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/base/parallel.cpp TARGET_DIRECTORY opscope_base
+                              PROPERTIES HEADER_FILE_ONLY ON)
+  target_sources(opscope_base PRIVATE threads/plain_parallel.cpp)
+endif()
+
 # Each folder of *_test.cpp files is one program: tests/readers/chrome is tests_readers_chrome.
 file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM folders REPLACE "/[^/]*$" "")

@@ -31,7 +31,9 @@ class MishapTest(ProgramTest):
 
     def test_what_once_broke_a_reader_is_read_or_refused(self):
         names = {reader: name for reader, (name, _) in seeds().items()}
-        for case in sorted((ROOT / "tests/fuzz/cases").glob("*")):
+        cases = sorted((ROOT / "tests/fuzz/cases").iterdir())
+        self.assertTrue(cases)
+        for case in cases:
             with self.subTest(case.name):
                 path = self.write(names[case.name.rsplit("-", 2)[0]], case.read_bytes())
                 result = subprocess.run([OPSCOPE, path], capture_output=True, preexec_fn=capped)

@@ -77,10 +77,20 @@ void add_boards(const YAML::Node& boards, Topology& topology) {
   }
 }
 
-std::vector<YAML::Node> yaml_documents(const InputFile& file) try {
-  return YAML::LoadAll(read_whole_text(file));
-} catch (const YAML::Exception& error) {
-  throw FileError(file.name(), fmt::format("it is not valid YAML: line {}: {}", error.mark.line + 1, error.msg));
+// Cut apart here, because YAML::LoadAll never returns from a stray comma.
+std::vector<YAML::Node> yaml_documents(const InputFile& file) {
+  const std::string text = read_whole_text(file);
+  std::vector<YAML::Node> documents;
+  for (size_t start = 0, end = 0; start < text.size(); start = end) {
+    end = std::min(text.find("\n---", start + 1), text.size());
+    try {
+      documents.push_back(YAML::Load(text.substr(start, end - start)));
+    } catch (const YAML::Exception& error) {
+      const int64_t line = std::ranges::count(std::string_view(text).substr(0, start), '\n') + error.mark.line + 1;
+      throw FileError(file.name(), fmt::format("it is not valid YAML: line {}: {}", line, error.msg));
+    }
+  }
+  return documents;
 }
 
 }  // namespace
