@@ -114,6 +114,7 @@ Topology read_cluster_descriptor(const InputFile& file) {
     add_cables(yaml_member(root, "ethernet_connections"), topology);
     add_cables(yaml_member(root, "ethernet_connections_to_remote_devices"), topology);
   }
+  if (topology.chips.empty() && topology.links.empty()) throw FileError(file.name(), "it lists no chips");
   return topology;
 }
 
