@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "analysis/dispatch/matmul_advice.h"
-#include "base/parallel.h"
 #include "base/text.h"
 
 namespace opscope {
@@ -29,8 +28,7 @@ Table tt_perf_table(const Profile& profile, const std::vector<DispatchFigures>& 
   const StringPool& strings = profile.strings;
   double total = 0;
   for (const DispatchFigures& row : rows) total += row.time_with_gap();
-  table.rows.resize(rows.size());
-  parallel_for_many(rows.size(), [&](size_t index) {
+  table.add_rows(rows.size(), [&](size_t index) {
     const DispatchFigures& row = rows[index];
     const DispatchSetup& setup = *row.setup;
     const bool is_signpost = row.dispatch->kind == DispatchKind::kSignpost;
@@ -59,7 +57,7 @@ Table tt_perf_table(const Profile& profile, const std::vector<DispatchFigures>& 
                  row.dispatch->call};
     if (with_advice) cells.emplace_back(advice_text(row, strings));
     if (with_raw_codes) cells.emplace_back(strings[setup.name]);
-    table.rows[index] = std::move(cells);
+    return cells;
   });
   return table;
 }

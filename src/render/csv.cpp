@@ -31,8 +31,10 @@ std::string csv_field(const Value& value) {
   return text.find_first_of(",;\"\n\r\t") == text.npos ? field : '"' + field + '"';
 }
 
-void add_csv_line(const Row& row, std::string& out) {
-  for (const Value& value : row) out.append(csv_field(value)).push_back(&value == &row.back() ? '\n' : ',');
+std::string csv_line(const Row& row) {
+  std::string line;
+  for (const Value& value : row) line.append(csv_field(value)).push_back(&value == &row.back() ? '\n' : ',');
+  return line;
 }
 
 }  // namespace
@@ -42,14 +44,10 @@ std::string render_csv(const Report& report, const RenderOptions& /*options*/) {
   const Table& table = report.tables.front();
   Row header;
   for (const Column& column : table.columns) header.emplace_back(column.name);
-  constexpr size_t kRowsAPart = 1024;
-  std::vector<std::string> parts(table.rows.size() / kRowsAPart + 1);
-  add_csv_line(header, parts.front());
-  parallel_for(parts.size(), [&](size_t part) {
-    const size_t end = std::min((part + 1) * kRowsAPart, table.rows.size());
-    for (size_t row = part * kRowsAPart; row < end; ++row) add_csv_line(table.rows[row], parts[part]);
-  });
-  return join(parts, "");
+  std::vector<std::string> lines(table.rows.size() + 1);
+  parallel_for_many(lines.size(),
+                    [&](size_t line) { lines[line] = csv_line(line == 0 ? header : table.rows[line - 1]); });
+  return join(lines, "");
 }
 
 }  // namespace opscope

@@ -63,10 +63,7 @@ std::string minor_findings_line(const std::vector<Finding>& findings) {
 std::string finding_headline(const Finding& finding) {
   std::vector<std::string> details;
   if (finding.rank) details.push_back(fmt::format("rank {}", *finding.rank));
-  if (finding.saving) {
-    details.push_back(
-        fmt::format("saves {}{} a step", finding.saving_is_bound ? "at most " : "", human_duration(*finding.saving)));
-  }
+  if (finding.saving) details.push_back(saving_phrase(finding, human_duration(*finding.saving)));
   return details.empty() ? finding.title : fmt::format("{} ({})", finding.title, join(details, "; "));
 }
 

@@ -33,8 +33,7 @@ void relabel_finding(Finding& finding) {
   reword_durations(finding.advice);
   for (auto& entry : finding.evidence) entry.first = cycles_name(entry.first);
   if (!finding.saving) return;
-  finding.title += fmt::format(" (saves {}{} a step)", finding.saving_is_bound ? "at most " : "",
-                               human_cycles(static_cast<double>(*finding.saving)));
+  finding.title += fmt::format(" ({})", saving_phrase(finding, human_cycles(static_cast<double>(*finding.saving))));
   finding.evidence.emplace_back("saving_cycles", *finding.saving);
   finding.saving.reset();
 }

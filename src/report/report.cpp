@@ -7,6 +7,11 @@
 
 namespace opscope {
 
+std::string saving_phrase(const Finding& finding, std::string_view amount) {
+  return fmt::format("saves {}{} {}", finding.saving_is_bound ? "at most " : "", amount,
+                     finding.saving_is_total ? "in all" : "a step");
+}
+
 const Table& Report::table(std::string_view name) const {
   std::vector<std::string> names;
   for (const Table& candidate : tables) {

@@ -45,11 +45,15 @@ struct Finding {
   std::string title;
   std::string advice;
   std::optional<int64_t> rank;
-  std::optional<Nanos> saving;  // Per step.
+  std::optional<Nanos> saving;  // Per step, unless it is a total.
   std::vector<std::pair<std::string, Value>> evidence;
   bool saving_is_bound = false;  // It is the most that could be saved, not a prediction.
   bool is_minor = false;         // Displays fold it away.
+  bool saving_is_total = false;  // It is for all that was analysed, as where there are no steps.
 };
+
+// "saves at most 3 ms a step", where `amount` is the saving as people read it.
+std::string saving_phrase(const Finding& finding, std::string_view amount);
 
 // What every view returns and every renderer takes. The first table is the main one.
 struct Report {

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/units.h"
 
 namespace opscope {
@@ -22,6 +23,12 @@ Value sum_of(const Value& a, const Value& b) {
 void Table::add_row(Row row) {
   if (row.size() != columns.size()) throw std::logic_error("a row of table " + name + " does not match its columns");
   rows.push_back(std::move(row));
+}
+
+void Table::add_rows(size_t count, const std::function<Row(size_t)>& make) {
+  std::vector<Row> made(count);
+  parallel_for_many(count, [&](size_t index) { made[index] = make(index); });
+  for (Row& row : made) add_row(std::move(row));
 }
 
 size_t Table::column_index(std::string_view column) const {

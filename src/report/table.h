@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,8 @@ struct Table {
   bool ends_with_fold = false;
 
   void add_row(Row row);
+  // Makes `count` rows on every core, and adds them in order.
+  void add_rows(size_t count, const std::function<Row(size_t index)>& make);
   // Throws Error when there is no such column.
   size_t column_index(std::string_view column) const;
   const Value& at(size_t row, std::string_view column) const { return rows.at(row)[column_index(column)]; }

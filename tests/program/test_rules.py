@@ -260,6 +260,17 @@ class RuleTest(ProgramTest):
             self.fires("input.slow-loader", write_run(self.folder / "b", make(fires)), "--silence", "input.slow-loader")
         )
 
+    def test_a_saving_is_for_a_step_only_where_there_are_steps(self):
+        for has_steps, phrase in ((True, "saves at most 500 µs a step"), (False, "saves at most 3.00 ms in all")):
+            ranks = data_parallel(lambda rank, _: 1500 if rank == 2 else 1000)
+            for rank in ranks:
+                rank.events = [event for event in rank.events if has_steps or "ProfilerStep" not in event["name"]]
+            run = write_run(self.folder / str(has_steps), ranks)
+            for view in ("cluster", "advise"):
+                text = " ".join(self.opscope(view, run).stdout.decode().split())
+                self.assertIn(phrase, text)
+                self.assertNotIn(" in all)" if has_steps else " a step)", text)
+
     def test_the_manual_lists_the_rules_as_the_program_does(self):
         listed = subprocess.check_output([sys.executable, ROOT / "scripts/list_rules.py", OPSCOPE], text=True)
         self.assertEqual(listed, (ROOT / "docs/rules.md").read_text())

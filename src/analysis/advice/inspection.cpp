@@ -140,7 +140,8 @@ Nanos Inspection::time_of(const std::vector<SpanId>& ids) const {
 
 Finding Inspection::predicted(Finding finding, const Change& change) const {
   if (const std::optional<Nanos> saving = replay_ ? replay_->saving(change) : std::nullopt) {
-    finding.saving = scope().steps().empty() ? per_step(*saving) : *saving;
+    finding.saving_is_total = scope().steps().empty();
+    finding.saving = finding.saving_is_total ? per_step(*saving) : *saving;
     return finding;
   }
   if (change.spans.empty()) return finding;
@@ -158,6 +159,7 @@ Finding Inspection::bounded(Finding finding, const Change& change) const {
 Finding Inspection::bounded(Finding finding, Nanos total) const {
   finding.saving = step_time_ > 0 ? std::min(per_step(total), step_time_) : per_step(total);
   finding.saving_is_bound = true;
+  finding.saving_is_total = scope().steps().empty();
   return finding;
 }
 

@@ -56,6 +56,11 @@ Nanos Cluster::mean_step(uint32_t profile) const {
   return calls[profile].steps.empty() ? 0 : rounded_mean(total, std::ssize(calls[profile].steps));
 }
 
+bool Cluster::has_steps() const {
+  return std::ranges::any_of(calls,
+                             [](const RankCalls& one) { return !one.steps.empty() && one.steps.front().number; });
+}
+
 bool Cluster::is_within_a_stage(const MatchedGroup& group) const {
   return std::ranges::all_of(group.profiles,
                              [&](uint32_t profile) { return stages[profile] == stages[group.profiles.front()]; });

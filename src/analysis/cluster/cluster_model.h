@@ -18,6 +18,8 @@ struct Cluster {
   Nanos mean_step(uint32_t profile) const;
   // Only then are its members alike, so that a late one is at fault.
   bool is_within_a_stage(const MatchedGroup& group) const;
+  // Without any, each whole capture stands for one.
+  bool has_steps() const;
 
   std::vector<RankDigest> digests;  // Their calls have moved to `calls`.
   std::vector<RankCalls> calls;

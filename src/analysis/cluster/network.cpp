@@ -109,7 +109,8 @@ void add_slow_groups(const Cluster& cluster, double share, std::vector<Finding>&
                         .advice = "One of its links is slow. Run a bandwidth test between its hosts.",
                         .saving = per_step_of(cluster, time),
                         .evidence = {{"group", label}},
-                        .saving_is_bound = true});
+                        .saving_is_bound = true,
+                        .saving_is_total = !cluster.has_steps()});
   }
 }
 
@@ -197,7 +198,8 @@ std::vector<Finding> slow_link_findings(const Cluster& cluster, double share) {
          .saving = per_step_of(cluster, sum.time * (1 - sum.rate() / usual)),
          .evidence =
              {{"source_rank", from}, {"destination_rank", to}, {"link", kind}, {"bytes_per_second", sum.rate()}},
-         .saving_is_bound = true});
+         .saving_is_bound = true,
+         .saving_is_total = !cluster.has_steps()});
   }
   if (findings.empty()) add_slow_groups(cluster, share, findings);
   return findings;
@@ -232,7 +234,8 @@ std::vector<Finding> stall_findings(const Cluster& cluster, double factor) {
                         {"step", step},
                         {"sequence", known_or_null(own.sequence)},
                         {"transfer_ns", call->transfer}},
-           .saving_is_bound = true});
+           .saving_is_bound = true,
+           .saving_is_total = !cluster.has_steps()});
     }
   }
   std::ranges::stable_sort(findings, std::greater<>(), &Finding::saving);

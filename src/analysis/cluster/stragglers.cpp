@@ -204,18 +204,19 @@ std::vector<Finding> straggler_findings(const Cluster& cluster, double least_sha
     const Explanation explanation = explain(Difference(cluster, rank, *suspect.group), suspect.held);
     const std::string& worker =
         cluster.digests[std::ranges::find(cluster.calls, rank, &RankCalls::rank) - cluster.calls.begin()].worker;
-    findings.push_back(
-        {.rule = "cluster.straggler",
-         .title = fmt::format("Rank {}{} holds the others up by {} a step: {}", rank,
-                              worker.empty() ? "" : " (" + worker + ")", human_duration(suspect.held), explanation.why),
-         .advice = explanation.advice,
-         .rank = rank,
-         .saving = suspect.held,
-         .evidence = {{"cause", explanation.cause},
-                      {"rounds_last", suspect.rounds_last},
-                      {"rounds", suspect.rounds},
-                      {"group", group_label(*suspect.group)}},
-         .saving_is_bound = true});
+    findings.push_back({.rule = "cluster.straggler",
+                        .title = fmt::format("Rank {}{} holds the others up by {}{}: {}", rank,
+                                             worker.empty() ? "" : " (" + worker + ")", human_duration(suspect.held),
+                                             cluster.has_steps() ? " a step" : "", explanation.why),
+                        .advice = explanation.advice,
+                        .rank = rank,
+                        .saving = suspect.held,
+                        .evidence = {{"cause", explanation.cause},
+                                     {"rounds_last", suspect.rounds_last},
+                                     {"rounds", suspect.rounds},
+                                     {"group", group_label(*suspect.group)}},
+                        .saving_is_bound = true,
+                        .saving_is_total = !cluster.has_steps()});
   }
   return findings;
 }

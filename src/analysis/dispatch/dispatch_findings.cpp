@@ -73,7 +73,10 @@ std::vector<Finding> dispatch_findings(const Profile& profile, const std::vector
          .evidence = {{"id", sum.slowest->dispatch->id}, {"flops_percent", sum.slowest->flops_percent}},
          .saving_is_bound = true});
   }
-  for (Finding& finding : findings) finding.rank = profile.rank;
+  for (Finding& finding : findings) {
+    finding.rank = profile.rank;
+    finding.saving_is_total = true;
+  }
   return findings;
 }
 
