@@ -10,7 +10,7 @@ class RE2;
 
 namespace opscope {
 
-// A user's regular expression, in RE2 syntax, whose matching takes linear time on any name.
+// A regular expression, in RE2 syntax, whose matching takes linear time on any name.
 class Pattern {
  public:
   // Throws Error, naming `option`, when the expression is not valid.

@@ -23,6 +23,8 @@ constexpr std::string_view trim(std::string_view text) {
 // Lower-cases ASCII letters and leaves other bytes alone.
 std::string lower(std::string_view text);
 
+size_t line_breaks_in(std::string_view text);
+
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 

@@ -11,9 +11,9 @@ Command numerics_command(const View& view) {
   command.options.push_back({"dump-all-tensors", OptionType::kFlag, "Has no effect, as in Paddle's compare_accuracy"});
   command.run = [&view](const Invocation& invocation) {
     const ReportOutput output(invocation);
-    const bool is_whole = invocation.text("table").empty();
-    const Report report = answer_view(view, invocation, is_whole && output.format_name() == "text");
-    const bool as_paddle = output.format_name() == "xlsx" && is_whole && !report.table("tensor_logs").rows.empty();
+    const Report report = answer_view(view, invocation, output.is_whole_text());
+    const bool as_paddle =
+        output.format_name() == "xlsx" && invocation.text("table").empty() && !report.table("tensor_logs").rows.empty();
     as_paddle ? output.write_rendered(accuracy_workbook(report), report.warnings) : output.write(report);
     return report.gate_tripped ? kExitGateTripped : kExitDone;
   };

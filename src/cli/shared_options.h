@@ -25,6 +25,7 @@ class ReportOutput {
   explicit ReportOutput(const Invocation& invocation);
 
   std::string_view format_name() const { return format_->name; }
+  bool is_whole_text() const { return format_name() == "text" && invocation_.text("table").empty(); }
   void write(const Report& report) const;
   void write_rendered(std::string_view bytes, const std::vector<Warning>& warnings) const;
 

@@ -42,7 +42,7 @@ Command view_command(const View& view) {
   }
   command.run = [&view](const Invocation& invocation) {
     const ReportOutput output(invocation);
-    const Report report = answer_view(view, invocation);
+    const Report report = answer_view(view, invocation, output.is_whole_text());
     output.write(report);
     return report.gate_tripped ? kExitGateTripped : kExitDone;
   };

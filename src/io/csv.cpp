@@ -20,13 +20,6 @@ constexpr size_t kLongestRow = size_t{64} << 20;
 constexpr Problem kCutRow{"table.truncated", "The table stops in the middle of a row. Every complete row was kept."};
 constexpr Problem kBadRow{"table.bad_row", "Rows that could not be read were left out of all figures."};
 
-// By find(), which is vectorised where count() is not.
-int64_t line_breaks_in(std::string_view text) {
-  int64_t count = 0;
-  for (size_t at = 0; (at = text.find('\n', at)) != text.npos; ++at) ++count;
-  return count;
-}
-
 // Whether the exponent reaches past the digits that are written.
 bool lost_whole_digits(std::string_view number) {
   const size_t letter = number.find_first_of("eE");

@@ -1,7 +1,9 @@
 #include "io/encoding.h"
 
+#include <algorithm>
 #include <cstdint>
 
+#include "base/text.h"
 #include "base/utf8.h"
 
 namespace opscope {
@@ -44,7 +46,31 @@ class Utf16Source : public ByteSource {
   size_t used_ = 0;
 };
 
+class CarriageReturnSource : public ByteSource {
+ public:
+  explicit CarriageReturnSource(std::unique_ptr<ByteSource> inner) : inner_(std::move(inner)) {}
+
+  size_t read(char* buffer, size_t size) override {
+    const size_t count = inner_->read(buffer, size);
+    std::replace(buffer, buffer + count, '\r', '\n');
+    return count;
+  }
+  std::string_view damage() const override { return inner_->damage(); }
+
+ private:
+  std::unique_ptr<ByteSource> inner_;
+};
+
 }  // namespace
+
+std::unique_ptr<ByteSource> with_line_feeds(std::unique_ptr<ByteSource> source) {
+  constexpr size_t kPeekedBytes = 16 << 10;
+  auto peeked = std::make_unique<PeekedSource>(std::move(source), kPeekedBytes);
+  const std::string_view head = peeked->head();
+  // The last byte may be the first half of a CRLF.
+  if (contains(head, "\n") || !contains(head.substr(0, kPeekedBytes - 1), "\r")) return peeked;
+  return std::make_unique<CarriageReturnSource>(std::move(peeked));
+}
 
 std::unique_ptr<ByteSource> as_utf8(std::unique_ptr<ByteSource> source) {
   auto peeked = std::make_unique<PeekedSource>(std::move(source), 4);

@@ -86,7 +86,9 @@ std::unique_ptr<ByteSource> InputFile::open_bytes(Progress* progress) const {
   return decompressed(open_stored(progress), name_);
 }
 
-std::unique_ptr<ByteSource> InputFile::open_text(Progress* progress) const { return as_utf8(open_bytes(progress)); }
+std::unique_ptr<ByteSource> InputFile::open_text(Progress* progress) const {
+  return with_line_feeds(as_utf8(open_bytes(progress)));
+}
 
 void Spool::write(std::string_view bytes) {
   if (!write_all(store_->number(), bytes)) {

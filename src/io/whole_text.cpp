@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/error.h"
 
 namespace opscope {
@@ -13,8 +11,6 @@ std::string read_whole_text(const InputFile& file, Progress* progress) {
   std::string text;
   for (std::string piece; !(piece = source->take(1 << 20)).empty();) text += piece;
   if (!source->damage().empty()) throw FileError(file.name(), fmt::format("it is damaged: {}", source->damage()));
-  // Spreadsheets for the Mac end lines with a carriage return alone.
-  if (text.find('\n') == text.npos) std::ranges::replace(text, '\r', '\n');
   return text;
 }
 

@@ -213,7 +213,7 @@ Report analyse_numerics(const Request& request) {
   for (Table* table : {&all.verdicts, &all.faults, &risks, &all.unpaired, &all.logs, &all.ranges}) {
     report.tables.push_back(std::move(*table));
   }
-  add_checks(std::move(all.checks), all.failed_checks, report);
+  add_checks(std::move(all.checks), all.failed_checks, !all.verdict_counts.empty(), report);
   return report;
 }
 

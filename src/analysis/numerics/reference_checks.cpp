@@ -76,12 +76,12 @@ std::vector<Finding> check_findings(const Profile& profile) {
                         {"source", text_or_null(strings[check.source])}}}};
 }
 
-void add_checks(Table checks, const std::vector<Finding>& findings, Report& report) {
+void add_checks(Table checks, const std::vector<Finding>& findings, bool has_logs, Report& report) {
   hide_idle_columns(checks, {"rank"});
   Table& verdicts = report.tables.front();
   if (checks.rows.empty()) {
     checks.text_rows = 0;
-  } else if (verdicts.rows.empty()) {
+  } else if (!has_logs) {
     verdicts.text_rows = 0;
     for (size_t index = 0; index < checks.rows.size(); ++index) {
       Row row(verdicts.columns.size());

@@ -15,6 +15,6 @@ Table checks_table(const Profile& profile);
 std::vector<Finding> check_findings(const Profile& profile);
 
 // In a report without tensor logs, the checks also fill the table of verdicts.
-void add_checks(Table checks, const std::vector<Finding>& findings, Report& report);
+void add_checks(Table checks, const std::vector<Finding>& findings, bool has_logs, Report& report);
 
 }  // namespace opscope

@@ -38,7 +38,7 @@ class CounterReader {
   StringPool& strings_;
   TimelineBuilder& builder_;
   std::string name_;
-  absl::flat_hash_map<std::pair<StringId, int64_t>, Series> latest_;  // By the name of the event.
+  absl::flat_hash_map<std::pair<StringId, int64_t>, Series> latest_;  // By the name of the event, and its unit.
 };
 
 }  // namespace opscope::ascend

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/pattern.h"
 #include "base/text.h"
 #include "io/sqlite.h"
 #include "io/whole_text.h"
@@ -32,6 +33,12 @@ std::optional<FileKind> kind_of_json(std::string_view text) {
 
 bool has_yaml_key(std::string_view text, std::string_view key) {
   return text.starts_with(fmt::format("{}:", key)) || contains(text, fmt::format("\n{}:", key));
+}
+
+// "arch: {0: wormhole_b0, ...". In a large cluster, that map alone fills the sample.
+bool lists_architectures(std::string_view text) {
+  static const Pattern kChips(R"((?m)^arch:\s*\{?\s*\d+:\s*(?i:grayskull|wormhole|blackhole|quasar))", "chips");
+  return kChips.found_in(text);
 }
 
 // The side files of a report lie one folder below it.
@@ -91,8 +98,7 @@ std::optional<FileKind> kind_of(const Sample& sample) {
   if (find_csv_layout(text, is_operations_header)) return FileKind::kOperations;
   if (find_csv_layout(text, is_device_log_header)) return FileKind::kDeviceLog;
   if (has_yaml_key(text, "ethernet_connections") || has_yaml_key(text, "chips_with_mmio")) return FileKind::kCluster;
-  // In a large cluster, the list of chips alone fills the sample.
-  if (has_yaml_key(text, "arch") && contains(sample.file.base_name(), "cluster_desc")) return FileKind::kCluster;
+  if (lists_architectures(text)) return FileKind::kCluster;
   if (has_yaml_key(text, "chips") && contains(sample.file.base_name(), "mesh_coordinate")) return FileKind::kMesh;
   return std::nullopt;
 }

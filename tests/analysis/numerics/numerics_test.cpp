@@ -73,6 +73,15 @@ TEST(PrecisionLog, ReadsEveryFormOfLine) {
   EXPECT_EQ(output["warnings"].items.at(0)["code"].text, "precision.damaged_line");
 }
 
+TEST(PrecisionLog, CountsLinesWhateverEndsThem) {
+  for (const char* end : {"\n", "\r\n", "\r"}) {
+    const std::string log = join(
+        {"launching", std::string(trim(finite("a", "fp16", 1))), "", std::string(trim(finite("b", "fp16", 2))), ""},
+        end);
+    EXPECT_EQ(cells(numerics_of({log}), "verdicts", {"line", "op"}), "2,a\n4,b\n");
+  }
+}
+
 TEST(PrecisionLog, NamesTheOperatorOfAnOldAbortDeepInLauncherOutput) {
   std::string log;
   for (int line = 0; line < 20'000; ++line) log += "LAUNCH INFO still training\n";

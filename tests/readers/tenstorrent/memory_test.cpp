@@ -20,6 +20,8 @@ class MemoryReport {
         "CREATE TABLE tensors (tensor_id, memory_config, device_id, address, buffer_type);"
         "CREATE TABLE input_tensors (operation_id, input_index, tensor_id); CREATE TABLE output_tensors (operation_id, "
         "output_index, tensor_id);"
+        "CREATE TABLE local_tensor_comparison_records (tensor_id, actual_pcc, desired_pcc, matches);"
+        "CREATE TABLE global_tensor_comparison_records (tensor_id, actual_pcc, desired_pcc, matches);"
         "INSERT INTO devices VALUES (0, 2, 1, 10000, 0), (1, 2, 1, 10000, 0);");
   }
 
@@ -110,6 +112,23 @@ TEST(TenstorrentMemory, LinksKernelsRecordedOnceOrForEachDeviceAndNamesTheFirstM
   report.folder.write("perf/ops.csv", table);
   EXPECT_THAT(report.view("buffers")["warnings"].items.at(0)["message"].text,
               testing::HasSubstr("operation 1 (ttnn.op) runs Mul where the performance report has Add in row 3"));
+}
+
+TEST(TenstorrentMemory, TheFirstGoldenCheckThatFailsByItselfIsTheCause) {
+  MemoryReport report;
+  for (int id = 1; id <= 3; ++id) {
+    report.operation(id, {}, fmt::format("ttnn.op{}", id));
+    report.insert("tensors", fmt::format("({}, '', 0, 0, 0)", id));
+    report.insert("output_tensors", fmt::format("({0}, 0, {0})", id));
+  }
+  report.insert("local_tensor_comparison_records", "(1, 1, 0.99, 1), (2, 0.5, 0.99, 0), (3, 0.995, 0.99, 'True')");
+  report.insert("global_tensor_comparison_records", "(1, 1, 0.99, 1), (2, 0.5, 0.99, 0), (3, 0.4, 0.99, 0)");
+  const Json output = report.view("numerics");
+  EXPECT_EQ(cells(output, "reference_checks", {"op", "verdict", "local_pcc", "global_pcc"}),
+            "ttnn.op1,fine,1,1\nttnn.op2,diverged,0.5,0.5\nttnn.op3,inherited,0.995,0.4\n");
+  EXPECT_EQ(output["findings"].items.at(0)["evidence"]["op"].text, "ttnn.op2");
+  EXPECT_THAT(run_program({"numerics", report.folder.path()}).out, testing::HasSubstr("3 tensors: 1 fine"));
+  EXPECT_EQ(run_program({"numerics", report.folder.path(), "--fail-if", "diverged"}).status, 1);
 }
 
 TEST(TenstorrentMemory, ShowsOneOperation) {

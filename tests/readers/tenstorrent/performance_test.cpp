@@ -160,8 +160,7 @@ TEST(TenstorrentFabric, ReadsALargeClusterWhateverEndsItsLines) {
     std::string text = "arch:" + end;
     for (int chip = 0; chip < 4000; ++chip) text.append("  " + std::to_string(chip)).append(": wormhole_b0" + end);
     const TempFolder folder;
-    folder.write("cluster_descriptor.yaml",
-                 text + "ethernet_connections: [[{chip: 0, chan: 1}, {chip: 3999, chan: 2}]]");
+    folder.write("galaxy.yaml", text + "ethernet_connections: [[{chip: 0, chan: 1}, {chip: 3999, chan: 2}]]");
     EXPECT_EQ(cells(run_json({"topology", folder.path()}), "chip_links", {"chip", "other_chip"}), "0,3999\n");
   }
 }
