@@ -11,7 +11,7 @@ export interface Zoom {
   y: Interval | null;
 }
 
-export interface Plot {
+interface Plot {
   option: EChartsCoreOption;
   /** From a position on the x axis, and on the first y axis, to its value. */
   valuesAt: ((position: number) => number)[];
@@ -73,11 +73,11 @@ function valueAxis(unit: string, size: number, log: boolean, range: Interval | n
   return { axis, position, valueAt };
 }
 
-function frame(ink: Ink, tooltip: object, margins: object = {}) {
+function frame(ink: Ink, tooltip: object, top: number) {
   return {
     animation: false,
     textStyle: { fontFamily: ink.font },
-    grid: { left: 4, right: 28, top: 12, bottom: 24, containLabel: true, ...margins },
+    grid: { left: 4, right: 28, top, bottom: 24, containLabel: true },
     tooltip: {
       confine: true,
       transitionDuration: 0,
@@ -157,11 +157,7 @@ export function xyPlot(chart: Chart, data: Rows, series: Series[], zoom: Zoom | 
       axisLabel: { ...across.axis.axisLabel, showMinLabel: numbered || xs.includes(0), showMaxLabel: numbered },
     };
   const option = {
-    ...frame(
-      ink,
-      { trigger: lines ? "axis" : "item", formatter },
-      { top: ups.some(({ axis }) => axis.name) ? 30 : 12 },
-    ),
+    ...frame(ink, { trigger: lines ? "axis" : "item", formatter }, ups.some(({ axis }) => axis.name) ? 30 : 12),
     xAxis: {
       ...across.axis,
       splitNumber: 6,

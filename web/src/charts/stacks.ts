@@ -1,4 +1,5 @@
 // Where the parts of stacked bars and the lines behind them lie, in the values' own unit.
+import { roundStep } from "../format/ticks";
 import { grouped, scaleFor } from "../format/units";
 import type { Category } from "./series";
 
@@ -16,9 +17,7 @@ export function pileUp(categories: Category[]): [from: number, to: number][][] {
 /** About five ticks that enclose `low` and `high`, round in the unit that they are shown in. */
 export function roundTicks(low: number, high: number, unit: string): { value: number; label: string }[] {
   const { divisor, suffix } = scaleFor(Math.max(-low, high), unit);
-  const least = Math.max((high - low) / divisor / 5, unit === "count" ? 1 : 0) || 1;
-  const decade = 10 ** Math.floor(Math.log10(least));
-  const step = decade * ([1, 2, 5].find((multiple) => multiple * decade >= least) ?? 10);
+  const step = roundStep(Math.max((high - low) / divisor / 5, unit === "count" ? 1 : 0) || 1);
   const first = Math.floor(low / divisor / step);
   const last = Math.max(first + 1, Math.ceil(high / divisor / step));
   return Array.from({ length: last - first + 1 }, (_, index) => {

@@ -1,5 +1,6 @@
 // Arithmetic of the stretch of time that is on screen.
 import type { Span } from "../api/types";
+import { roundStep } from "../format/ticks";
 import type { Interval } from "../state/place";
 import { clamp } from "../ui/canvas";
 
@@ -55,9 +56,7 @@ export function revealing(view: Interval, target: Interval): Interval {
 
 /** Round instants, at least `gap` pixels apart. */
 export function ticksOf(view: Interval, width: number, gap = 110): { step: number; times: number[] } {
-  const least = Math.max(1, (lengthOf(view) * gap) / Math.max(width, gap));
-  const decade = 10 ** Math.floor(Math.log10(least));
-  const step = decade * ([1, 2, 5].find((multiple) => multiple * decade >= least) ?? 10);
+  const step = roundStep(Math.max(1, (lengthOf(view) * gap) / Math.max(width, gap)));
   const first = Math.ceil(view.start / step);
   return {
     step,
