@@ -1,20 +1,18 @@
 #!/usr/bin/env python3
 """Time `opscope summary` on synthetic input for each reader, and on ten times as much."""
 
-import subprocess
-import sys
-from pathlib import Path
+from functools import partial
 
 from harness import OPSCOPE, Command, Targets, argument_parser, cached, measure
+from synthetic import write_all
 
 RECORDS = 40_000
 
 
 def main() -> None:
     options = argument_parser(__doc__).parse_args()
-    writer = [sys.executable, str(Path(__file__).with_name("synthetic.py"))]
     small, large = (
-        cached(options.data / f"readers-{count}", lambda out: subprocess.run([*writer, out, str(count)], check=True))
+        cached(options.data / f"readers-{count}", partial(write_all, count=count))
         for count in (RECORDS, 10 * RECORDS)
     )
     targets = Targets()

@@ -3,11 +3,13 @@
 import json
 import runpy
 import sqlite3
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any, Callable, Iterable
 
-from harness import ROOT
+from harness import OPSCOPE, ROOT
 
 QUALCOMM = runpy.run_path(str(ROOT / "examples/generate/qualcomm.py"))
 PTE = runpy.run_path(str(ROOT / "tests/program/synthetic_pte.py"))
@@ -22,13 +24,15 @@ def as_lines(head: str, lines: Iterable[str]) -> bytes:
     return "\n".join([head, *lines, ""]).encode()
 
 
-def as_database(count: int, script: str) -> bytes:
-    """The script can select from the table `n`, whose column `i` counts from 1."""
+def counter(count: int) -> str:
+    """Makes the table `n`, whose column `i` counts from 1."""
+    return f"""CREATE TEMP TABLE n AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {count})
+        SELECT i FROM n"""
+
+
+def as_database(script: str) -> bytes:
     database = sqlite3.connect(":memory:")
-    database.executescript(
-        f"CREATE TEMP TABLE n AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {count}) "
-        f"SELECT i FROM n; {script}"
-    )
+    database.executescript(script)
     return database.serialize()
 
 
@@ -88,13 +92,13 @@ def ascend_links(count: int) -> bytes:
 
 def ascend_database(count: int) -> bytes:
     return as_database(
-        count,
-        """CREATE TABLE STRING_IDS AS SELECT 1 AS id, 'Add' AS value UNION SELECT 2, 'AI_CORE';
+        f"""{counter(count)};
+        CREATE TABLE STRING_IDS AS SELECT 1 AS id, 'Add' AS value UNION SELECT 2, 'AI_CORE';
         CREATE TABLE TASK AS SELECT 10 * i + 5 AS startNs, 10 * i + 9 AS endNs, 0 AS deviceId, i AS connectionId,
             i AS globalTaskId, 2 AS taskType, 2 AS streamId FROM n;
         CREATE TABLE COMPUTE_TASK_INFO AS SELECT 1 AS name, i AS globalTaskId, 2 AS taskType, 1 AS opType FROM n;
         CREATE TABLE CANN_API AS SELECT 10 * i AS startNs, 10 * i + 4 AS endNs, 1 AS type, 7 AS globalTid,
-            i AS connectionId, 1 AS name FROM n;""",
+            i AS connectionId, 1 AS name FROM n;"""
     )
 
 
@@ -103,15 +107,20 @@ def ttnn_table(count: int) -> bytes:
     return as_lines(head, (rows[i % len(rows)] for i in range(count // 4)))
 
 
+def ttnn_script(operations: int, alive: int) -> str:
+    """Each operation allocates one buffer and frees the oldest."""
+    return f"""{counter(max(operations, alive))};
+        CREATE TABLE devices AS SELECT 0 AS device_id, 1499136 AS worker_l1_size;
+        CREATE TABLE operations AS SELECT i AS operation_id, 'ttnn.add' AS name, 0.001 AS duration
+            FROM n LIMIT {operations};
+        CREATE TABLE buffers AS SELECT operation_id, 0 AS device_id,
+            (operation_id + i) % {alive + 200} * 1024 AS address, 1024 AS max_size_per_bank,
+            (operation_id + i) % 2 AS buffer_type, 0 AS buffer_layout
+            FROM operations CROSS JOIN (SELECT i FROM n LIMIT {alive});"""
+
+
 def ttnn_database(count: int) -> bytes:
-    return as_database(
-        count // 20,
-        """CREATE TABLE devices AS SELECT 0 AS device_id, 1499136 AS worker_l1_size;
-        CREATE TABLE operations AS SELECT i AS operation_id, 'ttnn.add' AS name, 0.001 AS duration FROM n;
-        CREATE TABLE buffers AS SELECT operation_id, 0 AS device_id, (operation_id + i) % 200 * 1024 AS address,
-            1024 AS max_size_per_bank, 1 AS buffer_type, 0 AS buffer_layout
-            FROM operations CROSS JOIN (SELECT i FROM n LIMIT 100);""",
-    )
+    return as_database(ttnn_script(count // 20, 100))
 
 
 def ttnn_zones(count: int) -> bytes:
@@ -168,6 +177,29 @@ def qnn_viewer(count: int) -> bytes:
     )
 
 
+def qnn_viewer_text(count: int) -> bytes:
+    return as_lines(
+        "Log File Created: synthetic\nqnn-net-run v2\nExecute Stats (Overall):",
+        (
+            f"    conv{i % 100}:OpId_{i % 100} (cycles) : 500 cycles"
+            if i % 100
+            else f"Execute Stat {i // 100 + 1}:\nNetRun : 600 us"
+            for i in range(count)
+        ),
+    )
+
+
+def qnn_context(count: int) -> bytes:
+    return bytes(PTE["context_binary"]([f"graph{i}" for i in range(count // 100)]))
+
+
+def exported(count: int) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "exported.json")
+        subprocess.run([OPSCOPE, "export", "-", "-o", out], input=pytorch(count), stdout=subprocess.DEVNULL, check=True)
+        return out.read_bytes()
+
+
 def onnx(count: int) -> bytes:
     nodes = (message((1, b"t%d" % i), (2, b"t%d" % (i + 1)), (3, b"n%d" % i), (4, b"Relu")) for i in range(count // 4))
     graph = message(*((1, node) for node in nodes), (2, b"synthetic"))
@@ -196,12 +228,19 @@ WRITERS: dict[str, Callable[[int], bytes]] = {
     "optrace.json": qnn_optrace,
     "qnn_htp_analysis_summary.json": qnn_summary,
     "profile_viewer.csv": qnn_viewer,
+    "profile_viewer.txt": qnn_viewer_text,
+    "context.bin": qnn_context,
+    "exported.json": exported,
     "model.onnx": onnx,
     "model.pte": pte,
 }
 
-if __name__ == "__main__":
-    folder = Path(sys.argv[1])
+
+def write_all(folder: Path, count: int) -> None:
     folder.mkdir(exist_ok=True)
     for file_name, write in WRITERS.items():
-        (folder / file_name).write_bytes(write(int(sys.argv[2])))
+        (folder / file_name).write_bytes(write(count))
+
+
+if __name__ == "__main__":
+    write_all(Path(sys.argv[1]), int(sys.argv[2]))

@@ -7,22 +7,14 @@ import sys
 from pathlib import Path
 
 from harness import OPSCOPE, SHARED, Command, Targets, argument_parser, cached, measure
+from synthetic import ttnn_script
 
 SAMPLE = SHARED / "corpus/tenstorrent/perf/bh20_oft.csv.gz"
 
 
-def write_database(path: Path, operations: int = 20_000, alive: int = 1000) -> None:
-    """Synthetic: each operation allocates one buffer and frees the oldest."""
+def write_database(path: Path) -> None:
     database = sqlite3.connect(path)
-    database.executescript(f"""
-        CREATE TABLE devices AS SELECT 0 AS device_id, 1499136 AS worker_l1_size;
-        CREATE TABLE operations AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {operations})
-            SELECT i AS operation_id, 'ttnn.add' AS name, 0.001 AS duration FROM n;
-        CREATE TABLE buffers AS WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n LIMIT {alive})
-            SELECT operation_id, 0 AS device_id, (operation_id + i) % {alive + 200} * 1024 AS address,
-                   1024 AS max_size_per_bank, (operation_id + i) % 2 AS buffer_type, 0 AS buffer_layout
-            FROM operations CROSS JOIN n;
-    """)
+    database.executescript(ttnn_script(operations=20_000, alive=1000))
     database.close()
 
 

@@ -51,13 +51,13 @@ def flatbuffer(root, identifier=b"\0\0\0\0"):
     return bytes(out)
 
 
-def context_binary():
-    """A graph from `x`, uint8 with a scale of 0.5 and a zero point of 3, to `y`, float32; for an SM8650."""
+def context_binary(graphs=("synthetic",)):
+    """Each graph goes from `x`, uint8 with a scale of 0.5 and a zero point of 3, to `y`, float32; for an SM8650."""
     half = struct.unpack("<i", struct.pack("<f", 0.5))[0]
     x = {0: 1, 1: 0, 3: 0x408, 4: 1, 7: Numbers([1, 4]), 9: "x", 14: 1, 15: {0: half, 1: -3}}
     y = {0: 2, 1: 1, 3: 0x232, 7: Numbers([1, 2]), 9: "y"}
-    graph = {2: {0: {0: {0: "synthetic", 2: [x], 4: [y]}}}}
-    description = flatbuffer({0: {2: {0: 6, 1: "v2.99.0", 10: [graph], 16: 57}}})
+    listed = [{2: {0: {0: {0: name, 2: [x], 4: [y]}}}} for name in graphs]
+    description = flatbuffer({0: {2: {0: 6, 1: "v2.99.0", 10: listed, 16: 57}}})
     return struct.pack(">II", 2, 3) + bytes(16) + struct.pack("<QQ", 40 + len(description), 0) + description
 
 
