@@ -10,9 +10,10 @@ target_compile_definitions(tests_support PRIVATE OPSCOPE_SOURCE_DIR="${PROJECT_S
 target_link_libraries(tests_support PUBLIC ${libraries} GTest::gmock GTest::gtest_main rapidcheck)
 
 if(OPSCOPE_CHECKER STREQUAL "fuzzer")
-  add_executable(fuzz-readers fuzz/read_anything.cpp)
+  add_executable(fuzz-readers fuzz/bundle.cpp fuzz/exercise.cpp fuzz/fuzz_target.cpp)
+  target_include_directories(fuzz-readers PRIVATE .)
   target_link_options(fuzz-readers PRIVATE -fsanitize=fuzzer)
-  target_link_libraries(fuzz-readers PRIVATE opscope_load)
+  target_link_libraries(fuzz-readers PRIVATE opscope_export opscope_load)
 endif()
 
 if(OPSCOPE_CHECKER STREQUAL "thread")

@@ -1,92 +1,106 @@
-"""Writes a folder of seeds for each reader, and beside it NAME.name with the file name that the reader expects."""
+"""fuzz_seeds.py TESTS OUT: writes a folder of seeds for each parser.
+
+They are the examples, the benchmarks' synthetic files, and the fixtures of the C++ tests that are built in TESTS.
+A seed is a bundle of files: see tests/fuzz/bundle.h.
+"""
 
 import gzip
+import hashlib
 import io
-import json
+import os
 import subprocess
 import sys
 import tarfile
 import tempfile
+import zipfile
 from pathlib import Path
 
-from program import EXAMPLE, OPSCOPE, ROOT
-from synthetic_pte import context_binary, split_program
-from synthetic_runs import Ascend, ascend_view, data_parallel
+from program import ROOT, synthetic_trace
+from synthetic_pte import context_binary, split_program, wrapped
 
-VIEWER_TEXT = b"""Log File Created: synthetic
-qnn-net-run v2
-Execute Stats (Overall):
-Execute Stat 1:
-NetRun : 600 us
-    conv:OpId_21 (cycles) : 500 cycles
-"""
+LARGEST_SEED = 64_000
+
+# The source whose files each test program writes.
+SOURCES = {
+    "tests_readers_chrome": "pytorch",
+    "tests_readers_pytorch": "pytorch",
+    "tests_analysis_profile_views": "pytorch",
+    "tests_analysis_roofline": "pytorch",
+    "tests_analysis_idle": "pytorch",
+    "tests_analysis_numerics": "precision",
+    "tests_readers_paddle": "paddle",
+    "tests_readers_ascend": "ascend",
+    "tests_readers_tenstorrent": "ttnn",
+    "tests_readers_qnn": "qnn",
+    "tests_export": "exported",
+}
+SYNTHETIC = {
+    "pytorch": ["trace.json"],
+    "paddle": ["run.paddle_trace.json", "run.paddle_trace.pb"],
+    "ascend": ["communication.json", "ascend_pytorch_profiler_0.db"],
+    "ttnn": ["profile_log_device.csv"],
+    "qnn": ["qnn_htp_analysis_summary.json", "profile_viewer.csv", "profile_viewer.txt"],
+    "onnx": ["model.onnx"],
+    "exported": ["exported.json"],
+}
+EXAMPLES = {"paddle": "paddle/*", "precision": "precision/*", "ascend": "ascend/*0_*", "ttnn": "tenstorrent/*"}
 
 
-def archive(name, content):
-    packed, member = io.BytesIO(), tarfile.TarInfo(name)
-    member.size = len(content)
-    with tarfile.open(fileobj=packed, mode="w") as file:
-        file.addfile(member, io.BytesIO(content))
-    return packed.getvalue()[:4096]
+def files_in(path):
+    if path.is_file():
+        return {path.name: path.read_bytes()}
+    return {str(file.relative_to(path)): file.read_bytes() for file in sorted(path.rglob("*")) if file.is_file()}
 
 
-def seeds():
-    """For each reader, a file's name and content."""
+def parser_of(source, files):
+    """A source's binary, JSON and line-by-line formats have parsers of their own."""
+    if source not in ("paddle", "ascend", "ttnn", "qnn"):
+        return source
+    if any(content.startswith(b"SQLite") for content in files.values()):
+        return f"{source}-database"
+    if all(content.lstrip()[:1] in b"{[" or name.endswith(".yaml") for name, content in files.items()):
+        return f"{source}-json"
+    return "paddle-protobuf" if source == "paddle" else f"{source}-text"
 
-    def example(pattern):
-        path = next((ROOT / "examples").glob(pattern))
-        return path.name, path.read_bytes()
 
-    rank = data_parallel(lambda *_: 100, steps=2)[0].memory(5, 8, 8, 64)
-    trace = json.dumps({**rank.header, "traceEvents": rank.events}).encode()
-    with tempfile.TemporaryDirectory() as folder:
-        Ascend().all_reduce(100, "HCCS", 20, 1).write(Path(folder))
-        links = next(Path(folder).rglob("communication.json")).read_bytes()
-        subprocess.run([sys.executable, "-B", ROOT / "bench/synthetic.py", folder, "40"], check=True)
-        small = {file.name: (file.name, file.read_bytes()) for file in Path(folder).iterdir() if file.is_file()}
-        Path(folder, "whole.json").write_bytes(trace)
-        subprocess.run([OPSCOPE, "export", "whole.json", "-o", "out.json"], cwd=folder, check=True, capture_output=True)
-        exported = Path(folder, "out.json").read_bytes()
+def packings():
+    trace = synthetic_trace().encode()
+    tar, zipped, member = io.BytesIO(), io.BytesIO(), tarfile.TarInfo("run/trace.json")
+    member.size = len(trace)
+    with tarfile.open(fileobj=tar, mode="w") as file:
+        file.addfile(member, io.BytesIO(trace))
+    with zipfile.ZipFile(zipped, "w") as file:
+        file.writestr(zipfile.ZipInfo("run/trace.json.gz"), gzip.compress(trace, mtime=0))
     return {
-        "pytorch": ("trace.json", trace),
-        "gzip": ("trace.json.gz", gzip.compress(gzip.decompress(EXAMPLE.read_bytes())[:20_000])),
-        "archive": ("run.tar", archive("trace.json", trace[:3000])),
-        "paddle-json": example("paddle/*.json"),
-        "paddle-protobuf": small["run.paddle_trace.pb"],
-        "precision": example("precision/fp16/*"),
-        "ascend-trace": (
-            "trace_view.json",
-            json.dumps(
-                ascend_view(
-                    ("Ascend Hardware", "Stream 2", "Add", 10, 5, {"Task Type": "AI_CORE", "Task Id": 1}),
-                    ("Communication", "Group g Communication", "hcom_allReduce__909_0_1", 20, 9, {"count": 4}),
-                    ("Python", "1", "aten::add", 1, 5, {}),
-                    clock=[(0, 1800)],
-                )
-            ).encode(),
-        ),
-        "ascend-table": example("ascend/*/*/kernel_details.csv"),
-        "ascend-links": ("communication.json", links),
-        "ascend-database": small["ascend_pytorch_profiler_0.db"],
-        "ttnn-table": example("tenstorrent/*.csv"),
-        "ttnn-database": example("tenstorrent/db.sqlite"),
-        "ttnn-traffic": example("tenstorrent/*.npeviz"),
-        "ttnn-cluster": example("tenstorrent/*.yaml"),
-        "qnn-graph": example("qualcomm/*_net.json"),
-        "qnn-optrace": example("qualcomm/*_optrace.json"),
-        "pte": ("model.pte", split_program([bytes(range(32))] * 2)),
-        "onnx": small["model.onnx"],
-        "ttnn-zones": small["profile_log_device.csv"],
-        "qnn-summary": small["qnn_htp_analysis_summary.json"],
-        "qnn-viewer-table": small["profile_viewer.csv"],
-        "qnn-viewer-text": ("profile.txt", VIEWER_TEXT),
-        "qnn-context": ("context.bin", context_binary()),
-        "exported": ("exported.json", exported),
+        "run.tar": tar.getvalue()[:3072],
+        "run.zip": zipped.getvalue(),
+        "trace.json.gz": gzip.compress(trace[:99], mtime=0) + gzip.compress(trace[99:], 0, mtime=0),
+        "trace.json.zst": subprocess.run(["zstd", "-c"], input=trace, capture_output=True, check=True).stdout,
+        "trace.json": trace.decode().encode("utf-16"),
     }
 
 
+def seeds(tests):
+    """Yields a source and the files of one seed."""
+    yield from (("packing", {name: content}) for name, content in packings().items())
+    yield "flatbuffers", {"model.pte": split_program([wrapped(context_binary()), bytes(range(32))])}
+    yield "flatbuffers", {"context.bin": context_binary()}
+    for source, pattern in {**EXAMPLES, "qnn": "qualcomm"}.items():
+        yield from ((source, files_in(path)) for path in (ROOT / "examples").glob(pattern))
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([sys.executable, "-B", ROOT / "bench/synthetic.py", folder, "40"], check=True)
+        yield from ((source, files_in(Path(folder, name))) for source, names in SYNTHETIC.items() for name in names)
+    for program, source in SOURCES.items():
+        with tempfile.TemporaryDirectory() as folder:
+            environment = {**os.environ, "TMPDIR": folder, "KEEP_FIXTURES": "1", "RC_PARAMS": "max_success=10"}
+            subprocess.run([tests / program], env=environment, check=True, stdout=subprocess.DEVNULL)
+            yield from ((source, files_in(path)) for path in Path(folder).iterdir())
+
+
 if __name__ == "__main__":
-    for reader, (file_name, seed) in seeds().items():
-        Path(sys.argv[1], reader).mkdir(parents=True, exist_ok=True)
-        Path(sys.argv[1], reader, "seed").write_bytes(seed)
-        Path(sys.argv[1], reader + ".name").write_text(file_name)
+    for seed_source, seed_files in seeds(Path(sys.argv[1])):
+        bundle = b"".join(b"\n@@FILE %s\n%s" % (os.fsencode(name), content) for name, content in seed_files.items())
+        if 0 < len(bundle) <= LARGEST_SEED:
+            out = Path(sys.argv[2], parser_of(seed_source, seed_files))
+            out.mkdir(parents=True, exist_ok=True)
+            (out / hashlib.sha1(bundle).hexdigest()).write_bytes(bundle)

@@ -7,8 +7,7 @@ import signal
 import subprocess
 import time
 
-from fuzz_seeds import seeds
-from program import EXAMPLE, OPSCOPE, ROOT, ProgramTest, synthetic_trace
+from program import EXAMPLE, OPSCOPE, ProgramTest, synthetic_trace
 
 
 def capped():
@@ -28,17 +27,6 @@ class MishapTest(ProgramTest):
             with self.subTest(name):
                 result = self.opscope(self.write(name, content), "--threads", 2, status=2, preexec_fn=capped)
                 self.assertIn(name.encode(), result.stderr)
-
-    def test_what_once_broke_a_reader_is_read_or_refused(self):
-        names = {reader: name for reader, (name, _) in seeds().items()}
-        cases = sorted((ROOT / "tests/fuzz/cases").iterdir())
-        self.assertTrue(cases)
-        for case in cases:
-            with self.subTest(case.name):
-                path = self.write(names[case.name.rsplit("-", 2)[0]], case.read_bytes())
-                result = subprocess.run([OPSCOPE, path], capture_output=True, preexec_fn=capped)
-                self.assertIn(result.returncode, (0, 2))
-                self.assertNotRegex(result.stderr, b"internal error|out of memory")
 
     def test_a_full_disk_leaves_a_message_and_no_file(self):
         for command, name in (("ops", "out.json"), ("ops", "out.xlsx"), ("export", "out.db"), ("export", "out.json")):

@@ -13,11 +13,18 @@ namespace opscope::test {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+// scripts/fuzz takes the fixtures as seeds. Its findings become part of the project, so none may come from the corpus.
+bool keeps_fixtures() { return std::getenv("KEEP_FIXTURES") != nullptr; }
+
+}  // namespace
+
 std::string project_file(std::string_view relative) { return fmt::format("{}/{}", OPSCOPE_SOURCE_DIR, relative); }
 
 std::string corpus(std::string_view relative) {
   const std::string root = project_file("../shared/corpus/");
-  return fs::is_directory(root) ? root + std::string(relative) : "";
+  return fs::is_directory(root) && !keeps_fixtures() ? root + std::string(relative) : "";
 }
 
 std::string read_text(const std::string& path) {
@@ -32,7 +39,7 @@ TempFolder::TempFolder() : path_(fs::temp_directory_path() / "opscope-test-XXXXX
 
 TempFolder::~TempFolder() {
   std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  if (!keeps_fixtures()) fs::remove_all(path_, ignored);
 }
 
 std::string TempFolder::write(std::string_view name, std::string_view content) const {
