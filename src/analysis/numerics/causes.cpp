@@ -74,7 +74,9 @@ std::string observation(const Comparison& comparison, const Judged& one) {
 std::string remedy(const Comparison& comparison, const Judged& one) {
   const std::string_view type = one.format->name;
   if (one.reference != nullptr && one.reference->is_non_finite) {
-    return "The reference is not finite either, so precision is not the cause: check this operator's inputs.";
+    return one.tensor->is_non_finite
+               ? "The reference is not finite either, so precision is not the cause: check this operator's inputs."
+               : "Only the reference is not finite, so the fault lies in that run.";
   }
   if (const std::optional<double> scale = safer_scale(comparison, one)) {
     return fmt::format(

@@ -62,7 +62,8 @@ struct NumericsDigest {
     for (const auto& [verdict, count] : other.verdict_counts) verdict_counts[verdict] += count;
     scales.merge(other.scales);
     warnings.insert(warnings.end(), other.warnings.begin(), other.warnings.end());
-    if (!ranges.rows.empty() && !(other.causes && (!causes || other.causes->order < causes->order))) return;
+    const bool comes_first = other.causes && (!causes || other.causes->order < causes->order);
+    if (!charted_log.empty() && !comes_first) return;
     causes = std::move(other.causes);
     ranges = std::move(other.ranges);
     charted_log = other.charted_log;
@@ -82,6 +83,14 @@ std::vector<Warning> doubts_about(const Comparison& comparison, const Comparison
          "Few tensors pair up, or the log holds only faults, so pairs may be wrong. Record the same model and data in "
          "both runs, with every tensor logged (FLAGS_check_nan_inf_level=3).");
   }
+  const Profile& reference = *comparison.reference;
+  const auto is_coarser = [&](const TensorStat& one) {
+    return number_format(reference.strings[one.dtype]).epsilon > comparison.coarsest->epsilon;
+  };
+  if (comparison.coarsest->name == "fp32" && std::ranges::any_of(reference.tensor_stats.tensors, is_coarser)) {
+    warn("numerics.coarser_reference",
+         "The reference is in a narrower type than the test, so they may be swapped. Name the fp32 run first.");
+  }
   const std::optional<double> estimate = comparison.estimated_scale;
   if (options.loss_scale && estimate && std::abs(*estimate / *options.loss_scale - 1) > 0.1) {
     warn("numerics.loss_scale_differs",
@@ -93,10 +102,11 @@ std::vector<Warning> doubts_about(const Comparison& comparison, const Comparison
 
 NumericsDigest digest_of(const Profile* reference, const Profile& test, const std::string& log,
                          const ComparisonOptions& options, const Request& request) {
-  NumericsDigest digest{.charted_log = log};
+  NumericsDigest digest;
   digest.checks = checks_table(test);
   digest.failed_checks = check_findings(test);
   if (test.tensor_stats.tensors.empty()) return digest;
+  digest.charted_log = log;
   // The scale given with a lone run in a wide type is the one that it would have in fp16.
   const auto is_short = [&](const TensorStat& one) { return number_format(test.strings[one.dtype]).has_short_range(); };
   const bool is_trial = request.runs.size() == 1 && std::ranges::none_of(test.tensor_stats.tensors, is_short);

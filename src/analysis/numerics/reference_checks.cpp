@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/common/table_edits.h"
+#include "base/text.h"
 #include "base/units.h"
 
 namespace opscope {
@@ -17,6 +18,16 @@ std::vector<const ReferenceCheck*> checks_in_order(const Profile& profile) {
   for (const ReferenceCheck& check : profile.tensor_stats.checks) checks.push_back(&check);
   std::ranges::stable_sort(checks, {}, &ReferenceCheck::op_id);
   return checks;
+}
+
+Fact compared_fact(const Table& checks) {
+  std::vector<std::string> counts;
+  for (const std::string_view verdict : {"fine", "diverged", "inherited"}) {
+    const int64_t count = std::ranges::count(checks.rows, Value(verdict),
+                                             [&](const Row& row) { return row[checks.column_index("verdict")]; });
+    if (count > 0) counts.push_back(fmt::format("{} {}", grouped_digits(count), verdict));
+  }
+  return {"Compared", fmt::format("{}: {}", counted(std::ssize(checks.rows), "tensor"), join(counts, ", "))};
 }
 
 }  // namespace
@@ -89,9 +100,7 @@ void add_checks(Table checks, const std::vector<Finding>& findings, bool has_log
         row[verdicts.column_index(column)] = checks.at(index, column);
       verdicts.add_row(std::move(row));
     }
-    const int64_t fine = std::ranges::count(checks.rows, Value("fine"),
-                                            [&](const Row& row) { return row[checks.column_index("verdict")]; });
-    report.facts.push_back({"Compared", fmt::format("{}: {} fine", counted(std::ssize(checks.rows), "tensor"), fine)});
+    report.facts.push_back(compared_fact(checks));
     report.findings = findings;
     report.charts.push_back({.kind = ChartKind::kScatter,
                              .title = "Correlation with the reference",

@@ -203,6 +203,25 @@ TEST(FirstCause, TripsTheGateWhateverItsVerdict) {
   EXPECT_EQ(run_program({"numerics", good, trace, "--fail-if", "diverged"}).status, 2);
 }
 
+TEST(FirstCause, IsFoundInAnyOfSeveralLogsAndInEveryFormat) {
+  for (const char* faulty_log : {"worker_gpu.0", "worker_gpu.2"}) {
+    const TempFolder folder;
+    folder.write("worker_gpu.1", finite("exp", "fp16", 2));
+    folder.write(faulty_log, faulty("exp", "fp16", 3));
+    for (const char* format : {"text", "json"}) {
+      const Outcome outcome = run_program({"numerics", folder.path(), "--fail-if", "diverged", "--format", format});
+      EXPECT_EQ(outcome.status, 1);
+      EXPECT_THAT(outcome.out, HasSubstr("First cause: exp overflows fp16"));
+    }
+  }
+}
+
+TEST(FirstCause, DoubtsAReferenceThatIsNarrowerThanTheTest) {
+  const Json output = numerics_of({faulty("exp", "fp16", 3), finite("exp", "fp32", 1e5)});
+  EXPECT_EQ(output["warnings"].items.at(0)["code"].text, "numerics.coarser_reference");
+  EXPECT_THAT(output["findings"].items.at(0)["advice"].text, HasSubstr("Only the reference is not finite"));
+}
+
 TEST(OneLog, ListsWhatWouldNotFitFp16) {
   const std::string log = finite("fits", "fp32", 65519) + finite("large", "fp32", 65520) +
                           finite("small_grad", "fp32", 1e-6) + finite("large_grad", "fp32", 100) +
