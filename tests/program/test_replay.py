@@ -31,6 +31,22 @@ class ReplayTest(ProgramTest):
         run = Trace(210).host("prepare", 0, 100).kernel("k", 100, 105, 100).call("cudaDeviceSynchronize", 102, 103)
         self.assertEqual(self.saved(run, "--speed-up", "prepare=2"), 50)
 
+    def test_a_copy_that_blocks_its_call_follows_the_work_before_it(self):
+        for stream in (7, 8):
+            run = Trace(320).kernel("k", 0, 5, 300, stream)
+            run.kernel("Memcpy DtoH (Device -> Pageable)", 10, 306, 4, category="gpu_memcpy", call=("cudaMemcpy", 302))
+            self.assertEqual(self.saved(run, "--speed-up", "^k$=2"), 150)
+
+    def test_a_synchronisation_waits_for_work_that_was_launched_before_the_capture(self):
+        run = Trace(310).kernel("first", 0, 5, 100).kernel("second", 1, 105, 200).call("cudaDeviceSynchronize", 4, 301)
+        run.events = [event for event in run.events if event["name"] != "cudaLaunchKernel"]
+        self.assertEqual(self.saved(run, "--speed-up", "second=2"), 100)
+        self.assertEqual(self.rows("critical-path", self.folder)[0]["name"], "second")
+
+    def test_a_pattern_that_matches_nothing_is_not_blamed_on_the_critical_path(self):
+        text = self.opscope("whatif", write_run(self.folder, Trace(100).host("a", 0, 40)), "--remove", "b").stdout
+        self.assertIn(b"nothing: no name matches", text)
+
     def test_off_the_critical_path_nothing_is_saved(self):
         run = Trace(500).kernel("hidden", 0, 5, 100).host("busy", 2, 498)
         self.assertEqual(self.saved(run, "--remove", "hidden"), 0)

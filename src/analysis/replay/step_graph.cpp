@@ -85,9 +85,11 @@ class DeviceBuilder {
   }
 
   // The end of the stream's last work that was launched by one time and had ended by another.
+  // Work without a launch in the profile was launched before it.
   NodeId last_done(const Stream& stream, Nanos launched_by, Nanos ended_by) const {
-    const auto after = std::ranges::partition_point(
-        stream.work, [&](SpanId id) { return spans_.end(id) <= ended_by && scope_.anchor(id) <= launched_by; });
+    const auto after = std::ranges::partition_point(stream.work, [&](SpanId id) {
+      return spans_.end(id) <= ended_by && (spans_.cause[id] == kNoSpan || scope_.anchor(id) <= launched_by);
+    });
     return after == stream.work.begin() ? kNoNode : stream.end_node(after - 1 - stream.work.begin());
   }
 
@@ -96,17 +98,20 @@ class DeviceBuilder {
   void tie_start(const Stream& stream, size_t index) {
     const SpanId work = stream.work[index], call = spans_.cause[work];
     const NodeId start = stream.end_node(index) - 1, launch = host_.start_of(graph_, spans_, call);
-    const Nanos time = spans_.start[work], free = time_of(start - 1),
-                launched = launch == kNoNode ? -kLatestTime : std::min(spans_.end(call), time);
+    const Nanos time = spans_.start[work], free = time_of(start - 1);
+    Nanos launched = launch == kNoNode ? -kLatestTime : std::min(spans_.end(call), time);
+    const bool call_blocks = launched == time && time - spans_.start[call] > kHeldBack;
     // A collective takes what was computed before it, and work that is held back waits for another stream.
     const bool is_held = time - std::max(free, launched) > kHeldBack,
                communicates = spans_.kind[work] == SpanKind::kCommunication;
     NodeId other = kNoNode;
     for (const Stream& beside : streams_) {
-      if ((!is_held && !communicates) || &beside == &stream || beside.device != stream.device) continue;
+      if ((!is_held && !communicates && !call_blocks) || &beside == &stream || beside.device != stream.device) continue;
       const NodeId done = last_done(beside, launch == kNoNode ? time : spans_.start[call], time);
       if (time_of(done) > time_of(other)) other = done;
     }
+    // A copy that blocks its call and follows closely on other work was queued behind that work.
+    if (call_blocks && time - std::max(free, time_of(other)) < kHeldBack) launched = spans_.start[call];
     const bool waits_for_other = time_of(other) > std::max(free, launched),
                waits_for_launch = !waits_for_other && launched > free;
     if (other != kNoNode && (waits_for_other || communicates)) {

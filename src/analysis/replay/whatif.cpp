@@ -149,7 +149,7 @@ class JointGraph {
   std::vector<RankCalls> calls_;
 };
 
-std::vector<Fact> prediction_facts(const Table& table, bool has_changes) {
+std::vector<Fact> prediction_facts(const Table& table, bool has_changes, bool nothing_matched) {
   if (table.rows.empty()) return {};
   const auto mean = [&](std::string_view column) {
     double total = 0;
@@ -157,7 +157,8 @@ std::vector<Fact> prediction_facts(const Table& table, bool has_changes) {
     return total / table.rows.size();
   };
   const double before = mean("replayed_ns"), after = mean("predicted_ns");
-  const std::string verdict = !has_changes ? "none asked for; see --speed-up, --remove and the --no- options"
+  const std::string verdict = !has_changes      ? "none asked for; see --speed-up, --remove and the --no- options"
+                              : nothing_matched ? "nothing: no name matches"
                               : std::abs(before - after) <= before / 2000
                                   ? "nothing: what changed is not on the critical path"
                                   : fmt::format("{} a step, which is {}", human_duration(before - after),
@@ -176,10 +177,12 @@ Report analyse_whatif(const Request& request) {
         for (size_t index = 0; index < wishes.size(); ++index) matched[index].merge(rank.matched[index]);
         joint.add(std::move(rank));
       });
-  Report report{.tables = {joint.predict(request.flag("no-stragglers"))}};
-  report.facts =
-      prediction_facts(report.tables.front(), !wishes.empty() || request.flag("no-data-loading") ||
-                                                  request.flag("no-launch-overhead") || request.flag("no-stragglers"));
+  Report report{.title = "Prediction for " + request.run().path,
+                .tables = {joint.predict(request.flag("no-stragglers"))}};
+  const bool has_flags =
+      request.flag("no-data-loading") || request.flag("no-launch-overhead") || request.flag("no-stragglers");
+  report.facts = prediction_facts(report.tables.front(), has_flags || !wishes.empty(),
+                                  !has_flags && std::ranges::none_of(matched, &Tally::count));
   for (size_t index = 0; index < wishes.size(); ++index) {
     if (matched[index].count == 0)
       report.warnings.push_back(
