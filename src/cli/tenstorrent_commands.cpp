@@ -77,7 +77,7 @@ void print_dispatches(const Profile& profile, const std::vector<DispatchFigures>
   if (!advice.rows.empty()) report.tables.insert(report.tables.begin(), std::move(advice));
   report.tables.insert(report.tables.begin(), std::move(table));
   for (Table& one : report.tables) hide_idle_columns(one, {"rank"});
-  if (!call.flag("no-advice")) report.findings = dispatch_findings(profile, rows);
+  if (!call.flag("no-advice")) report.findings = dispatch_findings(profile, rows, !call.flag("no-merge-devices"));
   std::ranges::stable_sort(report.findings, std::greater<>(), &Finding::saving);
   const bool colour = call.flag("color") || (call.console.colour && !call.flag("no-color"));
   call.console.out(render_text(report, {call.console.width, colour, std::max<size_t>(rows.size(), 1)}));

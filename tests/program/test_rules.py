@@ -271,6 +271,17 @@ class RuleTest(ProgramTest):
                 self.assertIn(phrase, text)
                 self.assertNotIn(" in all)" if has_steps else " a step)", text)
 
+    def test_a_pause_of_two_devices_counts_once(self):
+        run = around_gap(300_000)
+        kernels = [event for event in run.events if event["cat"] == "kernel"]
+        run.events += [{**event, "pid": 1, "args": {**event["args"], "device": 1}} for event in kernels]
+        findings = {one["rule"]: one for one in self.report("advise", write_run(self.folder, run))["findings"]}
+        self.assertEqual(findings["host.unexplained-pause"]["saving_ns"], 300_000_000)
+        self.assertEqual(findings["host.launch-bound"]["evidence"]["starved_ns"], 300_000_000)
+
+    def test_a_run_without_times_gets_no_all_clear(self):
+        self.assertIn(b"speed was not judged", self.opscope("advise", ROOT / "examples/precision/fp16").stdout)
+
     def test_the_manual_lists_the_rules_as_the_program_does(self):
         listed = subprocess.check_output([sys.executable, ROOT / "scripts/list_rules.py", OPSCOPE], text=True)
         self.assertEqual(listed, (ROOT / "docs/rules.md").read_text())

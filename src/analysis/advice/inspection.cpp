@@ -117,6 +117,13 @@ std::vector<SpanId> Inspection::host_spans(const std::function<bool(std::string_
 
 Nanos Inspection::per_step(Nanos total) const { return std::llround(static_cast<double>(total) / step_count_); }
 
+Nanos Inspection::per_device(Nanos idle) const {
+  int64_t devices = 1;
+  for (size_t index = 1; index < gaps_.size(); ++index)
+    devices += gaps_[index].device != gaps_[index - 1].device ? 1 : 0;
+  return idle / devices;
+}
+
 double Inspection::share_of_step(Nanos total) const {
   return step_time_ > 0 ? static_cast<double>(per_step(total)) / static_cast<double>(step_time_) : 0;
 }

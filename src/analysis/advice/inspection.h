@@ -44,6 +44,7 @@ class Inspection {
   Nanos step_time() const { return step_time_; }
   // From a total over the scope.
   Nanos per_step(Nanos total) const;
+  Nanos per_device(Nanos idle) const;  // From a total over the gaps.
   double share_of_step(Nanos total) const;
   std::string time_a_step(Nanos total) const;                            // "12 ms a step"; "12 ms" without steps.
   std::string count_a_step(int64_t count, std::string_view noun) const;  // "40 calls a step".

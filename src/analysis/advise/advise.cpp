@@ -76,8 +76,11 @@ Report analyse_advice(const Request& request) {
   report.tables.insert(report.tables.end(), {advisor.not_checked_table(), advisor.rules_table()});
   report.warnings = unchecked_warnings(report.table("not_checked"), request.run().path);
   if (advisor.step_time() > 0) report.facts.push_back({"Step time", human_duration(advisor.step_time())});
-  report.facts.push_back({"Result", leading.empty() ? "nothing is worth 1% of a step"
-                                                    : "largest saving first; savings overlap, so they do not add up"});
+  report.facts.push_back(
+      {"Result", !leading.empty() ? "largest saving first; savings overlap, so they do not add up"
+                 : advisor.step_time() > 0
+                     ? "nothing is worth 1% of a step"
+                     : "the run holds no times, so its speed was not judged; `opscope summary` says what it holds"});
   return report;
 }
 

@@ -98,7 +98,7 @@ std::vector<Finding> Advisor::conclude() {
     const auto cover = std::ranges::find(rules, rules[index].covered_by, &Rule::id);
     for (Finding finding : rules_[index].findings) {
       if (finding.rule.empty()) finding.rule = rules[index].id;
-      finding.is_minor |= (finding.saving && *finding.saving * 100 < step_time()) ||
+      finding.is_minor |= (finding.saving && 100.0 * *finding.saving < step_time()) ||
                           (cover != rules.end() && !rules_[cover - rules.begin()].findings.empty());
       if (!settings_.is_silent(finding.rule)) findings.push_back(std::move(finding));
     }

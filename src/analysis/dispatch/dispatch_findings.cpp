@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "analysis/common/tally.h"
 #include "analysis/dispatch/matmul_advice.h"
@@ -42,7 +43,8 @@ void add_host_findings(const std::vector<DispatchFigures>& rows, std::vector<Fin
 
 }  // namespace
 
-std::vector<Finding> dispatch_findings(const Profile& profile, const std::vector<DispatchFigures>& rows) {
+std::vector<Finding> dispatch_findings(const Profile& profile, const std::vector<DispatchFigures>& rows,
+                                       bool are_merged) {
   struct Advised {
     int64_t count = 0;
     double room = 0;  // The time above what the nearer of its two peaks allows.
@@ -73,7 +75,12 @@ std::vector<Finding> dispatch_findings(const Profile& profile, const std::vector
          .evidence = {{"id", sum.slowest->dispatch->id}, {"flops_percent", sum.slowest->flops_percent}},
          .saving_is_bound = true});
   }
+  std::set<std::optional<int64_t>> devices;
+  for (const DispatchFigures& row : rows) {
+    if (row.time && !are_merged) devices.insert(row.dispatch->device);
+  }
   for (Finding& finding : findings) {
+    if (!devices.empty() && finding.rule != "dispatch.host-fallback") *finding.saving /= std::ssize(devices);
     finding.rank = profile.rank;
     finding.saving_is_total = true;
   }

@@ -52,7 +52,7 @@ Report perf_of(const Scope& scope, const Request& request) {
           .tables = {dispatches_table(profile, rows),
                      stacked_table(profile, rows, request.text("group-by"), !options.merges_devices),
                      windows_table(profile, signpost_windows(ordered))},
-          .findings = dispatch_findings(profile, rows)};
+          .findings = dispatch_findings(profile, rows, options.merges_devices)};
 }
 
 std::vector<Chart> perf_charts() {

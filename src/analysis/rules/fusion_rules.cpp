@@ -98,13 +98,13 @@ std::vector<SequenceSum> repeated_sequences(const KernelStream& kernels, const S
 Verdict check_sequences(const Inspection& run, const Limits& limits) {
   constexpr size_t kListed = 20;
   // An NPU's units run a graph that was compiled whole, with no host between its kernels.
-  if (run.profile().has(Facet::kUnitCosts)) return {};
+  if (run.profile().hardware.platform == "Qualcomm") return {};
   const KernelStream kernels(run);
   if (kernels.ids.empty()) return {};
   const Spans& spans = run.spans();
   const Nanos whole = spans.end(kernels.ids.back()) - spans.start[kernels.ids.front()];
   Table cases{.columns = {{"kernels", Unit::kText, "Kernels"},
-                          {"first_index", Unit::kId, "First at"},
+                          {"first_index", Unit::kId, "From kernel"},
                           {"length", Unit::kCount, "Length"},
                           {"calls", Unit::kCount, "Seen"},
                           {"time_ns", Unit::kNanos, "Time"},

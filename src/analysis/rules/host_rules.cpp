@@ -67,6 +67,7 @@ Verdict check_pauses(const Inspection& run, const Limits& limits) {
     verdict.evidence.add_row({gap.start - run.timeline().extent.start, gap.length()});
     total += gap.length();
   }
+  total = run.per_device(total);
   if (total == 0) return {};
   verdict.findings = {run.bounded(
       {.title = fmt::format("The host leaves the device alone for {}, in long pauses", run.time_a_step(total)),

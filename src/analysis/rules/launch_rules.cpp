@@ -13,9 +13,11 @@
 namespace opscope {
 namespace {
 
+// Of the mean device.
 IdleTime idle_time_of(const Inspection& run) {
   IdleTime idle;
   for (const Gap& gap : run.gaps()) idle += gap.time();
+  for (Nanos& time : idle.by_cause) time = run.per_device(time);
   return idle;
 }
 
@@ -30,12 +32,9 @@ std::vector<SpanId> launches_of(const Inspection& run) {
 
 Verdict check_idle(const Inspection& run, const Limits& limits) {
   const IdleTime idle = idle_time_of(run);
-  std::set<int64_t> devices;
-  for (const Gap& gap : run.gaps()) devices.insert(gap.device);
-  if (devices.empty() || run.share_of_step(idle.total() / std::ssize(devices)) <= limits["share"]) return {};
-  return {{{.title =
-                fmt::format("The device is idle for {}, mostly as \"{}\"",
-                            run.time_a_step(idle.total() / std::ssize(devices)), lower(cause_label(idle.main_cause()))),
+  if (run.gaps().empty() || run.share_of_step(idle.total()) <= limits["share"]) return {};
+  return {{{.title = fmt::format("The device is idle for {}, mostly as \"{}\"", run.time_a_step(idle.total()),
+                                 lower(cause_label(idle.main_cause()))),
             .advice = "`opscope idle` gives each gap its cause.",
             .evidence = {{"idle_ns", run.per_step(idle.total())}}}}};
 }
@@ -137,12 +136,13 @@ Verdict check_synchronisation(const Inspection& run, const Limits& limits) {
         run.spans().end(id) <= run.spans().end(launch) && !is_blocking_call(run.profile().name_of(launch)))
       calls.push_back(launch);
   }
-  return verdict_on(run, calls,
-                    run.predicted({.title = fmt::format("The device runs dry for {} because the host waits for it",
-                                                        run.time_a_step(lost)),
-                                   .advice = "Take .item(), .cpu(), nonzero and printing of tensors out of the step, "
-                                             "or do them only every so many steps."},
-                                  {.unblocked = calls}));
+  return verdict_on(
+      run, calls,
+      run.predicted(
+          {.title = fmt::format("The device runs dry for {} because the host waits for it", run.time_a_step(lost)),
+           .advice = "Take .item(), .cpu(), nonzero and printing of tensors out of the step, "
+                     "or do them only every so many steps. The host can then run ahead, which closes later gaps too."},
+          {.unblocked = calls}));
 }
 
 Verdict check_pageable_copies(const Inspection& run, const Limits& limits) {

@@ -100,6 +100,16 @@ TEST(TenstorrentPerf, DevicesAreAddedAndTheMergedFigureStandsBeside) {
             "160,90,120\n");
 }
 
+TEST(TenstorrentPerf, DevicesThatWaitSideBySideSaveThatTimeOnce) {
+  std::string table = "OP CODE,OP TYPE,DEVICE ID,DEVICE KERNEL DURATION [ns],OP TO OP LATENCY [ns]\n";
+  for (const int gap : {0, 0, 106'000}) {
+    for (int device = 0; device < 2; ++device) table += fmt::format("Add,tt_dnn_device,{},50,{}\n", device, gap);
+  }
+  // A traced gap of 6 µs remains.
+  EXPECT_EQ(view_of("perf", table)["findings"].items.at(0)["saving_ns"].integer(), 100'000);
+  EXPECT_EQ(view_of("perf", table, {"--no-merge-devices"})["findings"].items.at(0)["saving_ns"].integer(), 100'000);
+}
+
 TEST(TenstorrentPerf, SubDevicesThatRunAtOnceAreBusyOnceAndTheClockTellsTheChip) {
   const std::string table =
       "OP CODE,OP TYPE,SUB DEVICE ID,DEVICE KERNEL DURATION [ns],DEVICE FW START CYCLE,DEVICE FW END CYCLE,DEVICE FW "
