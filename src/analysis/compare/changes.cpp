@@ -9,13 +9,12 @@ namespace {
 // Calls per step that differ by less are taken as equal, since runs of different lengths round differently.
 constexpr double kSameCalls = 0.005;
 
-std::optional<double> spread_of(const StepSum& base, int64_t base_steps, const StepSum& now, int64_t new_steps) {
-  const auto variance = [](const StepSum& sum, int64_t steps) {
-    const auto count = static_cast<double>(steps);
-    return steps < 2 ? 0 : std::max(0.0, sum.squares - sum.total * sum.total / count) / (count - 1);
+std::optional<double> spread_of(const StepSum& before, const Side& base, const StepSum& after, const Side& now) {
+  if (base.steps == base.profiles && now.steps == now.profiles) return std::nullopt;
+  const auto variance = [](const StepSum& sum, const Side& side) {
+    return sum.squares / static_cast<double>(std::max<int64_t>(side.steps - side.profiles, 1));
   };
-  if ((base_steps < 2 && new_steps < 2) || base.squares + now.squares == 0) return std::nullopt;
-  return std::sqrt(variance(base, base_steps) + variance(now, new_steps));
+  return std::sqrt(variance(before, base) + variance(after, now));
 }
 
 void sort_by_size(std::vector<PartChange>& changes) {
@@ -43,7 +42,7 @@ PartChange step_time_change(const Side& base, const Side& now) {
   return {.name = "step_time",
           .base = rounded_mean(base.total_step_time, base.steps),
           .now = rounded_mean(now.total_step_time, now.steps),
-          .spread = spread_of(base.step_time, base.steps, now.step_time, now.steps)};
+          .spread = spread_of(base.step_time, base, now.step_time, now)};
 }
 
 std::vector<PartChange> changes_of(const Side& base, const Side& now, Sums Side::*sums) {
@@ -53,12 +52,13 @@ std::vector<PartChange> changes_of(const Side& base, const Side& now, Sums Side:
   const auto per_step = [](const std::optional<StepSum>& sum, const Side& side) -> std::optional<Nanos> {
     return sum ? std::optional(std::llround(sum->total / static_cast<double>(side.steps))) : std::nullopt;
   };
+  const bool is_by_step = sums == &Side::by_device || sums == &Side::by_host;
   std::vector<PartChange> changes;
   for (const auto& [name, pair] : pairs) {
     const StepSum before = pair.first.value_or(StepSum()), after = pair.second.value_or(StepSum());
     changes.push_back({name, per_step(pair.first, base), per_step(pair.second, now),
                        before.calls / static_cast<double>(base.steps), after.calls / static_cast<double>(now.steps),
-                       spread_of(before, base.steps, after, now.steps)});
+                       is_by_step ? spread_of(before, base, after, now) : std::nullopt});
   }
   sort_by_size(changes);
   return changes;

@@ -103,6 +103,17 @@ std::optional<int64_t> peak_allocated(const SideSource& source) {
   return device ? device : host;
 }
 
+// A rank that differs from the others in every step is no noise.
+void centre_squares(Side& side) {
+  const auto centre = [&](StepSum& sum) {
+    sum.squares = std::max(0.0, sum.squares - sum.total * sum.total / side.steps);
+  };
+  centre(side.step_time);
+  for (Sums* sums : {&side.by_device, &side.by_host}) {
+    for (auto& entry : *sums) centre(entry.second);
+  }
+}
+
 }  // namespace
 
 SpanId SideSource::launcher_of(SpanId work) const {
@@ -112,6 +123,7 @@ SpanId SideSource::launcher_of(SpanId work) const {
 
 void Side::merge(const Side& other) {
   if (steps == 0) shown_step = other.shown_step;
+  profiles += other.profiles;
   steps += other.steps;
   total_step_time += other.total_step_time;
   step_time.add(other.step_time);
@@ -137,7 +149,8 @@ Side side_of(const Scope& scope, const SideOptions& options) {
   const Scope whole(profile, {});
   const SideSource source{whole, std::move(steps), options.names, called_operators(profile)};
 
-  Side side{.steps = std::ssize(source.steps),
+  Side side{.profiles = 1,
+            .steps = std::ssize(source.steps),
             .has_device_work = profile.has(Facet::kDeviceWork) && !profile.lacks_kernels,
             .peak_bytes = peak_allocated(source)};
   for (const Step& step : source.steps) {
@@ -155,6 +168,7 @@ Side side_of(const Scope& scope, const SideOptions& options) {
             step_blocks(source, source.steps[std::min<size_t>(options.shown_step, source.steps.size() - 1)]);
       }};
   parallel_for(parts.size(), [&](size_t part) { parts[part](); });
+  centre_squares(side);
   return side;
 }
 

@@ -13,7 +13,7 @@ namespace opscope {
 // A figure summed over steps.
 struct StepSum {
   double total = 0;
-  double squares = 0;  // Of each step's figure.
+  double squares = 0;  // Of each step's figure; in a finished Side, of its distance from its profile's mean.
   double calls = 0;
 
   void add_step(double figure) {
@@ -44,6 +44,7 @@ struct SideOptions {
 
 // One run of a comparison, over any number of profiles.
 struct Side {
+  int64_t profiles = 0;
   int64_t steps = 0;
   Nanos total_step_time = 0;
   StepSum step_time;

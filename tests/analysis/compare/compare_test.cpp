@@ -62,6 +62,20 @@ TEST(Compare, IsPerStepAndMarksNoiseAndSkipsWarmUp) {
   EXPECT_EQ(run_program(runs.command({"--skip-steps", "3"})).status, 2);
 }
 
+TEST(Compare, OneRankThatIsSlowerInEveryStepIsNoNoise) {
+  const TempFolder folder;
+  for (const std::string run : {"base", "new"}) {
+    for (int rank = 0; rank < 4; ++rank) {
+      const int time = run == "new" && rank == 2 ? 500 : 100;
+      folder.write(run + "/" + std::to_string(rank), trace_of(host_steps({time - 10, time, time + 10})));
+    }
+  }
+  // Each run deviates by 10 within a rank.
+  EXPECT_TRUE(cells(run_json({"compare", folder.path() + "/base", folder.path() + "/new"}), "changes",
+                    {"name", "delta_ns", "spread_ns", "within_noise"})
+                  .starts_with("aten::mm,100000,14142,false\n"));
+}
+
 TEST(Compare, NamesThatDifferAreAddedAndRemovedUnlessMapped) {
   const TwoRuns runs(host_steps({100}, "old"), host_steps({130}, "fused"));
   EXPECT_THAT(cells(run_json(runs.command()), "changes", {"name", "verdict"}), HasSubstr("fused,added\nold,removed\n"));
