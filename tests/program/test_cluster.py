@@ -34,6 +34,17 @@ class SyntheticTest(ClusterTest):
         self.assertEqual(self.waits(self.folder), {0: (2400, 0), 1: (2400, 0), 2: (0, 7200), 3: (2400, 0)})
         self.assertEqual(self.blamed(self.folder), {("cluster.straggler", 2)})
 
+    def test_idle_time_includes_the_gaps_between_steps(self):
+        # In each of the five, the device waits for 5 µs before the step ends and for 10 after.
+        for view, table in (("cluster", "ranks"), ("summary", "overview")):
+            rows = self.report(view, write_run(self.folder, late_rank()))["tables"][table]["rows"]
+            self.assertEqual([row["idle_ns"] for row in rows], [75_000] * 4)
+
+    def test_a_rank_that_is_late_once_is_named_but_is_no_straggler(self):
+        run = write_run(self.folder, data_parallel(lambda rank, _: 1400 if rank == 2 else 1000, steps=1))
+        self.assertEqual(self.blamed(run), set())
+        self.assertIn(b"though rank 2 caused 100.0% of the waiting", self.opscope("cluster", run).stdout)
+
     def test_a_missing_rank_and_one_that_stops_are_named(self):
         run = data_parallel(lambda *_: 1000)
         run[1].events = [event for event in run[1].events if event["ts"] < 3 * 1115]

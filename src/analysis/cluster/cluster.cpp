@@ -16,6 +16,18 @@
 namespace opscope {
 namespace {
 
+// Nobody is late as a rule, but one rank may still have caused most of the waiting.
+std::string no_straggler_text(const Table& ranks) {
+  constexpr std::string_view kNone = "none: no rank comes last consistently";
+  const auto caused = [&](const Row& row) { return *row[ranks.column_index("caused_wait_ns")].number(); };
+  double total = 0;
+  for (const Row& row : ranks.rows) total += caused(row);
+  const Row& worst = *std::ranges::max_element(ranks.rows, {}, caused);
+  if (ranks.rows.size() <= 2 || 2 * caused(worst) <= total) return std::string(kNone);
+  return fmt::format("{}, though rank {} caused {} of the waiting", kNone, exact_text(worst.front()),
+                     human_percent(100 * caused(worst) / total));
+}
+
 std::vector<Fact> cluster_facts(const Cluster& cluster, const Report& report) {
   if (cluster.calls.empty() || cluster.matching.calls.empty()) return {};
   const int64_t shared =
@@ -31,7 +43,7 @@ std::vector<Fact> cluster_facts(const Cluster& cluster, const Report& report) {
     time += static_cast<double>(cluster.mean_step(profile)) * cluster.calls[profile].steps.size();
   const int64_t stages = std::ranges::max(cluster.stages) + 1;
   return {{"Straggler", shared == 0          ? "cannot tell: no collective is in two of the profiles"
-                        : stragglers.empty() ? "none: no rank comes last consistently"
+                        : stragglers.empty() ? no_straggler_text(ranks)
                                              : join(stragglers, ", ")},
           {"Ranks", fmt::format("{}{}", grouped_digits(std::ssize(ranks.rows)),
                                 stages > 1 ? fmt::format(", in {} pipeline stages", stages) : "")},

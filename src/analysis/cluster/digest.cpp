@@ -41,16 +41,39 @@ void add_host_times(const Scope& scope, RankDigest& digest) {
   }
 }
 
+// The time before a step's first work, since the device's last. `ends` holds that for each device.
+Nanos lead_in(const Timeline& timeline, const std::vector<SpanId>& work, std::map<int64_t, Nanos>& ends) {
+  std::map<int64_t, Interval> extents;
+  for (const SpanId id : work) {
+    const Interval interval = timeline.spans.interval(id);
+    Interval& extent = extents.try_emplace(timeline.track_of(id).device.value_or(0), interval).first->second;
+    extent = hull(extent, interval);
+  }
+  Nanos total = 0;
+  for (const auto& [device, extent] : extents) {
+    Nanos& end = ends.try_emplace(device, extent.start).first->second;
+    total += std::max<Nanos>(extent.start - end, 0);
+    end = std::max(end, extent.end);
+  }
+  return total;
+}
+
 void add_device_times(const Scope& scope, const std::vector<SpanId>& work, RankDigest& digest) {
   std::vector<std::vector<SpanId>> by_step(digest.steps.size());
   for (const SpanId id : work) {
     if (const std::optional<size_t> step = step_at(digest.calls.steps, scope.anchor(id))) by_step[*step].push_back(id);
   }
+  std::map<int64_t, Nanos> ends;
   for (size_t index = 0; index < by_step.size(); ++index) {
     if (scope.profile().lacks_kernels) {
       digest.steps[index].device = reported_device_time(scope.profile(), digest.calls.steps[index].number);
     } else if (!work.empty()) {
-      digest.steps[index].device = device_time(scope.timeline(), by_step[index]);
+      const Interval window = digest.calls.steps[index].window;
+      const bool follows_a_step_left_out =
+          index > 0 && window.start - digest.calls.steps[index - 1].window.end > window.length() / 2;
+      if (follows_a_step_left_out) ends.clear();
+      const Nanos waiting = lead_in(scope.timeline(), by_step[index], ends);
+      digest.steps[index].device = device_time(scope.timeline(), by_step[index]) += {.span = waiting, .idle = waiting};
     }
   }
 }

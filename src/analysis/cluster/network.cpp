@@ -15,6 +15,8 @@
 namespace opscope {
 namespace {
 
+constexpr double kLeastBytes = 1e6;  // For a link's rate to mean something.
+
 struct Flowed {
   double bytes = 0;
   Nanos time = 0;
@@ -143,9 +145,9 @@ Table bandwidth_table(const Cluster& cluster) {
     }
     // Where only the bytes on the links are known, they give the bus's rate, and the algorithm's follows.
     const double factor = bus_factor(operation, calls.front()->is_point_to_point ? 2 : group.size);
-    const double algorithm = cluster.kind(calls.front()->parts.front()).bytes ? sum.rate()
-                             : factor > 0                                     ? sum.rate() / factor
-                                                                              : 0;
+    const bool is_of_links = bytes && !cluster.kind(calls.front()->parts.front()).bytes;
+    if (is_of_links) table.note = "Where the profile has no message size, Size is what one rank sent over its links.";
+    const double algorithm = !is_of_links ? sum.rate() : factor > 0 ? sum.rate() / factor : 0;
     table.add_row({text_or_null(operation), group_label(group), bytes, calls.size(), sum.time, waits.mean(),
                    algorithm > 0 ? Value(algorithm) : Value(),
                    algorithm * factor > 0 ? Value(algorithm * factor) : Value(), lower_median(times),
@@ -170,11 +172,14 @@ Table matrix_table(const Cluster& cluster) {
                    sum.time > 0 ? Value(sum.rate()) : Value()});
   }
   table.sort({ascending("bytes_per_second")});
+  const auto is_telling = [&](const Row& row) { return row[table.column_index("bytes")].number() >= kLeastBytes; };
+  if (!std::ranges::stable_partition(table.rows, is_telling).empty())
+    table.note = "Links that carried under 1 MB come last, since small transfers are slow on any link.";
   return table;
 }
 
 std::vector<Finding> slow_link_findings(const Cluster& cluster, double share) {
-  constexpr double kLeastBytes = 1e6, kAlikeWithin = 4;
+  constexpr double kAlikeWithin = 4;
   const Matrix matrix = matrix_of(cluster);
   // Small transfers are slow on any link, so only links that carried about as much are compared.
   std::map<std::pair<std::string, int>, std::vector<double>> rates;

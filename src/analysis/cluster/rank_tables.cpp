@@ -67,9 +67,11 @@ void add_ranks(const Cluster& cluster, const std::vector<ClockOffset>& offsets, 
       .name = "ranks",
       .title = "Ranks",
       .columns = with_step_columns(
-          {{"rank", Unit::kId, "Rank"}, {"stage", Unit::kId, "Stage"}, {"step_time_ns", Unit::kNanos, "Step time"}},
+          {{"rank", Unit::kId, "Rank"}, {"stage", Unit::kId, "Stage"}, {"step_time_ns", Unit::kNanos, "Mean step"}},
           kOptional),
-      .note = "Waited is the union of a rank's waits. Caused adds up the others' waits for it.",
+      .note =
+          "From Waited on, times are over all steps. Waited is the union of a rank's waits; Caused adds up the others' "
+          "waits for it.",
       .text_rows = 8};
   ranks.columns.insert(ranks.columns.end(), {{"clock_mhz", Unit::kNumber, "MHz"},
                                              {"tokens", Unit::kCount, "Tokens", kOptional},

@@ -20,7 +20,7 @@ std::vector<Column> overlap_columns(Column count_or_step, const OverlapTimes& al
           {"capture", Unit::kId, "Capture"},
           {"device", Unit::kId, "Device"},
           std::move(count_or_step),
-          {"time_ns", Unit::kNanos, "Step time", kAdditive},
+          {"time_ns", Unit::kNanos, "Time", kAdditive},
           {"compute_ns", Unit::kNanos, "Computation", kAdditive},
           {"comm_ns", Unit::kNanos, "Communication", kAdditive},
           {"overlap_ns", Unit::kNanos, "Overlap", kAdditive},
@@ -150,7 +150,8 @@ Report analyse_distributed(const Request& request) {
       });
   OverlapTimes all;
   for (const WorkerOverlap& worker : workers) all += worker.total;
-  return {.facts = overlap_facts(workers, all),
+  return {.title = "Computation and communication of " + request.run().path,
+          .facts = overlap_facts(workers, all),
           .charts = overlap_charts(),
           .tables = {workers_table(workers, all), worker_steps_table(workers, all), device_use_table(devices),
                      overlap_breakdown_table(all)}};

@@ -134,16 +134,23 @@ Report npu_report(const Scope& scope, const Selection& selection) {
 
 Report analyse_npu(const Request& request) {
   Report report;
+  int profiles = 0;
   reduce_profiles(
       request, request.run(), [&](const Scope& scope) { return npu_report(scope, request.selection); },
       [&](Report part) {
+        ++profiles;
         merge_tables(std::move(part.tables), report.tables);
         if (report.facts.empty()) report.facts = std::move(part.facts);
       });
   for (Table& table : report.tables) {
     hide_idle_columns(table, {"rank"});
     if (table.rows.empty()) table.text_rows = 0;
+    // Each share is of its own profile.
+    for (Column& column : table.columns) {
+      if (profiles > 1 && column.unit == Unit::kPercent) column.traits &= ~kAdditive;
+    }
   }
+  if (report.tables[1].rows == report.tables[0].rows) report.tables[1].text_rows = 0;
   const Table& operators = report.tables.front();
   if (operators.rows.empty()) return report;
   const bool has_path = !operators.at(0, "dominant_share").is_null();

@@ -63,8 +63,13 @@ Fact ranks_fact(const std::vector<Overview>& overviews) {
   }
   const std::string of_world = world > std::ssize(ranks) ? fmt::format(" of {}", world) : "";
   if (ranks.size() == 1) return {"Rank", fmt::format("{}{}", *ranks.begin(), of_world)};
-  return {"Ranks", fmt::format("{}{} ({} to {}); times below are summed over them", ranks.size(), of_world,
-                               *ranks.begin(), *ranks.rbegin())};
+  const bool stand_alone = world == 0 && std::ranges::all_of(overviews, [](const Overview& one) {
+                             return one.device && one.device->span > 0 && one.device->comm == 0;
+                           });
+  return {"Ranks",
+          fmt::format("{}{} ({} to {}); times below are summed over them{}", ranks.size(), of_world, *ranks.begin(),
+                      *ranks.rbegin(),
+                      stand_alone ? ". None communicates: if they are separate runs, use `opscope compare`" : "")};
 }
 
 }  // namespace
@@ -103,7 +108,7 @@ Table overview_table(const std::vector<Overview>& overviews) {
                           {"capture", Unit::kId, "Capture", captures ? 0U : kDetail},
                           {"format", Unit::kText, "Format", kDetail},
                           {"steps", Unit::kCount, "Steps"},
-                          {"step_time_ns", Unit::kNanos, "Step time"},
+                          {"step_time_ns", Unit::kNanos, "Mean step"},
                           {"device_events", Unit::kCount, "Device events", kAdditive | kDetail},
                           {"device_time_ns", Unit::kNanos, "Device time", kAdditive | kDetail},
                           {"span_ns", Unit::kNanos, "Span", shown | kOptional},
