@@ -104,11 +104,12 @@ class Pricer {
   }
 
   std::optional<Cost> elementwise() const {
-    const Operand& recorded = recorded_output();
+    const Operand& given = call_.input(rule_.output);
+    const Operand& recorded = given.shape.empty() || element_count(given.shape) == 0 ? recorded_output() : given;
     std::optional<Shape> output = Shape();
     double read = 0, widest = 0;
     for (const Operand& input : call_.inputs) {
-      if (input.shape.empty()) continue;
+      if (input.shape.empty() || &input == &given) continue;
       if (output) output = broadcast(*output, input.shape);
       widest = std::max(widest, width(input));
       if (rule_.formula != Formula::kOverwrite || &input != &first_) read += bytes(input);
@@ -117,7 +118,7 @@ class Pricer {
     if (!output || output->empty()) return std::nullopt;
     const double elements = element_count(*output);
     if (rule_.formula == Formula::kOverwrite) return Cost{0, read + elements * width(first_)};
-    return Cost{elements, read + elements * (recorded.type ? width(recorded) : widest)};
+    return Cost{elements, read + elements * (recorded.type ? width(recorded) : rule_.gives_booleans ? 1 : widest)};
   }
 
  private:

@@ -77,14 +77,26 @@ constexpr std::string_view kElementwiseStems =
 
 bool is_listed(std::string_view list, std::string_view word) { return std::ranges::count(split(list, ' '), word) > 0; }
 
-bool is_elementwise(std::string_view name) {
-  if (name.starts_with("aten::")) name.remove_prefix(name.rfind(':') + 1);
+std::optional<OperatorRule> elementwise_rule(std::string_view name) {
+  constexpr std::string_view kPredicates =
+      "eq equal ge greater greaterequal gt le less logicaland logicalnot logicalor lt ne notequal";
+  constexpr std::string_view kUnary =
+      "abs cos erf exp log log1p logicalnot mish neg reciprocal relu rsqrt sigmoid silu sin sqrt square tanh";
+  constexpr std::string_view kBinary = "div eq ge gt le logicaland logicalor lt maximum minimum mul ne pow";
+  const bool is_aten = name.starts_with("aten::");
+  if (is_aten) name.remove_prefix(name.rfind(':') + 1);
   std::string stem = lower(name);
   std::erase(stem, '_');
+  OperatorRule rule{.gives_booleans = is_listed(kPredicates, stem) && !name.ends_with('_')};
+  if (is_aten)
+    rule.output = is_listed(kUnary, stem)            ? 1
+                  : is_listed(kBinary, stem)         ? 2
+                  : is_listed("add sub where", stem) ? 3
+                                                     : kAbsent;
   for (const std::string_view suffix : {"backward", "gradnode", "grad"}) {
     if (stem.ends_with(suffix)) stem.resize(stem.size() - suffix.size());
   }
-  return is_listed(kElementwiseStems, stem);
+  return is_listed(kElementwiseStems, stem) ? std::optional(rule) : std::nullopt;
 }
 
 }  // namespace
@@ -107,7 +119,7 @@ std::optional<OperatorRule> rule_for(std::string_view name) {
     if (is_listed(named.names, name)) return named.rule;
   }
   // A bare "mul" is a matrix multiply, so its gradient is no element-wise product.
-  return name != "mul_grad" && is_elementwise(name) ? std::optional(OperatorRule()) : std::nullopt;
+  return name == "mul_grad" ? std::nullopt : elementwise_rule(name);
 }
 
 }  // namespace opscope

@@ -43,6 +43,9 @@ struct OperatorRule {
   int causal = kAbsent;
   int sequence_axis = kAbsent;  // Of the keys. If absent, the longest before the last.
 
+  int output = kAbsent;  // Where an element-wise operator's `out=` tensor stands.
+  bool gives_booleans = false;
+
   WorkKind kind() const;
 };
 

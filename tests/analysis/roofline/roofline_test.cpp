@@ -81,6 +81,10 @@ TEST(Cost, OfAttention) {
 }
 
 TEST(Cost, OfElementwiseOperators) {
+  // A comparison writes one byte an element, and an `out=` tensor is written but not read.
+  EXPECT_EQ(price({"aten::gt", "[[10,10],[]]"}), "100 300");
+  EXPECT_EQ(price({"aten::add", "[[10,10],[10,10],[],[10,10]]"}), figures(100, 300));
+  EXPECT_EQ(price({"aten::exp", "[[10,10],[0]]"}), figures(100, 200));
   EXPECT_EQ(price({"aten::add_", "[[4,1],[6],[]]"}), figures(24, 4 + 6 + 24));
   EXPECT_EQ(price({"aten::gelu_backward", "[[10],[10],[]]"}), figures(10, 30));
   EXPECT_EQ(price({"aten::copy_", "[[10],[10],[]]", "", "", "c10::Half,float,Scalar"}), "0 60");
