@@ -3,11 +3,28 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/adaptive_sort.h"
 
 namespace opscope {
 namespace {
+
+constexpr Problem kImpossibleSize{"memory.impossible_size", "Memory events of impossible size were left out."};
+
+// So that no sum of sizes can overflow.
+void drop_impossible(std::vector<MemoryEvent>& events, WarningLog& warnings) {
+  constexpr double kMostBytes = 0x1p60;
+  const auto size_of = [](int64_t bytes) { return std::abs(static_cast<double>(bytes)); };
+  double total = 0;
+  std::erase_if(events, [&](const MemoryEvent& event) {
+    bool fits = total + size_of(event.bytes) < kMostBytes;
+    for (const int64_t level : {event.total_allocated, event.total_reserved, event.peak_allocated, event.peak_reserved})
+      fits &= level == kUnknown || size_of(level) < kMostBytes;
+    fits ? void(total += size_of(event.bytes)) : warnings.report(kImpossibleSize);
+    return !fits;
+  });
+}
 
 SpanId owner_of_event(const MemoryEvent& event, const TimelineBuilder& builder, const Timeline& timeline) {
   if (event.owner) return builder.final_span(*event.owner);
@@ -46,6 +63,8 @@ void fold_events(const std::vector<MemoryEvent>& events, const TimelineBuilder& 
 
 void MemoryBuilder::finish(const TimelineBuilder& builder, Profile& profile) {
   for (auto& [key, events] : events_) {
+    drop_impossible(events, profile.warnings);
+    if (events.empty()) continue;
     adaptive_sort(events.begin(), events.end(),
                   [](const MemoryEvent& a, const MemoryEvent& b) { return a.time < b.time; });
     profile.memory.push_back({.name = key.second, .device = key.first});

@@ -13,6 +13,8 @@
 namespace opscope {
 namespace {
 
+constexpr double kLongestTotal = 0x1p61;  // So that no sum of durations can overflow.
+
 template <typename Cell, typename Index>
 void gather(std::vector<Cell>& column, const std::vector<Index>& order) {
   std::vector<Cell> ordered;
@@ -81,6 +83,9 @@ void TimelineBuilder::add_counter_sample(StringId process, StringId name, Nanos 
 }
 
 void TimelineBuilder::finish(const std::function<void(Timeline&)>& repair) {
+  const std::vector<Nanos>& durations = timeline_.spans.duration;
+  if (std::accumulate(durations.begin(), durations.end(), 0.0) > kLongestTotal)
+    throw FileError(profile_.file, "its durations add up to over 70 years");
   order_tracks();
   order_spans();
   if (repair) repair(timeline_);

@@ -22,6 +22,7 @@ class MishapTest(ProgramTest):
             "expansion.json.gz": gzip.compress(b'{"traceEvents": [') + blanks * 160,
             "string.json.gz": gzip.compress(b'{"traceEvents": [{"ph": "X", "name": "') + letters * 3,
             "nesting.json": b'{"traceEvents": [{"ph": "X", "args": ' + b"[" * 70_000_000,
+            "durations.json": b"[%s]" % b",".join([b'{"ph": "X", "name": "a", "ts": 0, "dur": 25e11}'] * 4000),
             "cluster_descriptor.yaml": b"arch: {0: wormhole_b0}\nethernet_connections: " + b"[" * 1_000_000,
         }.items():
             with self.subTest(name):
