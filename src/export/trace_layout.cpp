@@ -32,7 +32,10 @@ class LanePicker {
 std::vector<Allocation> selected_blocks(const Scope& scope, std::vector<Allocation> blocks) {
   std::erase_if(blocks, [&](const Allocation& block) { return !sql::is_alive_in_scope(scope, block); });
   const Spans& spans = scope.spans();
+  const std::vector<Interval> windows = scope.windows() ? scope.windows()->intervals() : std::vector<Interval>();
   for (Allocation& block : blocks) {
+    // As in a capture that ends there.
+    if (!windows.empty() && block.freed_at >= windows.back().end) block.freed_at = kUnknown;
     if (block.allocated_by == kNoSpan || scope.contains(block.allocated_by)) continue;
     // Its owner is left out of the trace, so it goes by name: the outermost operator's, as the memory view shows it.
     SpanId owner = block.allocated_by;
@@ -93,7 +96,9 @@ std::vector<MemorySpace> selected_memory(const Scope& scope) {
                         selected_blocks(scope, space.allocations),
                         selected_blocks(scope, space.reservations),
                         {},
-                        space.levels_are_relative});
+                        space.levels_are_relative,
+                        space.counted_per,
+                        space.capacity});
     for (size_t index = 0; index < space.levels.size(); ++index) {
       const Nanos until = index + 1 < space.levels.size() ? space.levels[index + 1].time : kLatestTime;
       if (sql::overlaps_scope(scope, {space.levels[index].time, until}))

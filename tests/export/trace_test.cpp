@@ -106,6 +106,9 @@ TEST_F(ExportedTrace, OfALaterStepKnowsTheMemoryThatEarlierOnesLeft) {
   const Json memory = run_json({"memory", output_});
   EXPECT_EQ(cells(memory, "peaks", {"peak_bytes"}), "512\n");
   EXPECT_EQ(cells(memory, "peak_owners", {"operator", "bytes"}), "aten::ones,512\n");
+
+  ASSERT_EQ(run_program({"export", input, "--step", "1", "-o", output_}).status, 0);
+  EXPECT_EQ(cells(run_json({"memory", output_}), "memory_by_op", {"allocations", "frees"}), "1,0\n");
 }
 
 TEST_F(ExportedTrace, CarriesWhatOnlySomeVendorsRecord) {
@@ -130,11 +133,14 @@ TEST_F(ExportedTrace, CarriesWhatOnlySomeVendorsRecord) {
   profile->memory = {{.name = word,
                       .allocations = {{8, 16, 901, kUnknown, 0}},
                       .reservations = {{0, 64, kUnknown, 950}},
-                      .levels = {{901, 16, 64}}}};
+                      .levels = {{901, 16, 64}},
+                      .counted_per = word,
+                      .capacity = 128}};
   const opscope::Run run{.entries = {{.load = [&] { return profile; }}}};
   export_trace(run, {}, output_);
   const opscope::Run copy = open_run({output_});
   expect_same_tables(run, copy);
+  EXPECT_EQ(rows_of(copy, "SELECT capacity_bytes, counted_per FROM peaks"), "[128, word]\n");
   EXPECT_EQ(rows_of(copy, "SELECT * FROM span_metrics"), "[1, word, 2.5, 0, 0]\n");
   EXPECT_EQ(rows_of(copy, "SELECT origin_ns, unix_origin_ns FROM profiles"), "[0, 1000900]\n");
 }
