@@ -262,25 +262,33 @@ const MappedOperation* chosen_operation(const MemoryMap& map, std::optional<int6
 }
 
 Report analyse_operation(const Request& request) {
-  std::optional<Report> first;
+  struct Candidate {
+    bool has_map = false;
+    std::pair<bool, int64_t> weight;  // Without an id: whether it failed, then the profile's peak.
+    std::optional<Report> report;
+  };
+  Candidate best;
   bool has_map = false;
   reduce_profiles(
       request, request.run(),
       [&](const Scope& scope) {
         const Profile& profile = scope.profile();
         const MappedOperation* operation = chosen_operation(map_or_empty(profile), request.integer("id"));
-        std::optional<Report> report;
-        if (operation != nullptr)
-          report = OperationPage(profile, *operation, request.integer("device")).report(request.integer("tensor"));
-        return std::pair(profile.has(Facet::kMemoryMap), report);
+        Candidate one{profile.has(Facet::kMemoryMap)};
+        if (operation == nullptr) return one;
+        one.report = OperationPage(profile, *operation, request.integer("device")).report(request.integer("tensor"));
+        if (request.integer("id")) return one;
+        const std::optional<CorePeak> peak = highest_core_peak(map_or_empty(profile));
+        one.weight = {operation->error.has_value(), peak ? peak->point.load.total() : 0};
+        return one;
       },
-      [&](std::pair<bool, std::optional<Report>> part) {
-        has_map |= part.first;
-        if (!first) first = std::move(part.second);
+      [&](Candidate one) {
+        has_map |= one.has_map;
+        if (!best.report || one.weight > best.weight) best = std::move(one);
       });
-  if (!first && has_map)
+  if (!best.report && has_map)
     throw FileError(request.run().path, fmt::format("there is no operation {}", request.text("id")));
-  return first ? std::move(*first) : OperationPage(Profile(), {}, {}).report({});
+  return best.report ? std::move(*best.report) : OperationPage(Profile(), {}, {}).report({});
 }
 
 }  // namespace

@@ -127,8 +127,20 @@ TEST(TenstorrentMemory, TheFirstGoldenCheckThatFailsByItselfIsTheCause) {
   EXPECT_EQ(cells(output, "reference_checks", {"op", "verdict", "local_pcc", "global_pcc"}),
             "ttnn.op1,fine,1,1\nttnn.op2,diverged,0.5,0.5\nttnn.op3,inherited,0.995,0.4\n");
   EXPECT_EQ(output["findings"].items.at(0)["evidence"]["op"].text, "ttnn.op2");
-  EXPECT_THAT(run_program({"numerics", report.folder.path()}).out, testing::HasSubstr("3 tensors: 1 fine"));
+  EXPECT_THAT(run_program({"numerics", report.folder.path()}).out,
+              testing::HasSubstr("3 tensors: 1 fine, 1 diverged, 1 inherited"));
   EXPECT_EQ(run_program({"numerics", report.folder.path(), "--fail-if", "diverged"}).status, 1);
+}
+
+TEST(TenstorrentMemory, TheOperationShownFirstIsAtThePeakOfAnyRank) {
+  const TempFolder folder;
+  for (int rank = 0; rank < 2; ++rank) {
+    MemoryReport report;
+    report.operation(1, {circular_buffer(rank == 0 ? 3000 : 1000, 0)});
+    report.operation(2, {circular_buffer(rank == 0 ? 1000 : 5000, 0)});
+    folder.write(fmt::format("rank{}/db.sqlite", rank), read_text(report.folder.path() + "/db.sqlite"));
+  }
+  EXPECT_EQ(cells(run_json({"operation", folder.path()}), "operation_place", {"id"}), "2\n");
 }
 
 TEST(TenstorrentMemory, ShowsOneOperation) {
