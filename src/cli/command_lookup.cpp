@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <numeric>
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "base/text.h"
 
 namespace opscope {
@@ -19,28 +19,14 @@ size_t shared_words(const Command& command, const std::vector<std::string>& argu
   return std::mismatch(words.begin(), words.end(), arguments.begin(), arguments.end()).first - words.begin();
 }
 
-size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
-    for (size_t at = 1; at < row.size(); ++at) {
-      const size_t replaced = diagonal + (letter == b[at - 1] ? 0 : 1);
-      diagonal = row[at];
-      row[at] = std::min({replaced, row[at] + 1, row[at - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
 void refuse_if_mistyped(const std::vector<Command>& commands, const std::string& word) {
   std::error_code ignored;
   if (word.starts_with('-') || word.find_first_of("./") != word.npos || std::filesystem::exists(word, ignored)) return;
-  const auto first_word = [](const Command& command) { return split(command.name, ' ').front(); };
-  const auto distance = [&](const Command& command) { return edit_distance(lower(word), first_word(command)); };
-  const Command& nearest = *std::ranges::min_element(commands, {}, distance);
-  if (distance(nearest) > std::min<size_t>(2, word.size() / 2)) return;
-  throw Error(fmt::format("there is no command or file '{}'; did you mean '{}'?", word, first_word(nearest)));
+  std::vector<std::string> names;
+  names.reserve(commands.size());
+  for (const Command& command : commands) names.emplace_back(split(command.name, ' ').front());
+  if (const std::optional<std::string> nearest = nearest_name(word, names))
+    throw Error(fmt::format("there is no command or file '{}'; did you mean '{}'?", word, *nearest));
 }
 
 }  // namespace

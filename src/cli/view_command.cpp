@@ -6,6 +6,16 @@
 #include "load/open_run.h"
 
 namespace opscope {
+namespace {
+
+// "[REFERENCE] TEST": what may be left out comes first.
+std::string operands_of(const View& view) {
+  std::vector<std::string> names(view.inputs.begin(), view.inputs.end());
+  for (size_t index = 0; index + view.required_inputs < names.size(); ++index) names[index] = "[" + names[index] + "]";
+  return join(names, " ") + (view.repeats_last_input ? "..." : "");
+}
+
+}  // namespace
 
 Report answer_view(const View& view, const Invocation& invocation, bool is_for_text) {
   Request request{.selection = selection_of(invocation), .is_for_text = is_for_text};
@@ -29,14 +39,13 @@ Report answer_view(const View& view, const Invocation& invocation, bool is_for_t
 Command view_command(const View& view) {
   // A view of one run takes any number of paths, as a shell's wildcard gives.
   const bool one_run = view.inputs.size() == 1;
-  Command command{
-      .name = view.name,
-      .description = view.description,
-      .operands = join({view.inputs.begin(), view.inputs.end()}, " ") + (view.repeats_last_input ? "..." : ""),
-      .fewest_operands = view.required_inputs,
-      .most_operands = one_run || view.repeats_last_input ? SIZE_MAX : view.inputs.size(),
-      .options = view.options,
-      .is_shareable = view.is_shareable};
+  Command command{.name = view.name,
+                  .description = view.description,
+                  .operands = operands_of(view),
+                  .fewest_operands = view.required_inputs,
+                  .most_operands = one_run || view.repeats_last_input ? SIZE_MAX : view.inputs.size(),
+                  .options = view.options,
+                  .is_shareable = view.is_shareable};
   for (const std::vector<Option>& shared : {output_options(), input_options()}) {
     command.options.insert(command.options.end(), shared.begin(), shared.end());
   }

@@ -62,7 +62,8 @@ std::string minor_findings_line(const std::vector<Finding>& findings) {
 
 std::string finding_headline(const Finding& finding) {
   std::vector<std::string> details;
-  if (finding.rank) details.push_back(fmt::format("rank {}", *finding.rank));
+  const std::string rank = fmt::format("rank {}", finding.rank.value_or(0));
+  if (finding.rank && !contains(lower(finding.title) + ' ', rank + ' ')) details.push_back(rank);
   if (finding.saving) details.push_back(saving_phrase(finding, human_duration(*finding.saving)));
   return details.empty() ? finding.title : fmt::format("{} ({})", finding.title, join(details, "; "));
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "base/units.h"
@@ -30,7 +32,11 @@ class TextPage {
       if (chart.kind == ChartKind::kShare) share_bar(chart, report.table(chart.table));
     }
     const bool alone = report.facts.empty() && report.findings.empty() && report.tables.size() == 1;
-    for (const Table& one : report.tables) table(one, !alone);
+    // The warning then says why they are empty.
+    const bool lacks_data = std::ranges::count(report.warnings, "view.missing_data", &Warning::code) > 0;
+    for (const Table& one : report.tables) {
+      if (!lacks_data || !one.rows.empty()) table(one, !alone);
+    }
     warnings(report);
     return std::move(out_);
   }
@@ -108,19 +114,25 @@ class TextPage {
     paragraph("", 0, one.note.empty() && one.rows.empty() ? "Nothing to show." : one.note, "2");
   }
 
-  // One entry for each kind, however many files have it.
+  // The first file with a kind of warning stands for all that have it.
   void warnings(const Report& report) {
-    const std::vector<Warning>& all = report.warnings;
-    if (!all.empty()) heading("Warnings");
-    for (const Warning& warning : all) {
-      const auto same_kind = [&](const Warning& other) {
-        return other.code == warning.code && (other.message == warning.message || !other.code.starts_with("run."));
-      };
-      if (&*std::ranges::find_if(all, same_kind) != &warning) continue;
-      const int64_t others = std::ranges::count_if(all, same_kind) - 1;
+    const auto kind_of = [](const Warning& one) {
+      return std::pair<std::string_view, std::string_view>(
+          one.code, one.code.starts_with("run.") ? std::string_view(one.message) : "");
+    };
+    std::map<std::pair<std::string_view, std::string_view>, std::set<std::string_view>> files;
+    for (const Warning& warning : report.warnings) files[kind_of(warning)].insert(warning.file);
+    if (!files.empty()) heading("Warnings");
+    std::map<std::pair<std::string_view, std::string_view>, std::string_view> first_files;
+    std::set<std::string_view> shown;
+    for (const Warning& warning : report.warnings) {
+      const auto [first, is_first] = first_files.try_emplace(kind_of(warning), warning.file);
+      const bool is_new = shown.insert(warning.message).second;
+      if (!is_first && (first->second != warning.file || !is_new)) continue;
+      const int64_t others = std::ssize(files[kind_of(warning)]) - 1;
       std::string text = warning_text(warning);
       if (!report.title.ends_with(warning.file)) text = fmt::format("{}: {}", warning.file, text);
-      if (others > 0) text += fmt::format(" Also in {}.", counted(others, "other file"));
+      if (is_first && others > 0) text += fmt::format(" Also in {}.", counted(others, "other file"));
       paragraph(paint_.with("33", "! "), 2, fmt::format("{} [{}]", text, warning.code));
     }
   }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/pattern.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "sql/result.h"
@@ -99,6 +100,11 @@ class Query {
     if (result.rows.empty()) result.note = "The query gave no rows.";
     Report report{.title = "Query of " + source_.run->path, .warnings = profiles_.warnings()};
     report.tables.push_back(std::move(result));
+    if (source_.run->counts_cycles) {
+      report.warnings.push_back({"sql.counts_cycles", source_.run->path, 1,
+                                 "The profile counts cycles, so columns that end in _ns hold cycles, and views name "
+                                 "theirs _cycles. --clock-mhz gives times."});
+    }
     for (const auto& computed : reports_) add_new_warnings(report.warnings, computed.second->warnings);
     return report;
   }
@@ -144,6 +150,8 @@ class Query {
       std::vector<std::string> names;
       for (const ModelTable& table : model_tables()) names.emplace_back(table.name);
       for (const ViewTable& one : tables) names.push_back(one.table.name);
+      if (const std::optional<std::string> nearest = nearest_name(name, names))
+        throw Error(fmt::format("there is no table '{}'; did you mean '{}'?", name, *nearest));
       throw Error(fmt::format("there is no table '{}'; the tables are: {}", name, join(names, ", ")));
     }
     const std::shared_ptr<const Report> report = report_of(*found->view);

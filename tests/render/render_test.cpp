@@ -30,6 +30,21 @@ TEST(RenderText, FoldsTheRowsPastTheTopIntoTheirSum) {
             "(2 more)   250 ns\n");
 }
 
+TEST(RenderText, FoldsAWarningOverFilesButNotWithinOne) {
+  const Report report{.title = "Title",
+                      .warnings = {{"x.skipped", "a", 1, "No shapes."},
+                                   {"x.skipped", "a", 1, "No stacks."},
+                                   {"x.skipped", "b", 1, "No shapes."},
+                                   {"x.skipped", "b", 1, "No stacks."}}};
+  EXPECT_EQ(render_text(report, {}),
+            "Title\n\nWarnings\n! a: No shapes. Also in 1 other file. [x.skipped]\n! a: No stacks. [x.skipped]\n");
+}
+
+TEST(RenderText, AViewWithoutItsDataShowsOnlyWhy) {
+  const std::string text = run_program({"idle", project_file("examples/pytorch-cpu")}).out;
+  EXPECT_EQ(text.substr(text.find('\n'), 13), "\n\nWarnings\n! ");
+}
+
 TEST(RenderText, NoLineOfAnyViewIsWiderThanTheTerminal) {
   const TempFolder folder;
   const std::string name = std::string(150, 'k') + "漢字漢字";

@@ -162,7 +162,8 @@ TEST_F(Sql, RefusesToWriteOrOpenFiles) {
 }
 
 TEST_F(Sql, SaysWhatIsWrong) {
-  EXPECT_THAT(ask("SELECT * FROM span"), HasSubstr("there is no table 'span'; the tables are: spans, "));
+  EXPECT_THAT(ask("SELECT * FROM span"), HasSubstr("there is no table 'span'; did you mean 'spans'?"));
+  EXPECT_THAT(ask("SELECT * FROM events"), HasSubstr("there is no table 'events'; the tables are: spans, "));
   EXPECT_THAT(ask("SELECT nothing_such FROM spans"), HasSubstr("no such column: nothing_such"));
   EXPECT_THAT(ask("SELECT 'a' REGEXP '('"), HasSubstr("REGEXP"));
   EXPECT_EQ(ask(" -- nothing"), "the query is empty");

@@ -38,6 +38,8 @@ TEST(Optrace, CountsEachOperatorOnceAndGivesEachCycleToOne) {
 }
 
 TEST(Optrace, CyclesStayCyclesUntilThereIsAClock) {
+  EXPECT_EQ(answer_on("sql", small_optrace(), {"SELECT time_ns FROM spans"})["warnings"].items.at(0)["code"].text,
+            "sql.counts_cycles");
   EXPECT_EQ(cells(answer_on("summary", small_optrace()), "overview", {"device_time_cycles", "span_cycles"}),
             "190,120\n");
   EXPECT_EQ(cells(answer_on("summary", small_optrace(), {"--clock-mhz", "500"}), "overview", {"device_time_ns"}),
