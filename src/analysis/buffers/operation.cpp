@@ -47,10 +47,8 @@ class OperationPage {
     Report report{
         .facts = facts(),
         .tables = {blocks(), tensors(), events(), arguments(), source(), free_pieces(), cores(tensor), regions()}};
-    for (Table& table : report.tables) {
-      hide_idle_columns(table, {"rank", "device"});
-      if (table.rows.empty()) table.text_rows = 0;
-    }
+    for (Table& table : report.tables) hide_idle_columns(table, {"rank", "device"});
+    hide_empty_tables(report.tables);
     return report;
   }
 

@@ -66,10 +66,8 @@ Report analyse_cluster(const Request& request) {
   report.facts = cluster_facts(cluster, report);
   Table& ranks = report.tables.front();
   if (ranks.rows.size() > ranks.text_rows) ranks.sort({descending("caused_wait_ns")});
-  for (Table& table : report.tables) {
-    hide_idle_columns(table);
-    if (table.rows.empty()) table.text_rows = 0;
-  }
+  for (Table& table : report.tables) hide_idle_columns(table);
+  hide_empty_tables(report.tables);
   if (!ranks.rows.empty())
     report.charts = {
         {.title = "Waiting by rank", .table = "ranks", .x = "rank", .y = {"caused_wait_ns", "waited_ns"}, .limit = 8}};

@@ -173,7 +173,7 @@ Table matrix_table(const Cluster& cluster) {
   }
   table.sort({ascending("bytes_per_second")});
   const auto is_telling = [&](const Row& row) { return row[table.column_index("bytes")].number() >= kLeastBytes; };
-  if (!std::ranges::stable_partition(table.rows, is_telling).empty())
+  if (std::stable_partition(table.rows.begin(), table.rows.end(), is_telling) != table.rows.end())
     table.note = "Links that carried under 1 MB come last, since small transfers are slow on any link.";
   return table;
 }

@@ -30,6 +30,12 @@ void merge_tables(std::vector<Table> from, std::vector<Table>& to) {
   for (size_t index = 0; index < from.size(); ++index) move_rows(from[index], to[index]);
 }
 
+void hide_empty_tables(std::vector<Table>& tables) {
+  for (Table& table : tables) {
+    if (table.rows.empty()) table.text_rows = 0;
+  }
+}
+
 void hide_idle_columns(Table& table, std::initializer_list<std::string_view> if_alike) {
   if (table.rows.empty()) return;
   for (size_t index = 0; index < table.columns.size(); ++index) {

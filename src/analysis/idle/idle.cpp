@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/common/table_edits.h"
 #include "analysis/common/visit.h"
 #include "analysis/idle/idle_totals.h"
 #include "analysis/idle/launches.h"
@@ -61,10 +62,13 @@ Report analyse_idle(const Request& request) {
         all.launches.merge(one.launches);
         all.queues.merge(one.queues);
       });
-  return {.facts = idle_facts(all.idle, request.selection),
-          .charts = idle_charts(all.idle),
-          .tables = {all.idle.causes_table(), all.idle.steps_table(), all.idle.gaps_table(), all.idle.operators_table(),
-                     all.launches.table(), all.queues.streams_table(), all.queues.history_table()}};
+  Report report{
+      .facts = idle_facts(all.idle, request.selection),
+      .charts = idle_charts(all.idle),
+      .tables = {all.idle.causes_table(), all.idle.steps_table(), all.idle.gaps_table(), all.idle.operators_table(),
+                 all.launches.table(), all.queues.streams_table(), all.queues.history_table()}};
+  if (!report.facts.empty()) hide_empty_tables(report.tables);
+  return report;
 }
 
 }  // namespace

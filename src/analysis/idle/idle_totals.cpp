@@ -97,11 +97,12 @@ void IdleTotals::keep_longest(const Scope& scope, std::vector<Gap> gaps) {
   for (const Gap& gap : gaps) {
     const std::optional<size_t> step = step_at(scope.steps(), scope.anchor(gap.next));
     const SpanId owner = owner_of(scope.timeline(), gap.next);
-    longest_.push_back({gap.window.length(),
-                        {profile.rank, profile.capture, gap.device, step ? scope.steps()[*step].number : std::nullopt,
-                         gap.window.start - scope.timeline().extent.start, gap.window.length(),
-                         cause_name(gap.time().main_cause()), host_activity(profile, gap),
-                         owner == kNoSpan ? Value() : Value(profile.name_of(owner)), profile.name_of(gap.next)}});
+    longest_.push_back(
+        {gap.window.length(),
+         {profile.rank, profile.capture, gap.device, step ? scope.steps()[*step].number : std::nullopt,
+          gap.window.start - scope.timeline().extent.start, gap.window.length(), cause_name(gap.time().main_cause()),
+          host_activity(profile, gap), owner == kNoSpan ? Value() : Value(profile.name_of(owner)),
+          profile.name_of(gap.next), cause_label(gap.time().main_cause())}});
   }
 }
 
@@ -166,13 +167,16 @@ Table IdleTotals::operators_table() const {
                           {"gaps", Unit::kCount, "Gaps", kAdditive},
                           {"idle_ns", Unit::kNanos, "Idle", kAdditive},
                           {"share", Unit::kPercent, "Share", kAdditive},
-                          {"cause", Unit::kText, "Main cause"}},
+                          {"cause", Unit::kText, "Cause id", kDetail}},
               .text_rows = 8};
   add_cause_columns(table, time(), kDetail);
+  table.columns.push_back({"cause_name", Unit::kText, "Main cause"});
   for (const auto& [name, sum] : by_operator_) {
-    table.add_row(with_causes({name, sum.gaps, sum.time.total(), percent_of(sum.time.total(), time().total()),
-                               cause_name(sum.time.main_cause())},
-                              sum.time));
+    const IdleCause cause = sum.time.main_cause();
+    Row row = with_causes(
+        {name, sum.gaps, sum.time.total(), percent_of(sum.time.total(), time().total()), cause_name(cause)}, sum.time);
+    row.emplace_back(cause_label(cause));
+    table.add_row(std::move(row));
   }
   table.sort({descending("idle_ns"), ascending("name")});
   return table;
@@ -187,10 +191,11 @@ Table IdleTotals::gaps_table() const {
                           {"step", Unit::kId, "Step"},
                           {"start_ns", Unit::kNanos, "Start", kOptional},
                           {"time_ns", Unit::kNanos, "Length"},
-                          {"cause", Unit::kText, "Main cause"},
+                          {"cause", Unit::kText, "Cause id", kDetail},
                           {"host_activity", Unit::kSymbol, "The host was in"},
                           {"next_op", Unit::kSymbol, "Next operator", kOptional},
-                          {"next_kernel", Unit::kSymbol, "Next kernel", kDetail}},
+                          {"next_kernel", Unit::kSymbol, "Next kernel", kDetail},
+                          {"cause_name", Unit::kText, "Main cause"}},
               .text_rows = 8};
   for (const LongGap& gap : longest_) table.add_row(gap.row);
   return table;

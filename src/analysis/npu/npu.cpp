@@ -142,9 +142,9 @@ Report analyse_npu(const Request& request) {
         merge_tables(std::move(part.tables), report.tables);
         if (report.facts.empty()) report.facts = std::move(part.facts);
       });
+  hide_empty_tables(report.tables);
   for (Table& table : report.tables) {
     hide_idle_columns(table, {"rank"});
-    if (table.rows.empty()) table.text_rows = 0;
     // Each share is of its own profile.
     for (Column& column : table.columns) {
       if (profiles > 1 && column.unit == Unit::kPercent) column.traits &= ~kAdditive;

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <cmath>
 #include <set>
 
+#include "analysis/common/table_edits.h"
 #include "analysis/common/visit.h"
 #include "analysis/roofline/tables.h"
 #include "base/error.h"
@@ -104,14 +106,22 @@ std::vector<Chart> roofline_charts(const RooflineTotals& totals) {
 Report analyse_roofline(const Request& request) {
   const RooflineSettings settings = settings_of(request);
   RooflineTotals totals;
+  std::atomic<bool> has_dispatches = false;
   reduce_profiles(
-      request, request.run(), [&](const Scope& scope) { return roofline_totals(scope, settings); },
+      request, request.run(),
+      [&](const Scope& scope) {
+        if (scope.profile().has(Facet::kDispatches)) has_dispatches = true;
+        return roofline_totals(scope, settings);
+      },
       [&](const RooflineTotals& digest) { totals.merge(digest); });
   Report report{.charts = roofline_charts(totals),
                 .tables = {roofline_table(totals), roofline_kinds_table(totals), roofline_steps_table(totals),
                            roofline_unmodelled_table(totals), roofline_plot_table(totals)}};
   describe_peaks(totals, report, request.run().path);
   describe_coverage(totals, report, request.run().path);
+  if (has_dispatches && totals.workloads.empty())
+    report.facts.push_back({"Next", "`opscope perf` sets this run's matrix multiplies against the device's peaks"});
+  if (!report.facts.empty()) hide_empty_tables(report.tables);
   return report;
 }
 

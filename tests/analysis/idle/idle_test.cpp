@@ -41,6 +41,15 @@ TEST(Idle, SplitsAGapAtTheLaunch) {
   EXPECT_EQ(cells(output, "idle_ops", {"name", "gaps", "idle_ns", "host_late_ns"}), "aten::slow,1,107000,100000\n");
 }
 
+TEST(Idle, TextNamesACauseOneWayAndShowsNoEmptyTable) {
+  const TempFolder folder;
+  const std::string path = folder.write("trace.json", trace_of({kernel_event("a", 0, 10), kernel_event("b", 50, 10)}));
+  const std::string text = run_program({"idle", path}).out;
+  EXPECT_THAT(text, testing::ContainsRegex("\\(unlinked\\) .* 100.0% +No launch\n"));
+  EXPECT_THAT(text, testing::Not(testing::HasSubstr(" unlinked")));
+  EXPECT_THAT(text, testing::Not(testing::HasSubstr("Launches")));
+}
+
 TEST(Idle, QueuedWorkIsNotTheHostsFault) {
   EXPECT_EQ(causes(idle_of(after_first({launch_event(2, 20), kernel_event("soon", 102, 8, 2), launch_event(3, 30),
                                         kernel_event("held", 150, 10, 3), kernel_event("orphan", 165, 1)}))),
