@@ -9,6 +9,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "io/encoding.h"
 
 namespace opscope {
 namespace {
@@ -19,6 +20,14 @@ constexpr size_t kLongestRow = size_t{64} << 20;
 
 constexpr Problem kCutRow{"table.truncated", "The table stops in the middle of a row. Every complete row was kept."};
 constexpr Problem kBadRow{"table.bad_row", "Rows that could not be read were left out of all figures."};
+
+constexpr Problem kBadCell{"table.bad_cell",
+                           "Cells that hold no usable number count as empty, so totals may be too low."};
+constexpr Problem kCodePage{"table.not_utf8",
+                            "Rows that are not UTF-8 were read as Windows-1252 or GBK, so names may be misspelt."};
+constexpr Problem kCutTimes{"table.rounded_times",
+                            "The times seem cut to a spreadsheet's 15 digits, so gaps, overlaps and the order of close "
+                            "events may be wrong. Use the file as the profiler wrote it."};
 
 // Whether the exponent reaches past the digits that are written.
 bool lost_whole_digits(std::string_view number) {
@@ -61,18 +70,27 @@ bool CsvRows::split_next() {
   while (true) {
     const std::string_view rest = std::string_view(buffer_).substr(used_);
     record_.split(rest, layout_.separator);
-    if (exhausted_ || record_.size < rest.size()) {
-      record_lines_ = line_breaks_in(rest.substr(0, record_.size));
-      return !rest.empty();
-    }
-    if (rest.size() > kLongestRow) {
+    if (record_.size > kLongestRow) {
       throw FileError(file_, fmt::format("the row at line {} is over 64 MiB long; a quote may be unclosed", line_));
+    }
+    if (exhausted_ || record_.size < rest.size()) {
+      const std::string_view row = rest.substr(0, record_.size);
+      record_lines_ = line_breaks_in(row);
+      if (!is_utf8(row)) split_as_utf8(row);
+      return !rest.empty();
     }
     const std::string more = source_->take(std::max(kBlockBytes, rest.size()));
     exhausted_ = more.empty();
     buffer_.erase(0, used_).append(more);
     used_ = 0;
   }
+}
+
+void CsvRows::split_as_utf8(std::string_view row) {
+  warnings_.report(kCodePage, offset_);
+  converted_ = from_code_page(row, guess_code_page(row));
+  record_.split(converted_, layout_.separator);
+  record_.size = row.size();
 }
 
 bool CsvRows::next() {
@@ -91,6 +109,7 @@ bool CsvRows::next() {
       return true;
     }
   }
+  if (has_cut_timestamps()) warnings_.report(kCutTimes);
   if (!source_->damage().empty()) {
     warnings_.report(
         {"file.damaged", fmt::format("The file is damaged: {}. Its complete rows were read.", source_->damage())});
@@ -106,18 +125,44 @@ std::string_view CsvRows::text(Column column) const {
   return may_be_missing && std::ranges::find(kMissing, cell) != kMissing.end() ? std::string_view() : cell;
 }
 
-std::optional<int64_t> CsvRows::scaled(Column column, int scale) { return parse_scaled(plain(column), scale); }
+std::string_view CsvRows::plain(Column column, bool is_whole) {
+  const std::string_view cell = text(column);
+  return plain_number(cell, is_whole ? decimal_mark_of_whole(cell, layout_) : layout_.decimal_mark, number_);
+}
 
-std::optional<double> CsvRows::number(Column column) { return parse_double(plain(column)); }
+std::optional<int64_t> CsvRows::scaled(Column column, int scale) {
+  return parse_scaled(plain(column, scale == 0), scale);
+}
+
+std::optional<double> CsvRows::number(Column column) { return parse_double(plain(column, false)); }
 
 std::optional<int64_t> CsvRows::timestamp(Column column, int scale) {
-  const std::string_view number = plain(column);
+  const std::string_view number = plain(column, scale == 0);
   const std::optional<int64_t> time = parse_scaled(number, scale);
+  if (time && !has_exact_timestamp_) note_digits(number);
   if (!column || !time || !lost_whole_digits(number)) return time;
   throw FileError(file_,
                   fmt::format("line {} has {} under '{}': a spreadsheet has rounded the times, so their order is "
                               "lost; use the file as the profiler wrote it",
                               line_, printable(text(column)), printable(header().headings()[*column])));
+}
+
+void CsvRows::note_digits(std::string_view timestamp) {
+  constexpr size_t kKeptDigits = 15;
+  if (timestamp.size() <= kKeptDigits || !std::ranges::all_of(timestamp.substr(0, kKeptDigits + 1), is_digit)) return;
+  has_exact_timestamp_ = timestamp.find_first_not_of("0.", kKeptDigits) != timestamp.npos;
+  last_kept_digits_.set(timestamp[kKeptDigits - 1] - '0');
+}
+
+// Times that are merely round end in zeros sooner.
+bool CsvRows::has_cut_timestamps() const {
+  constexpr size_t kFewestEndings = 5;
+  return !has_exact_timestamp_ && last_kept_digits_.count() >= kFewestEndings;
+}
+
+void CsvRows::reject_cell(Column column) {
+  const std::string cell = lower(text(column));
+  if (!cell.empty() && cell != "-" && cell != "nan" && cell != "unknown") warnings_.report(kBadCell, offset_);
 }
 
 void CsvRows::reject() { warnings_.report(kBadRow, offset_); }

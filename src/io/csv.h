@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bitset>
+
 #include "base/warning.h"
 #include "io/csv_layout.h"
 #include "io/input_file.h"
@@ -30,14 +32,20 @@ class CsvRows {
   std::optional<double> number(Column column);
   // As scaled(), but throws FileError where a spreadsheet has rounded whole digits away, as in 1.69512E+15.
   std::optional<int64_t> timestamp(Column column, int scale);
-  // The text, with a number in it in plain form.
-  std::string plain_text(Column column) { return std::string(plain(column)); }
+  // Whether the timestamps so far look cut to the 15 digits that a spreadsheet keeps.
+  bool has_cut_timestamps() const;
+  // The text, with a whole number in it in plain form.
+  std::string plain_text(Column column) { return std::string(plain(column, true)); }
+  // Reports that the cell could not be used, unless it is empty.
+  void reject_cell(Column column);
   // Reports that the current row is of no use.
   void reject();
 
  private:
   bool split_next();
-  std::string_view plain(Column column) { return plain_number(text(column), layout_.decimal_mark, number_); }
+  void split_as_utf8(std::string_view row);
+  std::string_view plain(Column column, bool is_whole);
+  void note_digits(std::string_view timestamp);
 
   std::string file_;
   WarningLog& warnings_;
@@ -51,6 +59,9 @@ class CsvRows {
   int64_t line_ = 1;
   int64_t record_lines_ = 0;
   std::string number_;
+  std::string converted_;  // The current row, where it was not UTF-8.
+  bool has_exact_timestamp_ = false;
+  std::bitset<10> last_kept_digits_;
 };
 
 }  // namespace opscope

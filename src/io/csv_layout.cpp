@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "io/encoding.h"
 
 namespace opscope {
 namespace {
@@ -34,10 +35,10 @@ bool proves_decimal_mark(std::string_view cell, char mark) {
 }
 
 // "1,234" can be read two ways, so the rest of the table decides. Failing that, semicolons go with decimal commas.
-char vote_on_decimal_mark(std::string_view rows, char separator) {
+void vote_on_decimal_mark(std::string_view rows, CsvLayout& layout) {
   int points = 0, commas = 0, doubtful = 0;
   for (CsvRecord record; !rows.empty(); rows.remove_prefix(record.size)) {
-    record.split(rows, separator);
+    record.split(rows, layout.separator);
     for (const std::string_view cell : record.cells) {
       if (cell.empty() || !is_digit(cell.front())) continue;
       points += proves_decimal_mark(cell, '.') ? 1 : 0;
@@ -45,8 +46,9 @@ char vote_on_decimal_mark(std::string_view rows, char separator) {
       doubtful += is_grouped(cell, ',') || is_grouped(cell, '.') ? 1 : 0;
     }
   }
-  if (points + commas == 0) return separator == ';' && doubtful > 0 ? ',' : '.';
-  return commas > points ? ',' : '.';
+  layout.mark_is_guessed = points + commas == 0;
+  const bool is_comma = layout.mark_is_guessed ? layout.separator == ';' && doubtful > 0 : commas > points;
+  layout.decimal_mark = is_comma ? ',' : '.';
 }
 
 // The position after the quote that closes the cell whose content starts at `at`, or npos.
@@ -128,11 +130,20 @@ std::optional<CsvLayout> find_csv_layout(std::string_view text, const HeaderTest
       if (record.cells.size() < 2) continue;
       CsvHeader header(record.cells);
       if (!test(header)) continue;
-      return CsvLayout{std::move(header), separator, vote_on_decimal_mark(text.substr(next), separator), next};
+      CsvLayout layout{.header = std::move(header), .separator = separator, .rows_start = next};
+      const std::string_view rows = text.substr(next);
+      vote_on_decimal_mark(is_utf8(rows) ? std::string(rows) : from_code_page(rows, CodePage::kWestern), layout);
+      return layout;
     }
     start = next;
   }
   return std::nullopt;
+}
+
+char decimal_mark_of_whole(std::string_view text, const CsvLayout& layout) {
+  if (!layout.mark_is_guessed) return layout.decimal_mark;
+  if (layout.separator != ',' && contains(text, ".") && is_grouped(text, '.')) return ',';
+  return contains(text, ",") && is_grouped(text, ',') ? '.' : layout.decimal_mark;
 }
 
 std::string_view plain_number(std::string_view text, char decimal_mark, std::string& storage) {

@@ -34,7 +34,8 @@ struct CsvLayout {
   CsvHeader header;
   char separator = ',';
   char decimal_mark = '.';
-  size_t rows_start = 0;  // In bytes.
+  bool mark_is_guessed = false;  // No cell near the start has a fraction that proves it.
+  size_t rows_start = 0;         // In bytes.
 };
 
 // The first row near the start of `text` that passes the test, with any usual separator. Titles above it are skipped.
@@ -50,6 +51,9 @@ struct CsvRecord {
 
   void split(std::string_view text, char separator);
 };
+
+// For a cell that holds a whole number: where the table proves no decimal mark, "4.100" is four thousand one hundred.
+char decimal_mark_of_whole(std::string_view text, const CsvLayout& layout);
 
 // A number as a spreadsheet may write it ("1.234,5"), in plain form ("1234.5"). The view is of `text` or `storage`.
 std::string_view plain_number(std::string_view text, char decimal_mark, std::string& storage);

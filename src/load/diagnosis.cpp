@@ -46,7 +46,7 @@ Diagnosis diagnose(const Sample& sample, std::string_view damage) {
   if (is_archive(sample.bytes)) return {"it is an archive; open it by itself", false};
   if (text.starts_with("version https://git-lfs")) return {"it is a Git LFS pointer; run `git lfs pull`", true};
   if (text.starts_with('{') && contains(text, "\"schemaVersion\"")) {
-    return {"it starts like a trace but has no traceEvents array; it may be cut off", true};
+    return {"it starts like a trace but has no traceEvents array in its first 64 MiB; it may be cut off", true};
   }
   if (!text.starts_with('{') && !text.starts_with('[') && contains(text, "\"ph\":")) {
     return {"it holds trace events, but other text stands before the JSON; remove that text", named_like_one};

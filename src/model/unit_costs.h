@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "model/timeline.h"
@@ -28,6 +29,13 @@ struct UnitCost {
   std::optional<MemoryTraffic> traffic;
   bool uses_matrix_unit = false;
 };
+
+// Where a model runs in parts whose operators may share names, each name starts with its part's label.
+inline std::string partition_label(size_t index) { return "Partition " + std::to_string(index) + ": "; }
+inline std::string_view without_partition_label(std::string_view name) {
+  const size_t end = name.starts_with("Partition ") ? name.find(": ") : name.npos;
+  return end == name.npos ? name : name.substr(end + 2);
+}
 
 // A time that the runtime measured around the work. They nest, so they never add up.
 struct RuntimePhase {

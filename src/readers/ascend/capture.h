@@ -74,6 +74,7 @@ struct Capture {
   std::optional<int64_t> device;  // For records that name none.
 
   bool has_host_steps = false;
+  bool kernel_rows_are_rounded = false;                  // By a spreadsheet.
   std::vector<std::pair<int64_t, Interval>> iterations;  // The device's own steps, in graph mode.
   std::vector<int64_t> kernel_launches;                  // Their connections.
   absl::flat_hash_set<StringId> autograd_names;          // Of the operators that have a sequence number.

@@ -140,6 +140,7 @@ void read_kernel_table(const InputFile& file, Progress* progress, Capture& captu
     task->details = kernel_details(facts, capture);
     kernels.push_back(*task);
   }
+  capture.kernel_rows_are_rounded |= rows.has_cut_timestamps();
 }
 
 void read_task_table(const InputFile& file, Progress* progress, Capture& capture) {

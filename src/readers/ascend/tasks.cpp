@@ -17,19 +17,24 @@ constexpr Problem kLostTasks{"ascend.launch_without_task",
 
 // Older files round times through a double, which steps by 250 ns.
 constexpr Nanos kJoinTolerance = 1000;
+// Fifteen digits of microseconds since 1970 step by 10 µs.
+constexpr Nanos kRoundedJoinTolerance = 11'000;
 
 bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
 }
 
-Task* nearest_task(const Task& row, std::vector<Task>& tasks, const std::vector<bool>& joined) {
+Task* nearest_task(const Task& row, std::vector<Task>& tasks, const std::vector<bool>& joined, bool is_rounded) {
+  const Nanos tolerance = is_rounded ? kRoundedJoinTolerance : kJoinTolerance;
   const auto distance = [&](const Task& task) {
-    return std::abs(task.start - row.start) + (task.name == row.name ? 0 : 4 * kJoinTolerance) +
-           (task.kind == row.kind ? 0 : 2 * kJoinTolerance) + (task.stream == row.stream ? 0 : 1);
+    const Nanos apart =
+        is_rounded ? std::min(std::abs(task.duration - row.duration), tolerance) : std::abs(task.start - row.start);
+    return apart + (task.name == row.name ? 0 : 4 * tolerance) + (task.kind == row.kind ? 0 : 2 * tolerance) +
+           (task.stream == row.stream ? 0 : 1);
   };
   Task* best = nullptr;
-  for (auto task = std::ranges::lower_bound(tasks, row.start - kJoinTolerance, {}, &Task::start);
-       task != tasks.end() && task->start <= row.start + kJoinTolerance; ++task) {
+  for (auto task = std::ranges::lower_bound(tasks, row.start - tolerance, {}, &Task::start);
+       task != tasks.end() && task->start <= row.start + tolerance; ++task) {
     if (joined[task - tasks.begin()] || task->is_piece) continue;
     if (task->name != row.name && task->kind != row.kind) continue;
     if (row.device != kUnknown && task->device != kUnknown && row.device != task->device) continue;
@@ -125,7 +130,7 @@ void join_kernel_rows(std::vector<Task> rows, Capture& capture) {
   Interval covered{rows.front().start, rows.front().end()};
   for (const Task& row : rows) {
     covered = hull(covered, {row.start, row.end()});
-    partners.push_back(nearest_task(row, tasks, joined));
+    partners.push_back(nearest_task(row, tasks, joined, capture.kernel_rows_are_rounded));
     if (partners.back() != nullptr) joined[partners.back() - tasks.data()] = true;
   }
   for (size_t index = 0; index < tasks.size(); ++index) {
@@ -140,6 +145,7 @@ void join_kernel_rows(std::vector<Task> rows, Capture& capture) {
       alone.push_back(row);
       continue;
     }
+    if (capture.kernel_rows_are_rounded) row.start = task->start;
     if (row.device == kUnknown) row.device = task->device;
     if (row.kind == SpanKind::kCommunication) row.details = task->details;
     row.stream = task->stream;

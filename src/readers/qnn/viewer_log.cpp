@@ -18,6 +18,10 @@ constexpr Problem kSummedCycles{
     "qnn.summed_cycles",
     "The log has no start times, so operators are laid end to end and a step is the sum of their cycles over all "
     "threads: work, not latency. `opscope npu` has the measured times."};
+constexpr Problem kCriticalPath{"qnn.summed_cycles",
+                                "The log has no start times, so operators are laid end to end and a step is their "
+                                "critical path without the scheduler's waits. `opscope npu` has the measured times."};
+constexpr Problem kBadValue{"qnn.bad_value", "Lines whose time is no usable number were left out."};
 constexpr Problem kNoOperators{"qnn.no_operators", "The log has no operators. Record with --profiling_level detailed."};
 
 struct Entry {
@@ -32,11 +36,14 @@ struct Block {
   std::vector<Entry> operators;
 };
 
-void add_entry(Block& block, size_t level, std::string_view name, std::optional<int64_t> value, std::string_view unit) {
+// Returns false where the entry is one of those that count, and has no usable value.
+bool add_entry(Block& block, size_t level, std::string_view name, std::optional<int64_t> value, std::string_view unit) {
   const std::string word = lower(unit);
   constexpr int64_t kLargest = int64_t{1} << 42;
-  if (level > 1 || !(value >= 0 && value < kLargest) || (word != "us" && word != "cycles")) return;
+  if (level > 1 || (word != "us" && word != "cycles")) return true;
+  if (!(value >= 0 && value < kLargest)) return false;
   (level == 0 ? block.phases : block.operators).push_back({std::string(name), *value, word == "cycles"});
+  return true;
 }
 
 // "conv" of "conv:OpId_21 (cycles)", and "Input" of "Input OpId_2 (cycles)".
@@ -83,7 +90,7 @@ void lay_out(const std::vector<Block>& blocks, const std::string& file, Profile&
     }
     in_step.insert(partitions[index]);
     const int64_t step = *recording.steps.back().number, start = now;
-    const std::string prefix = is_split ? fmt::format("Partition {}: ", partitions[index]) : "";
+    const std::string prefix = is_split ? partition_label(partitions[index]) : "";
     const auto add = [&](std::string_view name, int64_t length) {
       recording.work.push_back({.cost = {.op = strings.intern(prefix + std::string(operator_name(name))),
                                          .kernel = strings.intern(prefix + std::string(name)),
@@ -107,7 +114,9 @@ void lay_out(const std::vector<Block>& blocks, const std::string& file, Profile&
       phase.in_cycles ? void(added.cycles = phase.value) : void(added.microseconds = phase.value);
     }
   }
-  if (in_cycles) profile.warnings.report(kSummedCycles);
+  const auto is_path = [](const Entry& phase) { return contains(phase.name, "critical path"); };
+  if (in_cycles)
+    profile.warnings.report(std::ranges::any_of(blocks.front().phases, is_path) ? kCriticalPath : kSummedCycles);
   if (blocks.front().operators.empty()) profile.warnings.report(kNoOperators);
 }
 
@@ -137,8 +146,9 @@ void read_viewer_csv(const InputFile& file, Progress* progress, Profile& profile
       is_executing = false;
     if (!is_executing) continue;
     const std::string depth = lower(rows.text(level));
-    add_entry(blocks.back(), std::ranges::count(depth, '-'), is_runner ? "NETRUN" : rows.text(name), rows.integer(time),
-              rows.text(unit));
+    if (!add_entry(blocks.back(), std::ranges::count(depth, '-'), is_runner ? "NETRUN" : rows.text(name),
+                   rows.integer(time), rows.text(unit)))
+      rows.reject_cell(time);
   }
   lay_out(blocks, file.name(), profile, recording);
 }
@@ -158,8 +168,11 @@ void read_viewer_text(const InputFile& file, Progress* progress, Profile& profil
     if (!is_executing || colon == line.npos) continue;
     const std::string_view figure = trim(line.substr(colon + 3));
     const size_t gap = std::min(figure.find(' '), figure.size());
-    add_entry(blocks.back(), line.find_first_not_of(' ') / kIndent, trim(line.substr(0, colon)),
-              parse_integer(figure.substr(0, gap)), trim(figure.substr(gap)));
+    const std::string_view indent = line.substr(0, line.find_first_not_of(" \t"));
+    const size_t level = std::ranges::count(indent, ' ') / kIndent + std::ranges::count(indent, '\t');
+    if (!add_entry(blocks.back(), level, trim(line.substr(0, colon)), parse_integer(figure.substr(0, gap)),
+                   trim(figure.substr(gap))))
+      profile.warnings.report(kBadValue);
   }
   lay_out(blocks, file.name(), profile, recording);
 }

@@ -76,6 +76,12 @@ class OperationsReader {
     return value >= least && value <= most ? value : std::nullopt;
   }
   std::optional<Nanos> duration(CsvRows::Column column) { return within(column, 0, kLongestDuration); }
+  // For the times that totals are made of.
+  std::optional<Nanos> counted_time(CsvRows::Column column, Nanos least = 0) {
+    const std::optional<Nanos> time = within(column, least, kLongestDuration);
+    if (!time) rows_.reject_cell(column);
+    return time;
+  }
   std::optional<int64_t> instant(CsvRows::Column column) {
     const std::optional<int64_t> value = rows_.timestamp(column, 0);
     return value >= 0 && value < kLatestTime / 64 ? value : std::nullopt;
@@ -93,9 +99,9 @@ class OperationsReader {
                  .cores = within(cores_, 1, INT32_MAX),
                  .available_cores = within(available_cores_, 1, INT32_MAX),
                  .host_start = instant(host_start_),
-                 .host_time = duration(host_time_),
-                 .time = duration(time_),
-                 .gap = within(gap_, -kLongestDuration, kLongestDuration),
+                 .host_time = counted_time(host_time_),
+                 .time = counted_time(time_),
+                 .gap = counted_time(gap_, -kLongestDuration),
                  .ideal_time = within(ideal_time_, 2, kLongestDuration),  // 1 stands for none.
                  .program_hash = profile_.strings.intern(rows_.text(hash_)),
                  .is_replayed = !rows_.text(trace_).empty()};

@@ -58,6 +58,39 @@ TEST(CsvRows, ReadsThreeDecimalsByWhatTheOtherCellsShow) {
   EXPECT_EQ(read_rows("Name,Time(us)\na,\"53,741\"\nb,\"0,5\"\n"), "a=53741 b=500 ");
 }
 
+TEST(CsvRows, TakesMarksInWholeNumbersForThousandsUnlessACellShowsOtherwise) {
+  const auto first = [](std::string_view table) {
+    WarningLog warnings;
+    CsvRows rows(
+        spooled(table), [](const CsvHeader& header) { return header.has("ns"); }, warnings);
+    rows.next();
+    return rows.integer(rows.column("ns"));
+  };
+  EXPECT_EQ(first("ns\tx\n4.100\t1\n"), 4100);
+  EXPECT_EQ(first("ns\tx\n3.295.874\t1\n"), 3'295'874);
+  EXPECT_EQ(first("ns;x\n143,905;1\n"), 143'905);
+  EXPECT_EQ(first("ns\tx\n4.100\t0.5\n"), 4);
+  EXPECT_EQ(first("ns,x\n4.100,1\n"), 4);
+}
+
+TEST(CsvRows, ReadsTheCodePagesOfWindows) {
+  EXPECT_EQ(read_rows("Name;Time(us)\nGr\xF6\xDF"
+                      "e;4\xA0"
+                      "100,5\n"),
+            "Größe=4100500 table.not_utf8:1");
+  EXPECT_EQ(read_rows("Name,Time(us)\n\xBE\xED\xBB\xFD,1\na\x81,2\n"), "卷积=1000 a\uFFFD=2000 table.not_utf8:2");
+}
+
+TEST(CsvRows, NoticesTimesCutToFifteenDigits) {
+  const auto with_times = [](int step) {
+    std::string table = "Name,Time(us)\n";
+    for (int row = 0; row < 9; ++row) table += fmt::format("a,{}\n", 1'736'408'883'000'000 + int64_t{step} * row);
+    return read_rows(table);
+  };
+  EXPECT_THAT(with_times(10), HasSubstr("table.rounded_times"));
+  for (const int step : {13, 100}) EXPECT_THAT(with_times(step), testing::Not(HasSubstr("table.")));
+}
+
 TEST(CsvRows, KeepsQuotesAndLineBreaksInCells) {
   EXPECT_EQ(read_rows("Name,Time(us)\n\"\"\"32,3;64\"\"\",N/A\n\"a;\r\nb\",1\n"), "\"32,3;64\"=-1 a;\r\nb=1000 ");
 }

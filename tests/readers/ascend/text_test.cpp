@@ -249,6 +249,49 @@ TEST_F(AscendFolder, ARankWithoutKernelsTakesTheStepTablesFigures) {
   EXPECT_EQ(load()->collectives.size(), 1);
 }
 
+TEST_F(AscendFolder, RecipesAndComparisonsTakeTheStepTablesFiguresToo) {
+  add("communication.json", kCommunication);
+  add("step_trace_time.csv", kStepTable);
+  const std::string path = folder_.path();
+  EXPECT_EQ(cells(run_json({"cluster", path, "--recipe", "cluster_time_summary"}), "ClusterTimeSummary",
+                  {"step", "computation", "free"}),
+            "7,50.5,0.5\n8,60,10\n");
+  EXPECT_EQ(cells(run_json({"steps", path}), "steps", {"device_time_ns"}), "\n\n");
+  EXPECT_THAT(cells(run_json({"compare", path, path}), "changes", {"name", "new_ns"}),
+              testing::AllOf(HasSubstr("compute,55250\n"), HasSubstr("exposed communication,39500\n"),
+                             HasSubstr("idle,5250\n")));
+  const TempFolder out;
+  EXPECT_THAT(run_program({"msprof-analyze", "compare", "-d", path, "-bp", path, "-o", out.path()}).out,
+              testing::ContainsRegex("Computing Time +(0.11|111 µs)"));
+}
+
+TEST_F(AscendFolder, AGroupIsAsLargeAsItsLinksShowAndAbsentRanksAreNotGuessed) {
+  add("trace_view.json", trace_view());
+  add("communication.json", kCommunication);
+  add("communication_matrix.json", R"x({"step7": {"collective": {"allreduce-total@5862276093215481612": {
+    "1-1": {"Transport Type": "LOCAL", "Transit Size(MB)": 9, "Transit Time(ms)": 0.001},
+    "1-0": {"Transport Type": "HCCS", "Transit Size(MB)": 2.5, "Transit Time(ms)": 0.02},
+    "1-7": {"Transport Type": "HCCS", "Transit Size(MB)": 2.5, "Transit Time(ms)": 0.02}}}}})x");
+  const Json report = run_json({"cluster", folder_.path()});
+  EXPECT_EQ(cells(report, "bandwidth", {"group_size"}), "8\n");
+  EXPECT_EQ(cells(report, "link_matrix", {"source_rank", "destination_rank"}), "");
+  EXPECT_EQ(cells(report, "ranks", {"waited_ns", "caused_wait_ns"}), ",\n");
+  EXPECT_EQ(report["findings"].items.at(0)["title"].text, "There is no readable profile of ranks 0-1, 3-7");
+}
+
+TEST_F(AscendFolder, ATableCutToFifteenDigitsStillJoinsItsTrace) {
+  std::string events = process_names(), table = "Name,Accelerator Core,Start Time(us),Duration(us)\n";
+  for (int index = 0; index < 6; ++index) {
+    const std::string name = fmt::format("hcom_allReduce__612_{}_1", index);
+    events += "," + span(kHccl, 0, name, 107.5 + 10 * index, 2);
+    table += fmt::format("{},HCCL,1736408883000{},2\n", name, 100 + 10 * index);
+  }
+  add("trace_view.json", "[" + events + "]");
+  add("kernel_details.csv", table);
+  EXPECT_EQ(cells(run_json({"summary", folder_.path()}), "overview", {"device_time_ns"}), "12000\n");
+  EXPECT_EQ(codes(load()->warnings.all()), "table.rounded_times:1");
+}
+
 TEST_F(AscendFolder, KeepsMemoryOfTheFrameworkAndOfCannApart) {
   add("trace_view.json", trace_view());
   add("operator_memory.csv", kOperatorMemory);

@@ -95,6 +95,40 @@ std::string graph_rules(const std::string& graph) {
   return rules;
 }
 
+constexpr std::string_view kLogHeadings =
+    "Msg Timestamp,Message,Time,Unit of Measurement,Timing Source,Event Level,Event Identifier\n";
+
+std::string inference_of(std::string_view op, std::string_view micros) {
+  return fmt::format("0,EXECUTE,90,US,NETRUN,ROOT,null\n0,EXECUTE,{},US,BACKEND,SUB-EVENT,{}:OpId_1\n", micros, op);
+}
+
+TEST(Graph, TakesTheCostsOfEveryPartitionAndNoneOfAnotherModel) {
+  const TempFolder folder;
+  folder.write("m_net.json", chain_graph({"Relu", "Relu"}, {"", "", ""}));
+  folder.write("a.csv", std::string(kLogHeadings) + inference_of("n0", "30") + inference_of("n1", "10"));
+  folder.write("b.csv", std::string(kLogHeadings) + inference_of("other", "60"));
+  EXPECT_EQ(cells(run_json({"graph", folder.path()}), "nodes", {"name", "time_ns", "share"}),
+            "n0,30000,75\nn1,10000,25\n");
+  EXPECT_NE(run_program({"npu", folder.path()}).out.find("2, told apart by Rank"), std::string::npos);
+}
+
+TEST(ViewerLog, NamesATimeThatIsNoNumber) {
+  EXPECT_EQ(answer_on("npu", std::string(kLogHeadings) + inference_of("a", "1") + inference_of("a", "####"))["warnings"]
+                .items.at(0)["code"]
+                .text,
+            "table.bad_cell");
+}
+
+TEST(ViewerLog, TextMayBeIndentedWithTabs) {
+  for (const std::string_view indent : {"    ", "\t"}) {
+    const std::string log = fmt::format(
+        "Log File Created: today\nExecute Stats (Each Inference):\nExecute Stat 1\nAccelerator (execute) time (cycles) "
+        ": 7 cycles\n{}conv:OpId_1 (cycles) : 7 cycles\n",
+        indent);
+    EXPECT_EQ(cells(answer_on("npu", log), "npu_operators", {"name", "work_cycles"}), "conv,7\n");
+  }
+}
+
 TEST(Graph, ReadsCodesAsTheyAreMeant) {
   EXPECT_EQ(
       cells(answer_on("graph", chain_graph({"Dequantize"}, {"0.5", ""})), "tensors", {"dtype", "scale", "zero_point"}),

@@ -88,6 +88,11 @@ TEST(TenstorrentPerf, RooflineLeadsToIt) {
   EXPECT_THAT(text, testing::Not(testing::HasSubstr("Of roof is")));
 }
 
+TEST(TenstorrentPerf, NamesADurationThatIsNoNumber) {
+  const Json report = view_of("perf", kShortHeadings + "Matmul,tt_dnn_device,0,########,\n");
+  EXPECT_EQ(report["warnings"].items.at(0)["code"].text, "table.bad_cell");
+}
+
 TEST(TenstorrentPerf, AbsentColumnsAreNullAndAnEmptySelectionSaysSo) {
   EXPECT_EQ(cells(view_of("perf", kShortHeadings + "Matmul,tt_dnn_device,0,1024.0,\n"), "dispatches",
                   {"label", "time_ns", "flops_percent"}),
