@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -9,6 +10,7 @@
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <utility>
 
 #include "base/error.h"
 
@@ -17,7 +19,7 @@ namespace opscope {
 namespace {
 
 // The working paths of the open files; any beyond these are not tracked.
-std::array<std::atomic<const char*>, 64> unfinished_paths;
+std::array<std::atomic<const char*>, 4096> unfinished_paths;
 
 void swap_unfinished(const char* from, const char* to) {
   for (std::atomic<const char*>& slot : unfinished_paths) {
@@ -57,7 +59,9 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)), working_path_
   }
   descriptor_ = ::open(working_path_.c_str(), flags, 0666);
   if (descriptor_ < 0) fail();
-  if (!final_path_.empty()) swap_unfinished(nullptr, working_path_.c_str());
+  if (final_path_.empty()) return;
+  swap_unfinished(nullptr, working_path_.c_str());
+  if (exists) ::fchmod(descriptor_, static_cast<mode_t>(status.permissions() & std::filesystem::perms::all) | S_IWUSR);
 }
 
 OutputFile::~OutputFile() {
@@ -72,12 +76,35 @@ void OutputFile::write(std::string_view bytes) {
   if (!write_all(descriptor_, bytes)) fail();
 }
 
+void OutputFile::close() {
+  if (descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) != 0) fail();
+}
+
 void OutputFile::commit() {
-  const int closed = ::close(descriptor_);
-  descriptor_ = -1;
-  if (closed != 0) fail();
+  close();
   if (!final_path_.empty() && ::rename(working_path_.c_str(), final_path_.c_str()) != 0) fail();
   final_path_.clear();
+}
+
+OutputFile& OutputFiles::add(const std::string& path) {
+  std::error_code seen_on_opening;
+  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), seen_on_opening);
+  return files_.emplace_back(path);
+}
+
+void OutputFiles::write(const std::string& path, std::string_view bytes) {
+  OutputFile& file = add(path);
+  file.write(bytes);
+  file.close();
+}
+
+std::vector<std::string> OutputFiles::commit() {
+  std::vector<std::string> paths;
+  for (OutputFile& file : files_) {
+    file.commit();
+    paths.push_back(file.path());
+  }
+  return paths;
 }
 
 void write_file(const std::string& path, std::string_view bytes) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace opscope {
 
@@ -13,9 +15,11 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
+  const std::string& path() const { return path_; }
   void write(std::string_view bytes);
   // For libraries that want to open the file themselves.
   const std::string& working_path() const { return working_path_; }
+  void close();
   void commit();
 
  private:
@@ -25,6 +29,18 @@ class OutputFile {
   std::string final_path_;  // Empty for a device or a pipe, which is written in place.
   std::string working_path_;
   int descriptor_ = -1;
+};
+
+// Files that belong together: none appears before all are whole. Their folders are made as needed.
+class OutputFiles {
+ public:
+  OutputFile& add(const std::string& path);
+  void write(const std::string& path, std::string_view bytes);
+  // Returns their paths.
+  std::vector<std::string> commit();
+
+ private:
+  std::list<OutputFile> files_;
 };
 
 // Removes the files that are not yet whole. Safe in a signal handler.

@@ -31,8 +31,8 @@ int run_advisor(const Invocation& call, std::string_view part) {
                                        part);
   call.console.out(render_text(report, {call.console.width, call.console.colour}));
   const std::string name = "mstt_advisor_" + msprof_timestamp();
-  write_msprof_file(call, name + ".html", render_html(report, {}));
-  write_msprof_file(call, "log/" + name + ".xlsx", advisor_workbook(report));
+  write_msprof_files(call,
+                     {{name + ".html", render_html(report, {})}, {"log/" + name + ".xlsx", advisor_workbook(report)}});
   return kExitDone;
 }
 

@@ -59,8 +59,7 @@ int run_msprof_cluster(const Invocation& call) {
   print_warnings(run.warnings(), call.console);
   std::filesystem::path folder = call.text("output_path");
   if (folder.empty()) folder = std::filesystem::is_directory(input) ? input : ".";
-  for (const std::string& path : run.write(folder / "cluster_analysis_output", call.text("export_type")))
-    call.console.out(printable("Wrote " + path) + "\n");
+  print_written(run.write(folder / "cluster_analysis_output", call.text("export_type")), call.console);
   return kExitDone;
 }
 

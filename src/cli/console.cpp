@@ -38,7 +38,7 @@ void handle_signals() {
   // These two then come as errors of write().
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  for (const int number : {SIGINT, SIGTERM}) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     if (std::signal(number, stop_interrupted) == SIG_IGN) std::signal(number, SIG_IGN);
   }
 }

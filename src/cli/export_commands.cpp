@@ -84,14 +84,16 @@ int export_context_binaries(const Invocation& call) {
     throw Error("--context-binaries takes one model file and -o FOLDER");
   WarningLog unused;
   const EmbeddedBinaries found = embedded_binaries(list_files(call.operands.front(), unused).front());
-  std::error_code seen_on_writing;
-  std::filesystem::create_directories(folder, seen_on_writing);
+  OutputFiles files;
+  std::string listing;
   for (const EmbeddedBinary& binary : found.binaries) {
     const std::string path = folder + "/" + binary.file_name;
     refuse_to_overwrite(path, call.operands);
-    write_file(path, binary.bytes);
-    call.console.out(printable(fmt::format("{}  {}", path, human_bytes(binary.bytes.size()))) + "\n");
+    files.write(path, binary.bytes);
+    listing += printable(fmt::format("{}  {}", path, human_bytes(binary.bytes.size()))) + "\n";
   }
+  files.commit();
+  call.console.out(listing);
   return kExitDone;
 }
 

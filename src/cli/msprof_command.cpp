@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
-#include "base/utf8.h"
+#include "cli/shared_options.h"
 
 namespace opscope {
 namespace {
@@ -59,13 +59,12 @@ std::string required_flag(const Invocation& invocation, std::string_view option)
 
 std::string msprof_timestamp() { return fmt::format("{:%Y%m%d%H%M%S}", fmt::localtime(std::time(nullptr))); }
 
-void write_msprof_file(const Invocation& invocation, const std::string& name, std::string_view bytes) {
-  const std::filesystem::path path =
-      std::filesystem::path(invocation.text("output_path").empty() ? "." : invocation.text("output_path")) / name;
-  std::error_code seen_on_writing;
-  std::filesystem::create_directories(path.parent_path(), seen_on_writing);
-  write_file(path, bytes);
-  invocation.console.out(printable("Wrote " + path.string()) + "\n");
+void write_msprof_files(const Invocation& invocation,
+                        const std::vector<std::pair<std::string, std::string>>& bytes_by_name) {
+  const std::filesystem::path folder = invocation.text("output_path").empty() ? "." : invocation.text("output_path");
+  OutputFiles files;
+  for (const auto& [name, bytes] : bytes_by_name) files.write(folder / name, bytes);
+  print_written(files.commit(), invocation.console);
 }
 
 }  // namespace opscope

@@ -21,7 +21,8 @@ std::string required_flag(const Invocation& invocation, std::string_view option)
 // The local time as the original puts it in file names: "20260131235959".
 std::string msprof_timestamp();
 
-// Writes a file below the folder of -o, by default the working one, and says so.
-void write_msprof_file(const Invocation& invocation, const std::string& name, std::string_view bytes);
+// Writes files below the folder of -o, by default the working one, and says so.
+void write_msprof_files(const Invocation& invocation,
+                        const std::vector<std::pair<std::string, std::string>>& bytes_by_name);
 
 }  // namespace opscope

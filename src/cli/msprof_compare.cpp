@@ -90,8 +90,8 @@ int run_msprof_compare(const Invocation& call) {
   if (!overall.rows.empty())
     call.console.out(render_text({.title = fmt::format("From {} to {}", paths[0], paths[1]), .tables = {overall}},
                                  {call.console.width}));
-  write_msprof_file(call, fmt::format("performance_comparison_result_{}.xlsx", msprof_timestamp()),
-                    comparison_workbook(sheets, paths[0], paths[1]));
+  write_msprof_files(call, {{fmt::format("performance_comparison_result_{}.xlsx", msprof_timestamp()),
+                             comparison_workbook(sheets, paths[0], paths[1])}});
   return kExitDone;
 }
 

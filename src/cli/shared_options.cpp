@@ -105,6 +105,10 @@ void refuse_to_overwrite(const std::string& output, const std::vector<std::strin
   }
 }
 
+void print_written(const std::vector<std::string>& paths, const Console& console) {
+  for (const std::string& path : paths) console.out(printable("Wrote " + path) + "\n");
+}
+
 void print_warnings(const std::vector<Warning>& warnings, const Console& console) {
   for (const Warning& warning : warnings) {
     console.err(

@@ -38,6 +38,7 @@ class ReportOutput {
 // Throws Error if writing `output` would replace one of `inputs`.
 void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs);
 
+void print_written(const std::vector<std::string>& paths, const Console& console);
 void print_warnings(const std::vector<Warning>& warnings, const Console& console);
 
 }  // namespace opscope

@@ -55,12 +55,11 @@ std::vector<const Dispatch*> original_window(const Profile& profile, const Invoc
   return *window;
 }
 
-void write_csv(const std::string& path, Table table, const Invocation& call) {
+void write_csv(const std::string& path, Table table, const Invocation& call, OutputFiles& files) {
   refuse_to_overwrite(path, call.operands);
   Report report;
   report.tables.push_back(std::move(table));
-  write_file(path, render_csv(report, {}));
-  call.console.out(printable("Wrote " + path) + "\n");
+  files.write(path, render_csv(report, {}));
 }
 
 void print_dispatches(const Profile& profile, const std::vector<DispatchFigures>& rows, Report report,
@@ -100,17 +99,19 @@ int run_tt_perf_report(const Invocation& call) {
   Report report{.title = "Performance report of " + profile.file, .facts = dispatch_facts(profile, rows, options)};
   const Table stacked = stacked_table(profile, rows, grouping, !options.merges_devices);
   const bool summarises = !call.flag("no-summary") && !call.flag("no-stacked-report") && !rows.empty();
+  OutputFiles outputs;
   if (csv.empty()) {
     if (summarises) report.tables = {stacked};
     print_dispatches(profile, rows, report, call);
   } else {
     call.console.out(render_text(report, {call.console.width}));
-    write_csv(csv, tt_perf_table(profile, rows, !call.flag("no-advice"), call.flag("raw-op-codes")), call);
+    write_csv(csv, tt_perf_table(profile, rows, !call.flag("no-advice"), call.flag("raw-op-codes")), call, outputs);
   }
   std::string base = call.text("summary-file").empty() ? call.text("stacked-csv") : call.text("summary-file");
   if (base.empty() && !csv.empty()) base = std::filesystem::path(csv).replace_extension().string() + "_stacked";
   if (summarises && !base.empty())
-    write_csv(base + ".csv", tt_stacked_table(stacked, grouping == "category", !options.merges_devices), call);
+    write_csv(base + ".csv", tt_stacked_table(stacked, grouping == "category", !options.merges_devices), call, outputs);
+  print_written(outputs.commit(), call.console);
   print_warnings(warnings, call.console);
   return kExitDone;
 }

@@ -47,10 +47,24 @@ class StoredSource : public ByteSource {
     return {status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
   }
 
+  // From the start, the middle and near the end, where a writer may take back a few bytes before it goes on.
+  std::string samples(int64_t size) const {
+    constexpr int64_t kSampleBytes = 512, kTakenBack = 64;
+    std::string all;
+    for (const int64_t from : {int64_t{0}, size / 2, size - kTakenBack - kSampleBytes}) {
+      const int64_t count = std::min(kSampleBytes, size - kTakenBack - from);
+      if (!is_on_disk_ || from < 0 || count <= 0) continue;
+      std::string sample(count, '\0');
+      if (pread(store_->number(), sample.data(), sample.size(), from) == count) all += sample;
+    }
+    return all;
+  }
+
   // A file that only grew, as a log does, was read as it stood.
   void refuse_if_rewritten() const {
     const auto [size, changed] = size_and_change_time(*store_);
-    if (is_on_disk_ && changed != at_opening_.second && size <= at_opening_.first)
+    if (!is_on_disk_ || changed == at_opening_.second) return;
+    if (size <= at_opening_.first || samples(at_opening_.first) != samples_at_opening_)
       throw FileError(name_, "the file changed while it was being read");
   }
 
@@ -58,6 +72,7 @@ class StoredSource : public ByteSource {
   std::shared_ptr<Descriptor> store_;
   bool is_on_disk_;
   std::pair<int64_t, int64_t> at_opening_ = size_and_change_time(*store_);
+  std::string samples_at_opening_ = samples(at_opening_.first);
   int64_t at_;
   int64_t end_;
   Progress* progress_;

@@ -144,26 +144,23 @@ std::vector<std::string> RecipeRun::write(const std::string& folder, std::string
       script += fmt::format("DROP TABLE IF EXISTS out.{};", result.name);
     for (const std::string& table : tables)
       script += fmt::format("CREATE TABLE out.{0} AS SELECT * FROM main.{0};", table);
-    const std::string& path = written_.emplace_back(folder + "/cluster_analysis.db");
-    workspace_.write_database(path, path, script);
+    const std::string path = folder + "/cluster_analysis.db";
+    workspace_.write_database(written_.add(path), path, script);
   } else {
     for (const std::string& table : tables)
       write_text(fmt::format("{}/{}/{}.csv", folder, recipe_.name, table),
                  workspace_.query(table, "SELECT * FROM " + table));
     if (type == "notebook" && !tables.empty())
-      write_file(written_.emplace_back(fmt::format("{}/{}/stats.ipynb", folder, recipe_.name)), notebook_of(tables));
+      written_.write(fmt::format("{}/{}/stats.ipynb", folder, recipe_.name), notebook_of(tables));
   }
   if (!recipe_.edit.empty() && !tables.empty()) write_edited_copies(folder);
-  return written_;
+  return written_.commit();
 }
 
 void RecipeRun::write_text(const std::string& path, const Table& table) {
-  std::error_code seen_on_writing;
-  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), seen_on_writing);
-  write_file(written_.emplace_back(path), path.ends_with(".json") ? exact_text(table.rows.at(0).at(0))
-                                          : path.ends_with(".xlsx")
-                                              ? render_xlsx({.title = table.name, .tables = {table}}, {})
-                                              : render_csv({.tables = {table}}, {}));
+  written_.write(path, path.ends_with(".json")   ? exact_text(table.rows.at(0).at(0))
+                       : path.ends_with(".xlsx") ? render_xlsx({.title = table.name, .tables = {table}}, {})
+                                                 : render_csv({.tables = {table}}, {}));
 }
 
 void RecipeRun::write_by_rank(const std::string& folder) {
@@ -189,8 +186,8 @@ void RecipeRun::write_edited_copies(const std::string& folder) {
     std::error_code counts_as_absent;
     if (original.extension() != ".db" || !std::filesystem::is_regular_file(original, counts_as_absent)) continue;
     workspace_.execute("DROP TABLE IF EXISTS edited; CREATE TABLE edited AS SELECT " + exact_text(row[0]) + " rank");
-    workspace_.write_database(written_.emplace_back(fmt::format("{}/{}/rank_{}/{}", folder, recipe_.name,
-                                                                exact_text(row[0]), original.filename().string())),
+    workspace_.write_database(written_.add(fmt::format("{}/{}/rank_{}/{}", folder, recipe_.name, exact_text(row[0]),
+                                                       original.filename().string())),
                               original, recipe_.edit);
   }
 }

@@ -31,7 +31,7 @@ class RecipeRun {
   Recipe recipe_;
   Workspace workspace_;
   std::vector<Warning> warnings_;
-  std::vector<std::string> written_;
+  OutputFiles written_;
 };
 
 // Throws Error, which lists the recipes, if there is none of that name.

@@ -71,11 +71,10 @@ bool Workspace::has_rows(const std::string& table) {
   return !query(table, fmt::format("SELECT 1 FROM {} LIMIT 1", sql::quoted_name(table))).rows.empty();
 }
 
-void Workspace::write_database(const std::string& path, const std::string& original, const std::string& script) {
+void Workspace::write_database(OutputFile& file, const std::string& original, const std::string& script) {
   namespace fs = std::filesystem;
   std::error_code failure;
-  fs::create_directories(fs::path(path).parent_path(), failure);
-  OutputFile file(path);
+  const std::string& path = file.path();
   if (fs::is_regular_file(original, failure)) {
     if (!fs::copy_file(original, file.working_path(), fs::copy_options::overwrite_existing, failure))
       throw FileError(path, "cannot write: " + failure.message());
@@ -90,7 +89,7 @@ void Workspace::write_database(const std::string& path, const std::string& origi
   } catch (const Error& error) {
     throw FileError(path, error.what());
   }
-  file.commit();
+  file.close();
 }
 
 sql::Statement Workspace::prepare(const std::string& text) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/output_file.h"
 #include "sql/connection.h"
 
 namespace opscope {
@@ -19,7 +20,7 @@ class Workspace {
   bool has_rows(const std::string& table);
   // Runs `script` with the database at `path` attached as `out`. The file starts as a copy of `original`, if there is
   // one, and appears whole or not at all.
-  void write_database(const std::string& path, const std::string& original, const std::string& script);
+  void write_database(OutputFile& file, const std::string& original, const std::string& script);
 
  private:
   sql::Statement prepare(const std::string& text);

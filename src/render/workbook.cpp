@@ -6,6 +6,7 @@
 #include <xlsxwriter.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <set>
 #include <utility>
@@ -20,7 +21,10 @@ namespace {
 constexpr size_t kLongestCell = 32'767, kLongestSheetName = 31;
 constexpr int64_t kLargestExactNumber = 999'999'999'999'999;  // Spreadsheets keep 15 digits.
 
+// The library keeps its sheets in temporary files, and goes on when a write to one fails. Only errno tells.
 void check_status(lxw_error status) {
+  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)
+    throw_system_error("temporary folder", "cannot write the workbook's sheets (TMPDIR names another folder)");
   if (status != LXW_NO_ERROR) throw Error(fmt::format("cannot write the workbook: {}", lxw_strerror(status)));
 }
 
@@ -52,6 +56,7 @@ struct Workbook::State {
 };
 
 Workbook::Workbook() : state_(std::make_unique<State>()) {
+  errno = 0;
   lxw_workbook_options options{.constant_memory = LXW_TRUE, .tmpdir = std::getenv("TMPDIR")};
   state_->workbook = workbook_new_opt(fmt::format("/proc/self/fd/{}", state_->file).c_str(), &options);
   if (state_->workbook == nullptr) check_status(LXW_ERROR_MEMORY_MALLOC_FAILED);

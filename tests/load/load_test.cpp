@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <filesystem>
+
+#include "base/error.h"
 #include "load/open_run.h"
 #include "support/support.h"
 
@@ -57,6 +60,24 @@ TEST(Runs, AProfileThatLeftTheCacheLoadsAgainAlike) {
   EXPECT_EQ(run.entries[0].load()->rank, 0);
   EXPECT_TRUE(second.expired());
   EXPECT_EQ(run.entries[1].load()->rank, 1);
+}
+
+TEST(Runs, AFileThatChangesWhileItIsReadIsRefusedUnlessItOnlyGrew) {
+  const std::string before(10'000, 'a');
+  const auto rest_after = [&](const std::string& after) {
+    const TempFolder folder;
+    const std::string path = folder.write("file", before);
+    std::filesystem::last_write_time(path, std::filesystem::last_write_time(path) - std::chrono::hours(1));
+    const std::unique_ptr<ByteSource> source = InputFile(path, std::ssize(before)).open_stored(nullptr);
+    source->take(100);
+    folder.write("file", after);
+    return source->take(20'000);
+  };
+  EXPECT_EQ(rest_after(before + "more"), before.substr(100));
+  for (const size_t size : {5000, 10'000, 15'000}) {
+    EXPECT_THAT([&] { rest_after(std::string(size, 'b')); },
+                testing::ThrowsMessage<FileError>(HasSubstr("while it was being read")));
+  }
 }
 
 TEST(Runs, WhatIsNoProfileExitsWithTwoAndSaysWhy) {

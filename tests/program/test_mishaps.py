@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 
-from program import EXAMPLE, OPSCOPE, ProgramTest, synthetic_trace
+from program import EXAMPLE, OPSCOPE, ROOT, ProgramTest, synthetic_trace
 
 
 def capped():
@@ -41,6 +41,38 @@ class MishapTest(ProgramTest):
             )
             self.assertRegex(result.stderr, b"cannot write")
             self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_a_full_temporary_folder_gives_no_broken_workbook(self):
+        small, out = self.folder / "small", self.folder / "out.xlsx"
+        small.mkdir()
+        script = 'mount -t tmpfs -o size=$0 tmpfs "$TMPDIR" && exec "$@"'
+
+        def within(size, *command):
+            words = ["unshare", "--mount", "--map-root-user", "sh", "-c", script, size, *command]
+            return subprocess.run(words, env={**os.environ, "TMPDIR": str(small)}, capture_output=True)
+
+        if within("4k", "true").returncode != 0:
+            self.skipTest("a small file system cannot be mounted here")
+        for size in ("4k", "64k", "256k"):
+            result = within(size, OPSCOPE, "report", EXAMPLE, "-o", out)
+            self.assertEqual((result.returncode, out.exists()), (2, False))
+            self.assertRegex(result.stderr, b"temporary folder: .*No space left")
+
+    def test_files_that_belong_together_appear_together(self):
+        out = self.folder / "cluster_analysis_output"
+        command = ("msprof-analyze", "cluster", "-d", ROOT / "examples/ascend", "-o", self.folder)
+        self.opscope(*command)
+        limit = max(file.stat().st_size for file in out.iterdir()) - 1
+        for file in out.iterdir():
+            file.write_text("earlier")
+        self.opscope(*command, status=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+        self.assertEqual({file.read_text() for file in out.iterdir()}, {"earlier"})
+
+    def test_a_replaced_file_keeps_its_permissions(self):
+        out = self.write("out.csv", "")
+        out.chmod(0o600)
+        self.opscope("ops", EXAMPLE, "-o", out)
+        self.assertEqual(out.stat().st_mode & 0o777, 0o600)
 
     def test_a_closed_pipe_is_named(self):
         reader, writer = os.pipe()
