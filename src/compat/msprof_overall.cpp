@@ -117,18 +117,20 @@ std::map<SpanId, std::vector<SpanId>> collective_pieces(const Scope& scope) {
 
 std::vector<OverallRow> overall_metrics(const Scope& scope) {
   const std::vector<SpanId> work = scope.device_work();
-  const DeviceTime time = device_time(scope.timeline(), work);
+  const std::optional<DeviceTime> reported =
+      scope.profile().lacks_kernels ? reported_device_time(scope.profile(), scope.steps_or_whole()) : std::nullopt;
+  const DeviceTime time = reported ? *reported : device_time(scope.timeline(), work);
   IntervalSet compute;
   for (const auto& device : activity_by_device(scope.timeline(), work)) compute = compute.united(device.second.compute);
   std::vector<OverallRow> rows;
   add_compute_rows(scope, work, time.compute, rows);
   rows.push_back({"Uncovered Communication Time", time.exposed_comm});
-  add_group_rows(scope, compute, time.exposed_comm, rows);
+  if (!reported) add_group_rows(scope, compute, time.exposed_comm, rows);
   // On Ascend the totals are those of the overlap track, which knows nothing of copies.
   std::vector<SpanId> counted = work;
   if (scope.profile().hardware.platform == "Ascend")
     std::erase_if(counted, [&](SpanId id) { return scope.spans().kind[id] == SpanKind::kMemory; });
-  const DeviceTime whole = device_time(scope.timeline(), counted);
+  const DeviceTime whole = reported ? *reported : device_time(scope.timeline(), counted);
   rows.insert(rows.end(), {{"Free Time", whole.exposed_memory + whole.idle},
                            {"\tSDMA", whole.exposed_memory},
                            {"\tFree", whole.idle},

@@ -55,6 +55,10 @@ struct Transfer {
   std::optional<Nanos> time;
 };
 
+inline bool is_between_pair(std::string_view operation) {
+  return operation == "send" || operation == "recv" || operation == "sendrecv";
+}
+
 // Ranks that communicate with each other.
 struct ProcessGroup {
   StringId name{};             // As in Collective::group.

@@ -16,6 +16,7 @@ struct FreeStretch {
 };
 
 std::vector<FreeStretch> longest_stretches(const Scope& scope, size_t most) {
+  if (scope.profile().lacks_kernels) return {};
   const Spans& spans = scope.spans();
   std::vector<SpanId> work = scope.device_work();
   std::erase_if(work, [&](SpanId id) { return spans.kind[id] == SpanKind::kMemory; });

@@ -27,6 +27,19 @@ void add_steps(const Scope& scope, std::vector<Row>& rows) {
     if (const std::optional<size_t> step = step_at(steps, scope.anchor(id))) by_step[*step].push_back(id);
   }
   for (size_t index = 0; index < steps.size(); ++index) {
+    if (scope.profile().lacks_kernels) {
+      if (const std::optional<DeviceTime> time = reported_device_time(scope.profile(), steps[index].number))
+        rows.push_back({steps[index].number,
+                        steps[index].window.length(),
+                        time->compute,
+                        time->comm,
+                        time->exposed_comm,
+                        0,
+                        0,
+                        time->idle,
+                        {}});
+      continue;
+    }
     const DeviceTime time = device_time(scope.timeline(), by_step[index]);
     Nanos memory = 0;
     std::vector<SpanId> kernels;

@@ -16,6 +16,8 @@ void add_missing(const Cluster& cluster, std::vector<Finding>& findings) {
   int64_t world = 0;
   for (const RankDigest& digest : cluster.digests)
     world = std::max(world, std::min(digest.world_size.value_or(0), kLargestWorld));
+  for (const MatchedGroup& group : cluster.matching.groups)
+    world = std::max(world, std::min(group.size, kLargestWorld));
   for (int64_t rank = 0; rank < std::max(world, std::min(cluster.calls.back().rank, kLargestWorld)); ++rank)
     missing.insert(rank);
   for (const RankCalls& one : cluster.calls) missing.erase(one.rank);

@@ -26,18 +26,35 @@ struct Flowed {
 
 using Matrix = std::map<std::tuple<std::string, int64_t, int64_t>, Flowed>;
 
-Matrix matrix_of(const Cluster& cluster) {
-  std::map<std::string, std::vector<int64_t>> members;
-  for (const MatchedGroup& group : cluster.matching.groups) members[group.name] = group.members.ranks();
+// The rank at each position of each group, as far as it is known.
+std::map<std::string, std::map<int64_t, int64_t>> ranks_by_position(const Cluster& cluster) {
+  std::map<std::string, std::map<int64_t, int64_t>> known;
+  for (const MatchedGroup& group : cluster.matching.groups) {
+    if (group.members.size() != group.size) continue;
+    int64_t position = 0;
+    for (const int64_t rank : group.members.ranks()) known[group.name][position++] = rank;
+  }
+  for (const RankDigest& digest : cluster.digests) {
+    for (const RankLink& link : digest.links) {
+      if (link.source) known[link.group][link.source_index] = *link.source;
+    }
+  }
+  return known;
+}
+
+// `unplaced` counts the links with an end whose rank is not known.
+Matrix matrix_of(const Cluster& cluster, int64_t& unplaced) {
+  auto members = ranks_by_position(cluster);
   Matrix matrix;
   for (const RankDigest& digest : cluster.digests) {
     for (const RankLink& link : digest.links) {
-      const std::vector<int64_t>& ranks = members[link.group];
+      const std::map<int64_t, int64_t>& ranks = members[link.group];
       const auto rank_at = [&](std::optional<int64_t> known, int64_t index) {
-        return known || index < 0 || index >= std::ssize(ranks) ? known : ranks[index];
+        return known || !ranks.contains(index) ? known : ranks.at(index);
       };
       const std::optional<int64_t> from = rank_at(link.source, link.source_index),
                                    to = rank_at(link.destination, link.destination_index);
+      unplaced += from && to ? 0 : 1;
       if (!from || !to) continue;
       Flowed& sum = matrix[{link.kind, *from, *to}];
       sum = {sum.bytes + static_cast<double>(link.bytes), sum.time + link.time};
@@ -167,7 +184,8 @@ Table matrix_table(const Cluster& cluster) {
                           {"time_ns", Unit::kNanos, "Time", kAdditive},
                           {"bytes_per_second", Unit::kBytesPerSecond, "Bandwidth"}},
               .text_rows = 5};
-  for (const auto& [key, sum] : matrix_of(cluster)) {
+  int64_t unplaced = 0;
+  for (const auto& [key, sum] : matrix_of(cluster, unplaced)) {
     table.add_row({std::get<1>(key), std::get<2>(key), std::get<0>(key), std::llround(sum.bytes), sum.time,
                    sum.time > 0 ? Value(sum.rate()) : Value()});
   }
@@ -175,12 +193,18 @@ Table matrix_table(const Cluster& cluster) {
   const auto is_telling = [&](const Row& row) { return row[table.column_index("bytes")].number() >= kLeastBytes; };
   if (std::stable_partition(table.rows.begin(), table.rows.end(), is_telling) != table.rows.end())
     table.note = "Links that carried under 1 MB come last, since small transfers are slow on any link.";
+  if (unplaced > 0) {
+    table.note +=
+        fmt::format("{}Left out: {} to ranks that are not known; the SQL table link_transfers has them by position.",
+                    table.note.empty() ? "" : " ", counted(unplaced, "link"));
+  }
   return table;
 }
 
 std::vector<Finding> slow_link_findings(const Cluster& cluster, double share) {
   constexpr double kAlikeWithin = 4;
-  const Matrix matrix = matrix_of(cluster);
+  int64_t unplaced = 0;
+  const Matrix matrix = matrix_of(cluster, unplaced);
   // Small transfers are slow on any link, so only links that carried about as much are compared.
   std::map<std::pair<std::string, int>, std::vector<double>> rates;
   const auto class_of = [&](const Flowed& sum) {

@@ -52,13 +52,14 @@ std::vector<Column> with_step_columns(std::vector<Column> columns, unsigned trai
   return columns;
 }
 
-void append_step(Row& row, const Waiting& waiting, const RankStep& step, bool has_pipeline) {
+void append_step(Row& row, const Waiting& waiting, const RankStep& step, bool has_pipeline, bool has_partners) {
+  const auto if_known = [&](int64_t figure) { return has_partners ? Value(figure) : Value(); };
   const auto on_device = [&](Nanos DeviceTime::*part) { return step.device ? Value(*step.device.*part) : Value(); };
   row.insert(row.end(),
-             {waiting.waited, waiting.caused, waiting.times_last, step.device ? step.device->compute : step.operators,
-              on_device(&DeviceTime::exposed_comm), on_device(&DeviceTime::idle), step.loading, step.pause,
-              has_pipeline ? Value(waiting.bubble) : Value(), on_device(&DeviceTime::comm),
-              on_device(&DeviceTime::exposed_memory)});
+             {if_known(waiting.waited), if_known(waiting.caused), if_known(waiting.times_last),
+              step.device ? step.device->compute : step.operators, on_device(&DeviceTime::exposed_comm),
+              on_device(&DeviceTime::idle), step.loading, step.pause, has_pipeline ? if_known(waiting.bubble) : Value(),
+              on_device(&DeviceTime::comm), on_device(&DeviceTime::exposed_memory)});
 }
 
 // The captures of a rank share its row.
@@ -87,6 +88,10 @@ void add_ranks(const Cluster& cluster, const std::vector<ClockOffset>& offsets, 
               .text_rows = 0};
   const std::vector<std::vector<Waiting>> waiting = waiting_by_step(cluster);
   const bool has_pipeline = std::ranges::any_of(cluster.stages, [](int64_t stage) { return stage > 0; });
+  // A wait shows only beside another rank's part of the call.
+  const std::vector<MatchedCall>& calls = cluster.matching.calls;
+  const bool has_partners =
+      calls.empty() || std::ranges::any_of(calls, [](const MatchedCall& call) { return call.parts.size() > 1; });
   Waiting waits;
   RankStep sum;
   Tally times;
@@ -100,7 +105,7 @@ void add_ranks(const Cluster& cluster, const std::vector<ClockOffset>& offsets, 
       const RankStep& step = digest.steps[index];
       const Step& recorded = cluster.calls[profile].steps[index];
       Row row = {cluster.rank(profile), cluster.calls[profile].capture, recorded.number, recorded.window.length()};
-      append_step(row, waiting[profile][index], step, has_pipeline);
+      append_step(row, waiting[profile][index], step, has_pipeline, has_partners);
       steps.add_row(std::move(row));
       times.add(recorded.window.length());
       sum = {step.device ? sum.device.value_or(DeviceTime()) += *step.device : sum.device, sum.loading + step.loading,
@@ -109,7 +114,7 @@ void add_ranks(const Cluster& cluster, const std::vector<ClockOffset>& offsets, 
     tokens += digest.tokens;
     if (profile + 1 < waiting.size() && cluster.rank(profile + 1) == cluster.rank(profile)) continue;
     Row row = {cluster.rank(profile), has_pipeline ? Value(cluster.stages[profile]) : Value(), times.mean()};
-    append_step(row, std::exchange(waits, {}), std::exchange(sum, {}), has_pipeline);
+    append_step(row, std::exchange(waits, {}), std::exchange(sum, {}), has_pipeline, has_partners);
     row.insert(row.end(), {digest.clock_mhz, tokens > 0 ? Value(std::exchange(tokens, 0)) : Value(),
                            offsets[profile].offset, digest.file});
     ranks.add_row(std::move(row));

@@ -66,7 +66,11 @@ std::vector<PartChange> changes_of(const Side& base, const Side& now, Sums Side:
 
 std::vector<PartChange> step_changes(const Side& base, const Side& now) {
   const bool by_device = base.has_device_work && now.has_device_work;
-  std::vector<PartChange> changes = changes_of(base, now, by_device ? &Side::by_device : &Side::by_host);
+  const bool by_kind = !base.by_kind.empty() && !now.by_kind.empty();
+  std::vector<PartChange> changes = changes_of(base, now,
+                                               by_device ? &Side::by_device
+                                               : by_kind ? &Side::by_kind
+                                                         : &Side::by_host);
   const PartChange whole = step_time_change(base, now);
   Nanos base_rest = whole.base.value_or(0), new_rest = whole.now.value_or(0);
   for (const PartChange& change : changes) {

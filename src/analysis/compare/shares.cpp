@@ -1,6 +1,7 @@
 #include "analysis/compare/shares.h"
 
 #include "analysis/common/attribution.h"
+#include "analysis/common/device_time.h"
 #include "analysis/common/stages.h"
 #include "analysis/compare/ledger.h"
 #include "analysis/idle/gaps.h"
@@ -10,6 +11,9 @@ namespace opscope {
 namespace {
 
 constexpr Interval kAllTime{-kLatestTime, kLatestTime + kLongestDuration};
+
+const std::string kCompute = "compute", kExposedCommunication = "exposed communication",
+                  kExposedCopies = "exposed copies", kIdle = "idle";
 
 // Numbers the rows, and adds up what ledgers gave them.
 class ShareBook {
@@ -66,11 +70,11 @@ struct DeviceClaims {
 Sums device_shares(const SideSource& source) {
   const Timeline& timeline = source.whole.timeline();
   ShareBook book(source);
-  const uint32_t unlinked = book.row(std::string(kUnlinked)), communication = book.row("exposed communication"),
-                 copies = book.row("exposed copies");
+  const uint32_t unlinked = book.row(std::string(kUnlinked)), communication = book.row(kExposedCommunication),
+                 copies = book.row(kExposedCopies);
   std::array<uint32_t, kIdleCauseCount> idle{};
   for (size_t cause = 0; cause < kIdleCauseCount; ++cause) {
-    idle[cause] = book.row("idle: " + lower(cause_label(static_cast<IdleCause>(cause))));
+    idle[cause] = book.row(kIdle + ": " + lower(cause_label(static_cast<IdleCause>(cause))));
   }
   std::map<int64_t, DeviceClaims> devices;
   for (const SpanId id : source.whole.device_work()) {
@@ -102,6 +106,24 @@ Sums device_shares(const SideSource& source) {
     book.add(ledger);
   }
   return book.finish();
+}
+
+Sums kind_shares(const SideSource& source, const Sums& by_device) {
+  const Profile& profile = source.whole.profile();
+  Sums sums;
+  if (!profile.lacks_kernels) {
+    // A profiler's own table counts copies as idle time.
+    for (const auto& [name, sum] : by_device)
+      sums[name == kExposedCommunication                              ? name
+           : name == kExposedCopies || name.starts_with(kIdle + ": ") ? kIdle
+                                                                      : kCompute]
+          .total += sum.total;
+  } else if (const std::optional<DeviceTime> time = reported_device_time(profile, source.steps)) {
+    sums[kCompute].total = static_cast<double>(time->compute);
+    sums[kExposedCommunication].total = static_cast<double>(time->exposed_comm);
+    sums[kIdle].total = static_cast<double>(time->idle);
+  }
+  return sums;
 }
 
 Sums host_shares(const SideSource& source) {

@@ -8,6 +8,10 @@ namespace opscope {
 // devices are averaged.
 Sums device_shares(const SideSource& source);
 
+// The same in the three kinds that a profile without kernels may report: compute, exposed communication and idle.
+// Empty where the device's time is not known.
+Sums kind_shares(const SideSource& source, const Sums& by_device);
+
 // The steps as the host spent them: data loading, operators, other ranges, and the rest.
 Sums host_shares(const SideSource& source);
 

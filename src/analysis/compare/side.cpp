@@ -130,8 +130,8 @@ void Side::merge(const Side& other) {
   has_device_work |= other.has_device_work;
   peak_bytes = std::max(peak_bytes, other.peak_bytes);
   for (Sums Side::*sums :
-       {&Side::by_device, &Side::by_host, &Side::operators, &Side::modules, &Side::kernels, &Side::runtime_calls,
-        &Side::collectives, &Side::classes, &Side::stacks, &Side::allocations}) {
+       {&Side::by_device, &Side::by_kind, &Side::by_host, &Side::operators, &Side::modules, &Side::kernels,
+        &Side::runtime_calls, &Side::collectives, &Side::classes, &Side::stacks, &Side::allocations}) {
     for (const auto& [name, sum] : other.*sums) (this->*sums)[name].add(sum);
   }
 }
@@ -158,7 +158,10 @@ Side side_of(const Scope& scope, const SideOptions& options) {
     side.step_time.add_step(static_cast<double>(step.window.length()));
   }
   const std::vector<std::function<void()>> parts = {
-      [&] { side.by_device = device_shares(source); },
+      [&] {
+        side.by_device = device_shares(source);
+        side.by_kind = kind_shares(source, side.by_device);
+      },
       [&] { side.by_host = host_shares(source); },
       [&] { add_details(source, side); },
       [&] { side.stacks = stack_sums(source); },

@@ -51,8 +51,9 @@ struct Side {
   bool has_device_work = false;
   std::optional<int64_t> peak_bytes;
 
-  // Two ways of dividing the steps, each instant to one row.
+  // Three ways of dividing the steps, each instant to one row.
   Sums by_device;
+  Sums by_kind;
   Sums by_host;
   // The whole durations of what the steps launched or called.
   Sums operators, modules, kernels, runtime_calls, collectives, classes, stacks;

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/unit_costs.h"
 
 namespace opscope {
 namespace {
@@ -25,7 +26,7 @@ MeasuredCosts measured_costs(const Scope& scope) {
   const Profile& profile = scope.profile();
   MeasuredCosts measured{.in_cycles = profile.unit_costs && profile.unit_costs->in_cycles};
   for (const auto& [name, sum] : costs_by(scope, &UnitCost::op))
-    measured.by_operator.emplace(profile.strings[name], sum.work);
+    measured.by_operator[std::string(without_partition_label(profile.strings[name]))] += sum.work;
   return measured;
 }
 
@@ -167,6 +168,22 @@ Report analyse_graph(const Request& request) {
   return report;
 }
 
+int64_t nodes_measured(const Graph& graph, const MeasuredCosts& measured) {
+  return std::ranges::count_if(graph.nodes,
+                               [&](const GraphNode& node) { return measured.by_operator.contains(node.name); });
+}
+
+// Of the profiles that measured some of the graph, in the unit of the first.
+MeasuredCosts costs_on(const Graph& graph, const std::vector<MeasuredCosts>& profiles) {
+  MeasuredCosts all;
+  for (const MeasuredCosts& one : profiles) {
+    if (nodes_measured(graph, one) == 0 || (!all.by_operator.empty() && one.in_cycles != all.in_cycles)) continue;
+    all.in_cycles = one.in_cycles;
+    for (const auto& [name, work] : one.by_operator) all.by_operator[name] += work;
+  }
+  return all;
+}
+
 void add_costs(const MeasuredCosts& measured, CostedGraph& costed) {
   double total = 0;
   for (const auto& cost : measured.by_operator) total += static_cast<double>(cost.second);
@@ -189,14 +206,13 @@ const Graph& CostedGraph::graph() const {
 
 CostedGraph graph_of_run(const Request& request) {
   const Run& run = request.run();
-  MeasuredCosts measured;
+  std::vector<MeasuredCosts> measured;
   std::vector<RunEntry> candidates = run.models;
   visit_profiles(request, run, [&](const Scope& scope) -> std::function<void()> {
     const Profile& profile = scope.profile();
     return [&, costs = measured_costs(scope), seat = std::pair(profile.rank, profile.capture),
             has_graph = profile.has(Facet::kGraph)] {
-      for (const auto& cost : costs.by_operator) measured.by_operator[cost.first] += cost.second;
-      measured.in_cycles |= costs.in_cycles;
+      measured.push_back(costs);
       if (has_graph)
         candidates.push_back(*std::ranges::find(
             run.entries, seat, [](const RunEntry& entry) { return std::pair(entry.rank, entry.capture); }));
@@ -217,11 +233,10 @@ CostedGraph graph_of_run(const Request& request) {
       continue;
     }
     const Graph& graph = *profile->graph;
-    const std::pair<int64_t, size_t> fit = {
-        std::ranges::count_if(graph.nodes,
-                              [&](const GraphNode& node) { return measured.by_operator.contains(node.name); }),
-        std::ranges::count_if(graph.tensors,
-                              [](const GraphTensor& tensor) { return !tensor.quantisation.scales.empty(); })};
+    const std::pair<int64_t, size_t> fit = {nodes_measured(graph, costs_on(graph, measured)),
+                                            std::ranges::count_if(graph.tensors, [](const GraphTensor& tensor) {
+                                              return !tensor.quantisation.scales.empty();
+                                            })};
     if (!costed.owner || fit > best) std::tie(costed.owner, best) = std::pair(profile, fit);
   }
   if (!costed.owner && !request.text("model").empty())
@@ -232,7 +247,7 @@ CostedGraph graph_of_run(const Request& request) {
   if (costed.owner && !run.models.empty()) {
     for (const Warning& warning : costed.owner->warnings.all()) request.visits->note_failure(run, warning);
   }
-  add_costs(measured, costed);
+  add_costs(costs_on(costed.graph(), measured), costed);
   return costed;
 }
 

@@ -22,6 +22,13 @@ class CallCollector {
       info.members = RankSet::of(group.ranks);
       info.own_index = group.own_index;
     }
+    // A group is at least as large as the positions that its links reach.
+    for (const Transfer& one : profile.transfers) {
+      if (one.group == StringId::kEmpty || (one.source_rank && one.destination_rank)) continue;
+      GroupInfo& info = digest_.groups[group_named(one.group)];
+      const int64_t furthest = std::max(one.source_index, one.destination_index);
+      if (furthest < INT32_MAX) info.size = std::max(info.size.value_or(0), furthest + 1);
+    }
   }
 
   uint32_t kind_of(const Collective& collective) {

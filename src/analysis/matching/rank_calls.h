@@ -26,7 +26,7 @@ struct CallKind {
   std::optional<int64_t> link_bytes;  // What this rank sent over links, where the profiler says.
   std::optional<int64_t> peer;
 
-  bool is_point_to_point() const { return operation == "send" || operation == "recv" || operation == "sendrecv"; }
+  bool is_point_to_point() const { return is_between_pair(operation); }
 };
 
 inline constexpr uint32_t kNoStep = UINT32_MAX;

@@ -142,6 +142,11 @@ Report analyse_npu(const Request& request) {
         merge_tables(std::move(part.tables), report.tables);
         if (report.facts.empty()) report.facts = std::move(part.facts);
       });
+  if (profiles > 1 && !report.facts.empty()) {
+    report.facts = {{"Profiles", fmt::format("{}, told apart by Rank; --rank shows one in full", profiles)},
+                    report.facts.back()};
+    report.tables.back().text_rows = Table().text_rows;
+  }
   hide_empty_tables(report.tables);
   for (Table& table : report.tables) {
     hide_idle_columns(table, {"rank"});

@@ -45,8 +45,10 @@ Fact source_fact(const std::vector<Overview>& overviews) {
 
 Fact devices_fact(const std::vector<Overview>& overviews) {
   std::map<std::string, int64_t> counts;
+  std::set<int64_t> ranks;
   for (const Overview& one : overviews) {
-    for (const std::string& name : one.devices) counts[name] += one.capture == 0 ? 1 : 0;
+    const bool is_first_of_rank = ranks.insert(one.rank).second;
+    for (const std::string& name : one.devices) counts[name] += is_first_of_rank ? 1 : 0;
   }
   std::vector<std::string> parts;
   parts.reserve(counts.size());
@@ -84,10 +86,7 @@ Overview overview_of(const Scope& scope) {
   if (overview.steps > 0) overview.step_time = rounded_mean(total, overview.steps);
   overview.device_is_reported = profile.lacks_kernels;
   if (profile.lacks_kernels) {
-    for (const Step& step : scope.steps_or_whole()) {
-      const std::optional<DeviceTime> time = reported_device_time(profile, step.number);
-      if (time) overview.device = overview.device.value_or(DeviceTime()) += *time;
-    }
+    overview.device = reported_device_time(profile, scope.steps_or_whole());
   } else if (profile.has(Facet::kTimeline)) {
     overview.device = device_time(scope.timeline(), scope.device_work());
   }

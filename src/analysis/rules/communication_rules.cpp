@@ -47,11 +47,19 @@ Verdict check_exposed(const Inspection& run, const Limits& limits) {
   std::vector<SpanId> calls;
   std::ranges::copy_if(run.device_work(), std::back_inserter(calls),
                        [&](SpanId id) { return run.spans().kind[id] == SpanKind::kCommunication; });
+  Nanos between_pairs = 0;
+  for (const Collective* one : collectives_of(run)) {
+    if (is_between_pair(run.text(one->operation))) between_pairs += run.spans().duration[one->span];
+  }
+  const std::string_view remedy =
+      2 * between_pairs > run.time_of(calls)
+          ? "Most of it is sends and receives, as between pipeline stages: use more micro-batches, interleave the "
+            "stages, or even them out."
+          : "Overlap it: use smaller buckets, prefetch gathers, or accumulate gradients under no_sync.";
   return verdict_on(
       run, calls,
       run.bounded({.title = fmt::format("Communication that no compute covers takes {}", run.time_a_step(exposed)),
-                   .advice = "Overlap it: use smaller buckets, prefetch gathers, or accumulate gradients under "
-                             "no_sync. `opscope cluster` tells how much of it is waiting."},
+                   .advice = fmt::format("{} `opscope cluster` tells how much of it is waiting.", remedy)},
                   Change::of(calls, 0)));
 }
 

@@ -158,6 +158,7 @@ Verdict check_attention(const Inspection& run, const Limits& limits) {
   const PipeMetrics metrics(run.profile());
   if (!metrics.are_recorded()) return {.lacks = std::string(kNoCounters)};
   Headroom cases(run);
+  bool is_awkward = false;
   for (const KernelGroup& group : run.kernel_groups()) {
     const std::string_view type = run.text(group.details->operator_type);
     if (type != "FlashAttentionScore" && type != "FlashAttentionScoreGrad") continue;
@@ -173,6 +174,7 @@ Verdict check_attention(const Inspection& run, const Limits& limits) {
     if (is_known && ((query.size() == 3 ? query[2] / maxima->shape[1] : query.back()) % kFriendlySize != 0 ||
                      maxima->shape[2] % kFriendlySize != 0)) {
       cases.add(group, "the head size or sequence length is no multiple of 128");
+      is_awkward = true;
     } else {
       const bool is_backward = type.ends_with("Grad");
       cases.judge(group,
@@ -182,7 +184,8 @@ Verdict check_attention(const Inspection& run, const Limits& limits) {
     }
   }
   return cases.verdict("Flash attention has headroom or an awkward shape",
-                       "Pad the head size and sequence length to a multiple of 128.");
+                       is_awkward ? "Pad the head size and sequence length to a multiple of 128."
+                                  : "Its shapes are not the cause. Try another input layout, or a newer CANN.");
 }
 
 Verdict check_vectors(const Inspection& run, const Limits& limits) {

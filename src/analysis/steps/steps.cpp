@@ -62,6 +62,7 @@ StepTotals step_totals(const Scope& scope) {
   for (const Step& step : steps) {
     StepRow row{scope.profile().rank, scope.profile().capture, step.number,
                 step.window.start - scope.timeline().extent.start, step.window.length()};
+    row.lacks_kernels = scope.profile().lacks_kernels;
     std::ranges::transform(stages.split(step.window), row.stages.begin(), &IntervalSet::length);
     totals.rows.push_back(row);
   }
@@ -101,7 +102,7 @@ Table steps_table(const StepTotals& totals) {
   for (const StepRow& step : totals.rows) {
     Row row = {step.rank, step.capture, step.number, step.start, step.time};
     row.insert(row.end(), step.stages.begin(), step.stages.end());
-    row.insert(row.end(), {step.device_events, step.device_time});
+    row.insert(row.end(), {step.device_events, step.lacks_kernels ? Value() : Value(step.device_time)});
     table.add_row(std::move(row));
   }
   return table;

@@ -14,6 +14,7 @@ struct StepRow {
   ByStage<Nanos> stages{};
   int64_t device_events = 0;  // Launched in the step, whenever they ran.
   Nanos device_time = 0;
+  bool lacks_kernels = false;
 };
 
 // The steps of any number of profiles, and what makes their times misleading.
