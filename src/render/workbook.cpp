@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
+#include <cstring>
 #include <set>
 #include <utility>
 
@@ -24,7 +25,8 @@ constexpr int64_t kLargestExactNumber = 999'999'999'999'999;  // Spreadsheets ke
 // The library keeps its sheets in temporary files, and goes on when a write to one fails. Only errno tells.
 void check_status(lxw_error status) {
   if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)
-    throw_system_error("temporary folder", "cannot write the workbook's sheets (TMPDIR names another folder)");
+    throw Error(fmt::format("cannot write the workbook's sheets to the temporary folder: {}. TMPDIR names another",
+                            std::strerror(errno)));
   if (status != LXW_NO_ERROR) throw Error(fmt::format("cannot write the workbook: {}", lxw_strerror(status)));
 }
 
