@@ -1,5 +1,6 @@
 #include "render/workbook.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -22,12 +23,30 @@ namespace {
 constexpr size_t kLongestCell = 32'767, kLongestSheetName = 31;
 constexpr int64_t kLargestExactNumber = 999'999'999'999'999;  // Spreadsheets keep 15 digits.
 
-// The library keeps its sheets in temporary files, and goes on when a write to one fails. Only errno tells.
 void check_status(lxw_error status) {
-  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)
-    throw Error(fmt::format("cannot write the workbook's sheets to the temporary folder: {}. TMPDIR names another",
-                            std::strerror(errno)));
   if (status != LXW_NO_ERROR) throw Error(fmt::format("cannot write the workbook: {}", lxw_strerror(status)));
+}
+
+[[noreturn]] void refuse_temporary_folder(int cause) {
+  throw Error(fmt::format("cannot write the workbook's sheets to the temporary folder: {}; TMPDIR names another",
+                          std::strerror(cause)));
+}
+
+// The library goes on when a write to a temporary file fails. On closing, it copies each sheet's rows to one more.
+void check_temporary_files(const std::vector<lxw_worksheet*>& sheets) {
+  constexpr off_t kOtherParts = 128 << 10;
+  off_t largest = 0;
+  for (const lxw_worksheet* sheet : sheets) {
+    FILE* rows = sheet->optimize_tmpfile;
+    errno = ENOSPC;  // For a write that failed earlier.
+    if (std::fflush(rows) != 0 || std::ferror(rows) != 0) refuse_temporary_folder(errno);
+    largest = std::max(largest, ftello(rows));
+  }
+  FILE* trial = lxw_tmpfile(std::getenv("TMPDIR"));
+  if (trial == nullptr) refuse_temporary_folder(errno);
+  const int cause = posix_fallocate(fileno(trial), 0, largest + kOtherParts);
+  static_cast<void>(std::fclose(trial));
+  if (cause != 0) refuse_temporary_folder(cause);
 }
 
 // Valid in XML, and at most `limit` bytes long.
@@ -51,14 +70,14 @@ struct Workbook::State {
   // The library writes only to a path, so it gets the path of a file in memory.
   int file = memfd_create("workbook", MFD_CLOEXEC);
   lxw_workbook* workbook = nullptr;
-  lxw_worksheet* sheet = nullptr;
+  lxw_worksheet* sheet = nullptr;  // The one being written.
+  std::vector<lxw_worksheet*> sheets;
   std::vector<lxw_format*> formats = {nullptr};
   std::set<std::string> sheet_names;
   std::vector<std::vector<char>> buffers;
 };
 
 Workbook::Workbook() : state_(std::make_unique<State>()) {
-  errno = 0;
   lxw_workbook_options options{.constant_memory = LXW_TRUE, .tmpdir = std::getenv("TMPDIR")};
   state_->workbook = workbook_new_opt(fmt::format("/proc/self/fd/{}", state_->file).c_str(), &options);
   if (state_->workbook == nullptr) check_status(LXW_ERROR_MEMORY_MALLOC_FAILED);
@@ -93,7 +112,8 @@ void Workbook::add_sheet(std::string_view name) {
     unique = cell_string(base, kLongestSheetName - suffix.size()) + suffix;
   }
   state_->sheet = workbook_add_worksheet(state_->workbook, unique.c_str());
-  if (state_->sheet == nullptr) check_status(LXW_ERROR_CREATING_TMPFILE);
+  if (state_->sheet == nullptr) refuse_temporary_folder(errno);
+  state_->sheets.push_back(state_->sheet);
   // Rows go to a temporary file, by default in writes of 4 KiB.
   std::vector<char>& buffer = state_->buffers.emplace_back(256 << 10);
   static_cast<void>(std::setvbuf(state_->sheet->optimize_tmpfile, buffer.data(), _IOFBF, buffer.size()));
@@ -129,6 +149,7 @@ void Workbook::write_merged(size_t row, size_t first_column, size_t last_column,
 }
 
 std::string Workbook::finish() {
+  check_temporary_files(state_->sheets);
   check_status(workbook_close(std::exchange(state_->workbook, nullptr)));
   std::string bytes(lseek(state_->file, 0, SEEK_END), '\0');
   if (pread(state_->file, bytes.data(), bytes.size(), 0) != std::ssize(bytes)) check_status(LXW_ERROR_READING_TMPFILE);

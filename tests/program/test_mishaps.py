@@ -53,7 +53,7 @@ class MishapTest(ProgramTest):
 
         if within("4k", "true").returncode != 0:
             self.skipTest("a small file system cannot be mounted here")
-        for size in ("4k", "64k", "256k"):
+        for size in ("4k", "16k", "64k"):
             result = within(size, OPSCOPE, "report", EXAMPLE, "-o", out)
             self.assertEqual((result.returncode, out.exists()), (2, False))
             self.assertRegex(result.stderr, b"temporary folder: .*No space left")
