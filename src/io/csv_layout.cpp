@@ -132,7 +132,7 @@ std::optional<CsvLayout> find_csv_layout(std::string_view text, const HeaderTest
       if (!test(header)) continue;
       CsvLayout layout{.header = std::move(header), .separator = separator, .rows_start = next};
       const std::string_view rows = text.substr(next);
-      vote_on_decimal_mark(is_utf8(rows) ? std::string(rows) : from_code_page(rows, CodePage::kWestern), layout);
+      vote_on_decimal_mark(is_utf8(rows) ? std::string(rows) : from_windows_1252(rows), layout);
       return layout;
     }
     start = next;

@@ -68,20 +68,8 @@ class CarriageReturnSource : public ByteSource {
 
 bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
-// A Chinese character is two high bytes. An accented letter is one, and two in a row have a plain letter after them.
-CodePage guess_code_page(std::string_view text) {
-  const auto is_high = [](char c) { return static_cast<uint8_t>(c) >= 0x80; };
-  for (auto run = std::ranges::find_if(text, is_high); run != text.end();) {
-    const auto end = std::find_if_not(run, text.end(), is_high);
-    const bool is_in_word = end != text.end() && *end >= 'a' && *end <= 'z';
-    if (end - run >= 4 || (end - run == 2 && !is_in_word)) return CodePage::kChinese;
-    run = std::find_if(end, text.end(), is_high);
-  }
-  return CodePage::kWestern;
-}
-
-std::string from_code_page(std::string_view text, CodePage page) {
-  const iconv_t converter = iconv_open("UTF-8", page == CodePage::kChinese ? "GBK" : "WINDOWS-1252");
+std::string from_windows_1252(std::string_view text) {
+  const iconv_t converter = iconv_open("UTF-8", "WINDOWS-1252");
   if (reinterpret_cast<intptr_t>(converter) == -1) return valid_utf8(text);
   constexpr std::string_view kReplacement = "\uFFFD";
   std::string bytes(text), converted(kReplacement.size() * text.size(), '\0');

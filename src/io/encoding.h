@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-
 #include "io/byte_source.h"
 
 namespace opscope {
@@ -11,12 +9,8 @@ std::unique_ptr<ByteSource> as_utf8(std::unique_ptr<ByteSource> source);
 
 bool is_utf8(std::string_view text);
 
-// What a spreadsheet's plain "CSV" is in, on a Western and on a Chinese Windows.
-enum class CodePage : uint8_t { kWestern, kChinese };
-
-CodePage guess_code_page(std::string_view text);
-// Bytes that the code page lacks become U+FFFD.
-std::string from_code_page(std::string_view text, CodePage page);
+// For a spreadsheet's plain "CSV" on a Western Windows. Bytes that the code page lacks become U+FFFD.
+std::string from_windows_1252(std::string_view text);
 
 // Where lines end in a carriage return alone, as spreadsheets for the Mac save them, turns those into line feeds.
 std::unique_ptr<ByteSource> with_line_feeds(std::unique_ptr<ByteSource> source);

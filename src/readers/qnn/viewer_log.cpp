@@ -46,6 +46,15 @@ bool add_entry(Block& block, size_t level, std::string_view name, std::optional<
   return true;
 }
 
+// Text that was copied from a web page has no-break spaces.
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view kNoBreak = "\u00A0";
+  std::string plain;
+  for (size_t at = 0; (at = text.find(kNoBreak)) != text.npos; text.remove_prefix(at + kNoBreak.size()))
+    plain.append(text.substr(0, at)) += ' ';
+  return plain.append(text);
+}
+
 // "conv" of "conv:OpId_21 (cycles)", and "Input" of "Input OpId_2 (cycles)".
 std::string_view operator_name(std::string_view event) {
   const size_t id = event.rfind("OpId_");
@@ -155,7 +164,7 @@ void read_viewer_csv(const InputFile& file, Progress* progress, Profile& profile
 
 void read_viewer_text(const InputFile& file, Progress* progress, Profile& profile, Recording& recording) {
   constexpr size_t kIndent = 4;
-  const std::string text = read_whole_text(file, progress);
+  const std::string text = with_plain_spaces(read_whole_text(file, progress));
   std::vector<Block> blocks;
   bool is_executing = false;
   for (const std::string_view line : split(text, '\n')) {

@@ -73,12 +73,12 @@ TEST(CsvRows, TakesMarksInWholeNumbersForThousandsUnlessACellShowsOtherwise) {
   EXPECT_EQ(first("ns,x\n4.100,1\n"), 4);
 }
 
-TEST(CsvRows, ReadsTheCodePagesOfWindows) {
+TEST(CsvRows, ReadsWhatIsNotUtf8AsWindows1252) {
   EXPECT_EQ(read_rows("Name;Time(us)\nGr\xF6\xDF"
                       "e;4\xA0"
                       "100,5\n"),
             "Größe=4100500 table.not_utf8:1");
-  EXPECT_EQ(read_rows("Name,Time(us)\n\xBE\xED\xBB\xFD,1\na\x81,2\n"), "卷积=1000 a\uFFFD=2000 table.not_utf8:2");
+  EXPECT_EQ(read_rows("Name,Time(us)\n\x80,1\na\x81,2\n"), "€=1000 a\uFFFD=2000 table.not_utf8:2");
 }
 
 TEST(CsvRows, NoticesTimesCutToFifteenDigits) {

@@ -119,8 +119,8 @@ TEST(ViewerLog, NamesATimeThatIsNoNumber) {
             "table.bad_cell");
 }
 
-TEST(ViewerLog, TextMayBeIndentedWithTabs) {
-  for (const std::string_view indent : {"    ", "\t"}) {
+TEST(ViewerLog, TextMayBeIndentedWithTabsOrNoBreakSpaces) {
+  for (const std::string_view indent : {"    ", "\t", "\u00A0 \u00A0 "}) {
     const std::string log = fmt::format(
         "Log File Created: today\nExecute Stats (Each Inference):\nExecute Stat 1\nAccelerator (execute) time (cycles) "
         ": 7 cycles\n{}conv:OpId_1 (cycles) : 7 cycles\n",
