@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <fstream>
 
 #include "base/error.h"
 #include "load/open_run.h"
@@ -70,7 +71,7 @@ TEST(Runs, AFileThatChangesWhileItIsReadIsRefusedUnlessItOnlyGrew) {
     std::filesystem::last_write_time(path, std::filesystem::last_write_time(path) - std::chrono::hours(1));
     const std::unique_ptr<ByteSource> source = InputFile(path, std::ssize(before)).open_stored(nullptr);
     source->take(100);
-    folder.write("file", after);
+    std::ofstream(path) << after;
     return source->take(20'000);
   };
   EXPECT_EQ(rest_after(before + "more"), before.substr(100));

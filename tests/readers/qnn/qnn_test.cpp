@@ -122,7 +122,8 @@ TEST(ViewerLog, NamesATimeThatIsNoNumber) {
 TEST(ViewerLog, TextMayBeIndentedWithTabsOrNoBreakSpaces) {
   for (const std::string_view indent : {"    ", "\t", "\u00A0 \u00A0 "}) {
     const std::string log = fmt::format(
-        "Log File Created: today\nExecute Stats (Each Inference):\nExecute Stat 1\nAccelerator (execute) time (cycles) "
+        "Log File Created: today\nqnn-net-run v2\nExecute Stats (Each Inference):\nExecute Stat 1\nAccelerator "
+        "(execute) time (cycles) "
         ": 7 cycles\n{}conv:OpId_1 (cycles) : 7 cycles\n",
         indent);
     EXPECT_EQ(cells(answer_on("npu", log), "npu_operators", {"name", "work_cycles"}), "conv,7\n");
