@@ -38,7 +38,7 @@ std::vector<Fact> cluster_facts(const Cluster& cluster, const Report& report) {
     if (finding.rule == "cluster.straggler") stragglers.push_back(fmt::format("rank {}", *finding.rank));
   }
   double waited = 0, time = 0;
-  for (size_t row = 0; row < ranks.rows.size(); ++row) waited += *ranks.at(row, "waited_ns").number();
+  for (size_t row = 0; row < ranks.rows.size(); ++row) waited += ranks.at(row, "waited_ns").number().value_or(0);
   for (uint32_t profile = 0; profile < cluster.calls.size(); ++profile)
     time += static_cast<double>(cluster.mean_step(profile)) * cluster.calls[profile].steps.size();
   const int64_t stages = std::ranges::max(cluster.stages) + 1;
@@ -48,7 +48,8 @@ std::vector<Fact> cluster_facts(const Cluster& cluster, const Report& report) {
           {"Ranks", fmt::format("{}{}", grouped_digits(std::ssize(ranks.rows)),
                                 stages > 1 ? fmt::format(", in {} pipeline stages", stages) : "")},
           {"Collectives", fmt::format("{} matched across ranks", grouped_digits(shared))},
-          {"Waiting", fmt::format("{} of step time", human_percent(time > 0 ? 100 * waited / time : 0))}};
+          {"Waiting", shared == 0 ? "cannot tell"
+                                  : fmt::format("{} of step time", human_percent(time > 0 ? 100 * waited / time : 0))}};
 }
 
 Report analyse_cluster(const Request& request) {
@@ -68,7 +69,7 @@ Report analyse_cluster(const Request& request) {
   if (ranks.rows.size() > ranks.text_rows) ranks.sort({descending("caused_wait_ns")});
   for (Table& table : report.tables) hide_idle_columns(table);
   hide_empty_tables(report.tables);
-  if (!ranks.rows.empty())
+  if (!ranks.rows.empty() && !ranks.at(0, "waited_ns").is_null())
     report.charts = {
         {.title = "Waiting by rank", .table = "ranks", .x = "rank", .y = {"caused_wait_ns", "waited_ns"}, .limit = 8}};
   return report;

@@ -276,7 +276,7 @@ TEST_F(AscendFolder, AGroupIsAsLargeAsItsLinksShowAndAbsentRanksAreNotGuessed) {
   EXPECT_EQ(cells(report, "bandwidth", {"group_size"}), "8\n");
   EXPECT_EQ(cells(report, "link_matrix", {"source_rank", "destination_rank"}), "");
   EXPECT_EQ(cells(report, "ranks", {"waited_ns", "caused_wait_ns"}), ",\n");
-  EXPECT_EQ(report["findings"].items.at(0)["title"].text, "There is no readable profile of ranks 0-1, 3-7");
+  EXPECT_EQ(report["findings"].items.at(0)["title"].text, "There is no readable profile of ranks 0, 1, 3-7");
 }
 
 TEST_F(AscendFolder, ATableCutToFifteenDigitsStillJoinsItsTrace) {
