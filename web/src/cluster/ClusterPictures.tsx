@@ -67,7 +67,10 @@ function RanksBySteps({ rows }: { rows: RankStep[] }) {
         describe={({ figures }) => [
           ["Rank", figures.rank],
           ["Step", figures.step],
-          ...FIGURES.filter(({ value }) => figures[value] != null).map(({ value, label }): [string, string] => [label, formatDuration(figures[value] ?? 0)]),
+          ...FIGURES.filter(({ value }) => figures[value] != null).map(({ value, label }): [string, string] => [
+            label,
+            formatDuration(figures[value] ?? 0),
+          ]),
         ]}
         onPick={({ column }) => openTimeline(column)}
       />
