@@ -69,7 +69,7 @@ class CarriageReturnSource : public ByteSource {
 bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
 std::string from_windows_1252(std::string_view text) {
-  const iconv_t converter = iconv_open("UTF-8", "WINDOWS-1252");
+  iconv_t converter = iconv_open("UTF-8", "WINDOWS-1252");
   if (reinterpret_cast<intptr_t>(converter) == -1) return valid_utf8(text);
   constexpr std::string_view kReplacement = "\uFFFD";
   std::string bytes(text), converted(kReplacement.size() * text.size(), '\0');
