@@ -53,7 +53,8 @@ def median_of(column: str, *arguments: object) -> float:
 
 
 def main() -> None:
-    data = argument_parser(__doc__).parse_args().data
+    options = argument_parser(__doc__).parse_args()
+    data = options.data
     data.mkdir(parents=True, exist_ok=True)
     before, after = data / "before.json", data / "after.json"
     fixes: list[tuple[str, dict[str, Any], dict[str, Any], list[str]]] = [
@@ -62,11 +63,16 @@ def main() -> None:
         ("convolve half the rows", {"side": 256}, {"side": 128}, ["--speed-up", "aten::conv2d=2"]),
     ]
     for name, old, new, flags in fixes:
-        record(before, **old)
-        record(after, **new)
-        predicted, measured = median_of("predicted_ns", "whatif", before, *flags), median_of("time_ns", "steps", after)
-        print(f"{name:<26} before {median_of('time_ns', 'steps', before):6.1f} ms, predicted {predicted:6.1f}, "
-              f"measured {measured:6.1f}, error {predicted / measured - 1:+.0%}")
+        rounds = []
+        for _ in range(options.repeats):
+            record(before, **old)
+            record(after, **new)
+            rounds.append((median_of("time_ns", "steps", before), median_of("predicted_ns", "whatif", before, *flags),
+                           median_of("time_ns", "steps", after)))
+        recorded, predicted, measured = map(statistics.median, zip(*rounds))
+        errors = [guess / truth - 1 for _, guess, truth in rounds]
+        print(f"{name:<26} before {recorded:6.1f} ms, predicted {predicted:6.1f}, measured {measured:6.1f}, "
+              f"error {predicted / measured - 1:+.0%} (each pair: {min(errors):+.0%} to {max(errors):+.0%})")
 
 
 if __name__ == "__main__":
