@@ -63,13 +63,13 @@ def main() -> None:
         ("convolve half the rows", {"side": 256}, {"side": 128}, ["--speed-up", "aten::conv2d=2"]),
     ]
     for name, old, new, flags in fixes:
-        rounds = []
+        rounds: list[tuple[float, float, float]] = []
         for _ in range(options.repeats):
             record(before, **old)
             record(after, **new)
             rounds.append((median_of("time_ns", "steps", before), median_of("predicted_ns", "whatif", before, *flags),
                            median_of("time_ns", "steps", after)))
-        recorded, predicted, measured = map(statistics.median, zip(*rounds))
+        recorded, predicted, measured = (statistics.median(row[at] for row in rounds) for at in range(3))
         errors = [guess / truth - 1 for _, guess, truth in rounds]
         print(f"{name:<26} before {recorded:6.1f} ms, predicted {predicted:6.1f}, measured {measured:6.1f}, "
               f"error {predicted / measured - 1:+.0%} (each pair: {min(errors):+.0%} to {max(errors):+.0%})")
