@@ -55,6 +55,7 @@ void Ties::resolve(const std::vector<SpanId>& final_spans, const std::vector<Tra
     std::array<KeyedSpans, 2> bound;
     parallel_for(2, [&](size_t end) {
       for (KeyedSpan& keyed : by_span_[kind][end]) keyed.span = final_spans[keyed.span];
+      std::erase_if(by_span_[kind][end], [](KeyedSpan keyed) { return keyed.span == kNoSpan; });
       bound[end].reserve(by_point_[kind][end].size());
       for (const auto& keyed : by_point_[kind][end]) {
         const SpanId span = bind_point(timeline, final_tracks[keyed.second.track], keyed.second);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <numeric>
+#include <utility>
 
 #include "base/adaptive_sort.h"
 #include "base/error.h"
@@ -14,6 +16,10 @@ namespace opscope {
 namespace {
 
 constexpr double kLongestTotal = 0x1p61;  // So that no sum of durations can overflow.
+constexpr TrackId kLeftOut = UINT32_MAX;
+
+constexpr Problem kStrayTime{
+    "trace.stray_time", "Events over 30 days from the rest are on another clock, and were left out of all figures."};
 
 template <typename Cell, typename Index>
 void gather(std::vector<Cell>& column, const std::vector<Index>& order) {
@@ -23,9 +29,10 @@ void gather(std::vector<Cell>& column, const std::vector<Index>& order) {
   column = std::move(ordered);
 }
 
+// What `order` lacks of the `count` indices gets the largest value.
 template <typename Index>
-std::vector<Index> inverse(const std::vector<Index>& order) {
-  std::vector<Index> positions(order.size());
+std::vector<Index> inverse(const std::vector<Index>& order, size_t count) {
+  std::vector<Index> positions(count, std::numeric_limits<Index>::max());
   for (Index position = 0; position < order.size(); ++position) positions[order[position]] = position;
   return positions;
 }
@@ -69,10 +76,7 @@ SpanId TimelineBuilder::add_span(const NewSpan& span) {
   return spans.size() - 1;
 }
 
-void TimelineBuilder::add_step(int64_t number, Interval window) {
-  Interval& known = steps_.try_emplace(number, window).first->second;
-  known = hull(known, window);
-}
+void TimelineBuilder::add_step(int64_t number, Interval window) { step_windows_.push_back({number, window}); }
 
 void TimelineBuilder::add_counter_sample(StringId process, StringId name, Nanos time, double value) {
   const auto found = counter_ids_.try_emplace({process, name}, timeline_.counters.size());
@@ -86,15 +90,35 @@ void TimelineBuilder::finish(const std::function<void(Timeline&)>& repair) {
   const std::vector<Nanos>& durations = timeline_.spans.duration;
   if (std::accumulate(durations.begin(), durations.end(), 0.0) > kLongestTotal)
     throw FileError(profile_.file, "its durations add up to over 70 years");
+  leave_out_strays();
   order_tracks();
   order_spans();
   if (repair) repair(timeline_);
   nest_spans(timeline_);
   std::move(ties_).resolve(final_spans_, final_tracks_, timeline_);
-  for (const auto& step : steps_) timeline_.steps.push_back({step.first, step.second});
-  std::ranges::stable_sort(timeline_.steps, {}, [](const Step& step) { return step.window.start; });
+  finish_steps();
   finish_counters();
   find_extent();
+}
+
+// One event at time 0 among Unix times would make the profile last for decades, and sums of that overflow.
+void TimelineBuilder::leave_out_strays() {
+  Spans& spans = timeline_.spans;
+  if (spans.size() == 0) return;
+  const auto [first, last] = std::ranges::minmax(spans.start);
+  if (last - first <= kLongestDuration) return;
+  std::vector<Nanos> starts = spans.start;
+  const auto middle = starts.begin() + std::ssize(starts) / 2;
+  std::ranges::nth_element(starts, middle);
+  const Interval reach{*middle - kLongestDuration, *middle + kLongestDuration + 1};
+  for (const SpanId id : spans.all()) {
+    if (reach.contains(spans.start[id])) continue;
+    --timeline_.tracks[std::exchange(spans.track[id], kLeftOut)].spans.last;
+    profile_.warnings.report(kStrayTime);
+  }
+  std::erase_if(step_windows_, [&](const Step& step) {
+    return !reach.contains(step.window.start) || step.window.end > reach.end + kLongestDuration;
+  });
 }
 
 // Host tracks, then devices, then the profiler's own; within each by process and thread.
@@ -111,7 +135,7 @@ void TimelineBuilder::order_tracks() {
     return a.kind < b.kind;
   });
   gather(tracks, order);
-  final_tracks_ = inverse(order);
+  final_tracks_ = inverse(order, order.size());
   SpanId next = 0;
   for (Track& track : tracks) {
     track.spans = {next, static_cast<SpanId>(next + track.spans.size())};
@@ -124,10 +148,14 @@ void TimelineBuilder::order_tracks() {
 
 void TimelineBuilder::order_spans() {
   Spans& spans = timeline_.spans;
-  std::vector<SpanId> order(spans.size()), next;
+  const size_t added = spans.size();
+  std::vector<SpanId> order(timeline_.tracks.empty() ? 0 : timeline_.tracks.back().spans.last), next;
   next.reserve(timeline_.tracks.size());
   for (const Track& track : timeline_.tracks) next.push_back(track.spans.first);
-  for (const SpanId id : spans.all()) order[next[final_tracks_[spans.track[id]]]++] = id;
+  for (const SpanId id : spans.all()) {
+    if (spans.track[id] != kLeftOut) order[next[final_tracks_[spans.track[id]]]++] = id;
+  }
+  spans.track.resize(order.size());
 
   parallel_for(timeline_.tracks.size(), [&](size_t track) {
     const SpanRange range = timeline_.tracks[track].spans;
@@ -149,9 +177,19 @@ void TimelineBuilder::order_spans() {
                                                      [&] {
                                                        gather(spans.duration, order);
                                                        gather(spans.kind, order);
-                                                       final_spans_ = inverse(order);
+                                                       final_spans_ = inverse(order, added);
                                                      }};
   parallel_for(jobs.size(), [&](size_t job) { jobs[job](); });
+}
+
+void TimelineBuilder::finish_steps() {
+  std::map<std::optional<int64_t>, Interval> windows;
+  for (const Step& step : step_windows_) {
+    Interval& known = windows.try_emplace(step.number, step.window).first->second;
+    known = hull(known, step.window);
+  }
+  for (const auto& step : windows) timeline_.steps.push_back({step.first, step.second});
+  std::ranges::stable_sort(timeline_.steps, {}, [](const Step& step) { return step.window.start; });
 }
 
 void TimelineBuilder::finish_counters() {

@@ -42,14 +42,17 @@ class TimelineBuilder {
 
   // `repair` may shorten spans once they are in order, before they are nested.
   void finish(const std::function<void(Timeline&)>& repair = {});
+  // kNoSpan for a span that finish() left out, because it is over kLongestDuration from the middle one.
   SpanId final_span(SpanId provisional) const { return provisional == kNoSpan ? kNoSpan : final_spans_[provisional]; }
   TrackId final_track(TrackId provisional) const { return final_tracks_[provisional]; }
 
  private:
   using TrackKey = std::tuple<TrackKind, StringId, StringId>;
 
+  void leave_out_strays();
   void order_tracks();
   void order_spans();
+  void finish_steps();
   void finish_counters();
   void find_extent();
 
@@ -59,7 +62,7 @@ class TimelineBuilder {
   std::map<StringId, StringId> process_names_;
   std::map<std::pair<StringId, StringId>, StringId> thread_names_;
   std::map<std::pair<StringId, StringId>, size_t> counter_ids_;
-  std::map<int64_t, Interval> steps_;
+  std::vector<Step> step_windows_;
   Ties ties_;
   std::vector<SpanId> final_spans_;
   std::vector<TrackId> final_tracks_;

@@ -167,6 +167,15 @@ TEST_F(ExportedTrace, SaysWhenItIsDamagedOrNewer) {
   EXPECT_EQ(codes(load_text(text.substr(0, text.find("gemm")))->warnings.all()), "trace.truncated:1");
 }
 
+TEST_F(ExportedTrace, LeavesOutAKernelThatWasMovedToAnotherClock) {
+  export_trace(open_run({input_}), {.ranks = {0}}, output_);
+  std::string text = read_text(output_);
+  text.insert(text.find("\"ts\":", text.find("\"X\",\"name\":\"gemm")) + 5, "170000000000");
+  const auto profile = load_text(text);
+  EXPECT_EQ(codes(profile->warnings.all()), "trace.stray_time:1");
+  EXPECT_EQ(profile->timeline.spans.size(), load_path(output_)->timeline.spans.size() - 1);
+}
+
 TEST_F(ExportedTrace, FailsWithoutLeavingAFile) {
   EXPECT_THAT(run_program({"export", input_}).err, HasSubstr("-o FILE.json or -o FILE.sqlite"));
   EXPECT_THAT(run_program({"export", input_, "-o", folder_.path() + "/out.txt"}).err, HasSubstr("names no format"));

@@ -58,6 +58,13 @@ std::shared_ptr<const Profile> load_text(std::string_view content, const ReadOpt
   return load_path(folder.write("input", content), options);
 }
 
+SpanId span_named(const Profile& profile, std::string_view name) {
+  for (const SpanId id : profile.timeline.spans.all()) {
+    if (profile.name_of(id) == name) return id;
+  }
+  throw std::out_of_range(std::string(name));
+}
+
 std::string codes(const std::vector<Warning>& warnings) {
   std::vector<std::string> parts;
   parts.reserve(warnings.size());

@@ -45,6 +45,9 @@ class TempFolder {
 std::shared_ptr<const Profile> load_path(const std::string& path, const ReadOptions& options = {});
 std::shared_ptr<const Profile> load_text(std::string_view content, const ReadOptions& options = {});
 
+// The first of that name. It throws if there is none.
+SpanId span_named(const Profile& profile, std::string_view name);
+
 // "code:count" for each warning, with spaces between.
 std::string codes(const std::vector<Warning>& warnings);
 

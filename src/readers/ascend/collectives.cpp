@@ -214,12 +214,13 @@ void Collectives::find_transfers_in_pieces() {
       }
     }
     const std::optional<Transfer>& moved = known.first->second;
-    if (!moved || profile.strings[piece.name].starts_with("Notify")) continue;
+    const SpanId span = capture_.builder.final_span(collective.span);
+    if (!moved || span == kNoSpan || profile.strings[piece.name].starts_with("Notify")) continue;
     const auto operation = operations.try_emplace(parent);
     if (operation.second)
       operation.first->second = profile.strings.intern(operation_of(profile.strings[collective.name]));
     Transfer& transfer = profile.transfers.emplace_back(*moved);
-    transfer.step = step_of(capture_.builder.final_span(collective.span), profile.timeline);
+    transfer.step = step_of(span, profile.timeline);
     transfer.operation = operation.first->second;
     transfer.group = collective.group;
     // An RDMA task only posts the transfer, so its duration says nothing.
@@ -263,7 +264,8 @@ void Collectives::finish() {
   find_peers_in_pieces();
   absl::flat_hash_map<size_t, std::vector<Packets>> copies = copies_by_task();
   for (size_t index = 0; index < capture_.tasks.size(); ++index) {
-    if (capture_.tasks[index].kind != SpanKind::kCommunication) continue;
+    const Task& task = capture_.tasks[index];
+    if (task.kind != SpanKind::kCommunication || capture_.builder.final_span(task.span) == kNoSpan) continue;
     profile.collectives.emplace_back(describe(index)).copies = std::move(copies[index]);
   }
   std::ranges::stable_sort(profile.collectives, {},

@@ -57,7 +57,8 @@ void refine_operators(Capture& capture) {
 
   std::vector<bool> is_launch(capture.strings.size());
   for (const Task& task : capture.tasks) {
-    const SpanId cause = spans.cause[capture.builder.final_span(task.span)];
+    const SpanId span = capture.builder.final_span(task.span);
+    const SpanId cause = span == kNoSpan ? kNoSpan : spans.cause[span];
     if (cause == kNoSpan || is_launch[index_of(spans.name[cause])]) continue;
     is_launch[index_of(spans.name[cause])] = is_plain(cause) && is_inside(cause, SpanKind::kOperator);
   }

@@ -81,7 +81,7 @@ void add_device_steps(Capture& capture) {
   for (const auto& [number, window] : capture.iterations) capture.builder.add_step(number, window);
   if (!capture.iterations.empty()) return;
 
-  std::map<int64_t, Interval> windows;
+  std::map<int64_t, Interval> collectives;
   const std::vector<ReportedStep>& reported = capture.profile.reported_steps;
   const bool labelled = std::ranges::any_of(capture.tasks, [](const Task& task) { return task.step != kUnknown; });
   // Some kernel tables have no column of steps, but the step table may show that there was just one.
@@ -89,13 +89,16 @@ void add_device_steps(Capture& capture) {
   for (const Task& task : capture.tasks) {
     const int64_t step = labelled ? task.step : only_step;
     if (step == kUnknown || !is_device_work(task.kind)) continue;
-    Interval& window = windows.try_emplace(step, Interval{task.start, task.end()}).first->second;
-    window = hull(window, {task.start, task.end()});
+    const Interval time{task.start, task.end()};
+    if (capture.profile.lacks_kernels) {
+      // The time from a step's first collective to its last is not its length.
+      Interval& window = collectives.try_emplace(step, time).first->second;
+      window = hull(window, time);
+    } else {
+      capture.builder.add_step(step, time);
+    }
   }
-  if (capture.profile.lacks_kernels && !reported.empty()) return add_reported_steps(windows, capture);
-  // The time from a step's first collective to its last is not its length.
-  if (capture.profile.lacks_kernels) return;
-  for (const auto& [number, window] : windows) capture.builder.add_step(number, window);
+  if (capture.profile.lacks_kernels) add_reported_steps(collectives, capture);
 }
 
 }  // namespace opscope::ascend

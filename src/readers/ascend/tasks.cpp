@@ -177,7 +177,8 @@ void place_tasks(Capture& capture) {
 void finish_metrics(Capture& capture) {
   std::vector<std::pair<SpanId, uint32_t>> rows;
   for (const Task& task : capture.tasks) {
-    if (task.metrics != kNoMetrics) rows.emplace_back(capture.builder.final_span(task.span), task.metrics);
+    const SpanId span = capture.builder.final_span(task.span);
+    if (task.metrics != kNoMetrics && span != kNoSpan) rows.emplace_back(span, task.metrics);
   }
   std::ranges::sort(rows);
   Metrics& metrics = capture.profile.metrics;

@@ -61,10 +61,15 @@ class ProfileReader {
     return true;
   }
 
-  Profile finish() && {
+  Profile finish(const std::string& file) && {
+    profile_.file = file;
+    profile_.warnings.set_file(file);
     builder_.finish();
     Timeline& timeline = profile_.timeline;
-    for (const auto& link : causes_) timeline.spans.cause[builder_.final_span(link.first)] = find_span(link.second);
+    for (const auto& link : causes_) {
+      const SpanId effect = builder_.final_span(link.first);
+      if (effect != kNoSpan) timeline.spans.cause[effect] = find_span(link.second);
+    }
     profile_lists(records_, profile_, timeline.steps, profile_.memory, profile_.metrics);
     drop_loose_ends();
     cover_steps(timeline);
@@ -155,11 +160,11 @@ std::vector<Profile> read_exported(const std::vector<InputFile>& files, const Re
   if (readers.empty()) throw FileError(whole.file, "it is an exported trace, but holds no profile");
   std::vector<Profile> profiles;
   for (std::unique_ptr<ProfileReader>& reader : readers) {
-    profiles.push_back(std::move(*reader).finish());
-    profiles.back().file = whole.file;
+    profiles.push_back(std::move(*reader).finish(whole.file));
     reader.reset();
   }
-  profiles.back().warnings = whole.warnings;
+  for (const Warning& one : whole.warnings.all())
+    profiles.back().warnings.report({one.code, one.message}, one.offset, one.count);
   return profiles;
 }
 

@@ -48,14 +48,6 @@ inline std::string collectives(const Profile& profile) {
   return text;
 }
 
-inline SpanId span_named(const Profile& profile, std::string_view name) {
-  for (const SpanId id : profile.timeline.spans.all()) {
-    if (profile.name_of(id) == name) return id;
-  }
-  ADD_FAILURE() << "no span " << name;
-  return 0;
-}
-
 inline std::optional<double> metric(const Profile& profile, std::string_view kernel, std::string_view name) {
   return profile.metrics.value(span_named(profile, kernel), profile.strings.find(name).value_or(StringId::kEmpty));
 }

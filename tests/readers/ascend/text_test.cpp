@@ -162,6 +162,18 @@ TEST(AscendTrace, CountsOnlyKernelsCopiesAndCollectivesThoughProcessesAreNamedLa
   EXPECT_EQ(device_work(*load_text(trace_view(), {.piece_bytes = 200})), kTraceWork);
 }
 
+TEST_F(AscendFolder, LeavesOutTasksOnAnotherClock) {
+  add("kernel_details.csv", std::string(kKernelTable) +
+                                "7,4,Lost,Relu,AI_VECTOR_CORE,5.000,10,8,N/A,FLOAT,1.0,0.5,N/A\r\n"
+                                "7,4,hcom_allReduce__612_6_1,hcom_allReduce_,HCCL,20.000,70,0,N/A,N/A,N/A,N/A,N/A\r\n");
+  const std::shared_ptr<const Profile> profile = load();
+  EXPECT_EQ(codes(profile->warnings.all()), "trace.stray_time:2");
+  EXPECT_EQ(profile->collectives.size(), 1);
+  EXPECT_EQ(profile->metrics.span.size(), 2);
+  ASSERT_EQ(profile->timeline.steps.size(), 1);
+  EXPECT_EQ(profile->timeline.steps[0].window.length(), 200'000 - 100'001);
+}
+
 TEST(AscendTrace, KeepsWhatAnUnclosedFileHasEvenWithoutProcessNames) {
   const std::shared_ptr<const Profile> profile = load_text("[" + unnamed_events() + ",");
   EXPECT_EQ(codes(profile->warnings.all()), "trace.unclosed_array:1");

@@ -19,6 +19,25 @@ TEST(Phases, BeginsAndEndsPairAsAStackInOrderOfTime) {
   EXPECT_EQ(codes(profile->warnings.all()), "trace.unmatched_end:1 trace.unfinished_span:1");
 }
 
+TEST(Phases, SpansOnAnotherClockAreLeftOut) {
+  constexpr double kNow = 1.7e15;
+  for (const double stray : {0.0, -4e15, 4e15}) {
+    const auto profile =
+        load_text(trace_of({step_event(1, kNow, 100), op_event("aten::mm", kNow + 10, 20), launch_event(1, kNow + 12),
+                            kernel_event("gemm", kNow + 20, 5, 1), launch_event(2, kNow + 14),
+                            kernel_event("lost", stray, 5, 2, 8), launch_event(3, stray),
+                            kernel_event("kept", kNow + 30, 5, 3), step_event(1, stray, 9), step_event(2, stray, 9)}));
+    const Timeline& timeline = profile->timeline;
+    EXPECT_EQ(codes(profile->warnings.all()), "trace.stray_time:4");
+    EXPECT_EQ(timeline.spans.size(), 6);
+    EXPECT_EQ(timeline.extent.length(), 100'000);
+    ASSERT_EQ(timeline.steps.size(), 1);
+    EXPECT_EQ(timeline.steps[0].window.length(), 100'000);
+    EXPECT_EQ(timeline.spans.start[timeline.spans.cause[span_named(*profile, "gemm")]] - timeline.extent.start, 12'000);
+    EXPECT_EQ(timeline.spans.cause[span_named(*profile, "kept")], kNoSpan);
+  }
+}
+
 TEST(Phases, AsyncRangesPairByIdAndMayOverlap) {
   const auto profile = load_text(R"([
     {"ph": "b", "cat": "net", "name": "get", "id": "0xa", "pid": 1, "tid": 1, "ts": 0},

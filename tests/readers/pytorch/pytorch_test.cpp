@@ -5,13 +5,6 @@
 namespace opscope::test {
 namespace {
 
-SpanId span_named(const Profile& profile, std::string_view name) {
-  for (const SpanId id : profile.timeline.spans.all()) {
-    if (profile.name_of(id) == name) return id;
-  }
-  throw std::out_of_range(std::string(name));
-}
-
 std::string_view kind_of(std::string_view category, std::string_view name) {
   return kind_name(load_text(trace_of({kernel_event(name, 1, 1, 1, 7, category)}))->timeline.spans.kind.at(0));
 }
