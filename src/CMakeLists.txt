@@ -50,7 +50,7 @@ opscope_library(views/cluster USES ${VIEW} analysis/collectives views/time)
 opscope_library(views/compare USES ${VIEW} analysis/matching views/memory)
 opscope_library(views/advice USES ${VIEW} analysis/collectives analysis/cost analysis/replay
                 views/cluster views/memory views/tenstorrent views/time)
-opscope_library(views/summary USES ${VIEW} analysis/collectives analysis/replay views/advice views/time)
+opscope_library(views/summary USES ${VIEW} analysis/collectives analysis/cost analysis/replay views/advice views/time)
 opscope_library(views/list USES ${VIEW} analysis/cost
   views/advice
   views/cluster
@@ -84,15 +84,15 @@ opscope_library(compat/accuracy_compare USES ${SUBCOMMAND} render views/list)
 opscope_library(compat/executorch USES ${SUBCOMMAND} render views/graph)
 opscope_library(compat/msprof_analyze/recipes USES ${VIEW} analysis/collectives analysis/cost io render sql
                 LINKS SQLite::SQLite3)
-opscope_library(compat/msprof_analyze USES ${SUBCOMMAND} analysis/collectives analysis/matching analysis/replay
-                compat/msprof_analyze/recipes export io load readers/common render sql views/advice views/compare)
+opscope_library(compat/msprof_analyze USES ${SUBCOMMAND} analysis/collectives analysis/cost analysis/matching
+                analysis/replay compat/msprof_analyze/recipes export io load readers/common render sql views/advice views/compare)
 opscope_library(compat/tt_perf_report USES ${SUBCOMMAND} analysis/cost io readers/common readers/tenstorrent render
                 views/tenstorrent)
 opscope_library(compat/ttnn_visualizer USES ${SERVER} cli/common server)
 opscope_library(compat/visualdl USES ${SERVER} cli/common load server)
 
-opscope_library(cli USES ${SERVER} analysis/replay cli/common export load readers/common readers/graph remote render
-                server sql views/advice views/graph views/list
+opscope_library(cli USES ${SERVER} analysis/cost analysis/replay cli/common export load readers/common readers/graph
+                remote render server sql views/advice views/graph views/list
   compat/accuracy_compare
   compat/executorch
   compat/msprof_analyze

@@ -5,7 +5,7 @@ import itertools
 import os
 import warnings
 from pathlib import Path
-from typing import Any, Iterator, TextIO
+from typing import Any, Iterator, Optional, TextIO
 
 from ._program import AnyPath, OpscopeWarning
 
@@ -19,18 +19,33 @@ def _rank() -> int:
 
 
 @contextlib.contextmanager
-def profile(folder: AnyPath, **options: Any) -> Iterator[Any]:
+def profile(folder: AnyPath, steps: Optional[int] = 6, **options: Any) -> Iterator[Any]:
     """`torch.profiler.profile` with all that opscope's views need, writing a trace into `folder`.
 
-    Call `step()` on the profiler between steps. `options` go to `torch.profiler.profile` and win over ours.
+    Call `step()` on the profiler after each step. The first step is warm-up, and the trace holds the next `steps`, or
+    with None all the rest. Where there is no second step, it holds the first. `options` go to `torch.profiler.profile`
+    and win over ours.
     """
     import torch.profiler
 
+    from ._traces import TraceWriter
+
+    if steps is not None and steps < 1:
+        raise ValueError(f"steps must be at least 1, or None, not {steps}")
+    # Only our own writer can keep the first step in reserve.
+    has_warm_up = not {"schedule", "on_trace_ready"} & options.keys()
+
+    def schedule(step: int) -> Any:
+        action = torch.profiler.ProfilerAction
+        if steps is not None and step > steps:
+            return action.NONE
+        return action.RECORD_AND_SAVE if step == steps or (step == 0 and has_warm_up) else action.RECORD
+
+    writer = TraceWriter(Path(folder), f"rank{_rank()}", has_warm_up)
     defaults = {
         "activities": torch.profiler.supported_activities(),
-        # Steps are marked only under a schedule.
-        "schedule": lambda step: torch.profiler.ProfilerAction.RECORD,
-        "on_trace_ready": torch.profiler.tensorboard_trace_handler(os.fspath(folder), f"rank{_rank()}", use_gzip=True),
+        "schedule": schedule,
+        "on_trace_ready": writer.write,
         "record_shapes": True,
         "profile_memory": True,
         "with_stack": True,

@@ -41,6 +41,7 @@ constexpr struct {
     {"module loading|function loading|culibraryload|graphinstantiate|autotuner.|autotune_to_one|cudnnfind|"
      "miopenfindconvolution|jit cache", HostWork::kFirstUse},
     {"^optimizer.step#|^optimizer.zero_grad#", HostWork::kOptimizer},
+    {"^torch-compiled region|^compiledfunction|^## call compiledfxgraph|^pjitfunction", HostWork::kCompiledCode},
     // vLLM, then SGLang and ATOM.
     {"^execute_*context_*_generation_|^step[*bs=|^prefill[*bs=|^decode[*bs=", HostWork::kServerStep},
 };

@@ -130,6 +130,10 @@ constexpr KernelRow kKernelRows[] = {
      "^fusion", "elementwise"},
 };
 
+// What Inductor and XLA generate.
+constexpr KernelRow kGeneratedRows[] = {{"^triton_poi_|^triton_red_|^triton_per_|^triton_tem_|^triton_for_|^triton_spl_|"
+                                         "^triton_$|^triton__|^loop_*fusion|^input_*fusion|^wrapped_|^fusion"}};
+
 // Words for the instructions that a kernel uses, which overrule its row.
 constexpr KernelRow kInstructionRows[] = {
     {"reducesplitk|splitkreduce", "", kUnstated},
@@ -166,8 +170,9 @@ constexpr struct {
 // launched it, its implementation and its type.
 SpanClass operator_named_by(std::string_view kernel) {
   if (kernel.find_first_of(" <(") != kernel.npos) return {};
-  if (!kernel.starts_with("aclnn")) return operator_class(kernel);
-  return operator_class(kernel.substr(kernel.rfind('_') + 1));
+  const std::string_view type = kernel.starts_with("aclnn") ? kernel.substr(kernel.rfind('_') + 1) : kernel;
+  // PyTorch's "select" takes a slice, and an NPU's chooses between two values.
+  return operator_class(type.starts_with("Select") ? "where" : type);
 }
 
 }  // namespace
@@ -191,6 +196,7 @@ SpanClass kernel_class(std::string_view name) {
     found.uses_matrix_unit = stated->cores == kMatrix;
     found.multiplies = is_matrix_family(found.family);
   }
+  if (first_match<kGeneratedRows>(name) != nullptr) found.work = HostWork::kCompiledCode;
   if (const auto* typed = first_match<kKernelTypeRows>(name)) found.data_type = typed->type;
   return found;
 }

@@ -64,7 +64,7 @@ constexpr OperatorRow kOperatorRows[] = {
      "abs neg exp log log1p sqrt rsqrt reciprocal recip sin cos atan erf floor ceil round sign clamp clampmin clampmax "
      "clip hardtanh hardswish hardsigmoid elu mish softplus addcmul addcdiv lerp maximum minimum eq ne ge gt le lt "
      "equal notequal greater greaterequal less lessequal logicaland logicalor logicalnot bitwiseand bitwiseor "
-     "bitwisenot where select maskedfill nantonum isnan isinf isfinite tril triu arange range onehot uniform normal "
+     "bitwisenot where maskedfill nantonum isnan isinf isfinite tril triu arange range onehot uniform normal "
      "bernoulli binary binaryng unary ternary eltwisebinary eltwiseunary elementwisebinary elementwiseunary "
      "elementwiseneuron"},
 
@@ -93,7 +93,7 @@ constexpr OperatorRow kOperatorRows[] = {
     {Family::kCopy, "cast", "typecast"},
     {Family::kCopy, "transpose", "permute"},
     {Family::kCopy, "concat", "cat concatd concatenate stack pack"},
-    {Family::kCopy, "slice", "split chunk stridedslice stridedsliced paddedslice slicewrite"},
+    {Family::kCopy, "slice", "select narrow split chunk stridedslice stridedsliced paddedslice slicewrite"},
     {Family::kCopy, "index",
      "indexselect indexput indexputimpl indexadd gather gatherelements gathernd scatter scatteradd scatterelements"},
     {Family::kCopy, "resize", "upsample interpolate gridsample gridsampler2d"},

@@ -54,9 +54,15 @@ enum class HostWork : uint8_t {
   kOperatorCompilation,  // A call that compiles its operator whenever the shapes are new.
   kServerStep,           // One step of an inference server's engine.
   kOptimizer,            // An optimizer's step, or its clearing of gradients.
+  kCompiledCode,         // Running what a compiler made of the user's code. Also of a kernel that it generated.
 };
 
-std::string_view host_work_name(HostWork work);
+// Whose code a Python frame is.
+enum class CodeOrigin : uint8_t {
+  kFramework,  // Or Python's own.
+  kPackage,    // Any other that is installed.
+  kUser,
+};
 
 // Where a copy goes.
 enum class CopyPath : uint8_t {
@@ -80,6 +86,7 @@ struct SpanClass {
   CopyPath copy_path = CopyPath::kUnstated;
   CallRole role = CallRole::kOther;
   HostWork work = HostWork::kOther;
+  CodeOrigin origin = CodeOrigin::kFramework;
 
   auto operator<=>(const SpanClass&) const = default;
 };

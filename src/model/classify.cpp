@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "catalog/data_type.h"
+#include "catalog/frames.h"
 #include "catalog/host_calls.h"
 #include "catalog/kernels.h"
 #include "catalog/operators.h"
@@ -45,6 +46,10 @@ class ClassTable {
 };
 
 SpanClass class_of_range(std::string_view name) { return {.work = host_work_of(name)}; }
+
+SpanClass class_of_frame(std::string_view name) {
+  return {.work = host_work_of(name), .origin = origin_of_frame(name)};
+}
 
 SpanClass class_of_operator(std::string_view name) {
   SpanClass found = operator_class(name);
@@ -182,7 +187,7 @@ void classify_host_spans(Profile& profile) {
   Spans& spans = timeline.spans;
   spans.class_id.assign(spans.size(), 0);
   ClassTable table(profile);
-  std::vector<std::optional<ClassId>> operators, calls, ranges;
+  std::vector<std::optional<ClassId>> operators, calls, frames, ranges;
   // A graph's node may be called anything, so where types are recorded they come first.
   const bool has_types =
       std::ranges::any_of(timeline.details, [](const Details& one) { return one.operator_type != StringId::kEmpty; });
@@ -195,6 +200,8 @@ void classify_host_spans(Profile& profile) {
             table.of_name(type != StringId::kEmpty ? type : spans.name[id], operators, class_of_operator);
       } else if (spans.kind[id] == SpanKind::kRuntime) {
         spans.class_id[id] = table.of_name(spans.name[id], calls, runtime_call_class);
+      } else if (spans.kind[id] == SpanKind::kFrame) {
+        spans.class_id[id] = table.of_name(spans.name[id], frames, class_of_frame);
       } else {
         spans.class_id[id] = table.of_name(spans.name[id], ranges, class_of_range);
       }

@@ -16,6 +16,7 @@ struct Allocation {
   SpanId allocated_by = kNoSpan;  // The innermost host span around the call.
   SpanId freed_by = kNoSpan;
   StringId owner_name{};  // Where the source names the operator that allocated it. It wins over `allocated_by`.
+  StringId stack{};       // Where the source records one with the block. As Details::call_stack.
 };
 
 // The allocator's totals after a change.

@@ -17,6 +17,9 @@ bool Profile::has(Facet facet) const {
   const auto any_details = [&](StringId Details::*field) {
     return std::ranges::any_of(timeline.details, [&](const Details& set) { return set.*field != StringId::kEmpty; });
   };
+  const auto has_stacks = [](const MemorySpace& space) {
+    return std::ranges::any_of(space.allocations, [](const Allocation& one) { return one.stack != StringId::kEmpty; });
+  };
   switch (facet) {
     case Facet::kTimeline:
       return timeline.spans.size() > 0 || !timeline.counters.empty();
@@ -30,6 +33,9 @@ bool Profile::has(Facet facet) const {
       return any_details(&Details::input_shapes);
     case Facet::kModules:
       return any_details(&Details::module) || any_span([](SpanKind kind) { return kind == SpanKind::kModule; });
+    case Facet::kStacks:
+      return any_details(&Details::call_stack) || any_span([](SpanKind kind) { return kind == SpanKind::kFrame; }) ||
+             std::ranges::any_of(memory, has_stacks);
     case Facet::kUnitCosts:
       return unit_costs != nullptr;
     case Facet::kCollectives:
@@ -82,6 +88,8 @@ std::string_view facet_name(Facet facet) {
       return "input shapes";
     case Facet::kModules:
       return "modules";
+    case Facet::kStacks:
+      return "Python stacks";
     case Facet::kUnitCosts:
       return "costs by operator and unit of an NPU";
     case Facet::kCollectives:

@@ -33,7 +33,8 @@ enum class Facet : uint8_t {
   kMemoryMap,
   kGraph,
   kTensorStats,
-  kRuntimeCalls
+  kRuntimeCalls,
+  kStacks,
 };
 
 struct CommunicationLog;

@@ -41,8 +41,33 @@ void add_host_times(const Scope& scope, RankDigest& digest) {
   }
 }
 
+size_t arrival_part(const LedgerEntry& entry) {
+  return entry.use != Use::kIdle ? static_cast<size_t>(entry.use) : entry.cause == IdleCause::kDataLoading ? 3 : 4;
+}
+
+void add_arrivals(const Ledger& ledger, RankDigest& digest) {
+  const RankCalls& own = digest.calls;
+  digest.arrivals.resize(own.calls.size());
+  std::vector<std::pair<Nanos, std::array<double, kArrivalParts.size()>>>
+      reached;  // By step: until when, and the sums.
+  for (const TimedStep& step : own.steps) reached.push_back({step.period.start, {}});
+  for (size_t index = 0; index < own.calls.size(); ++index) {
+    const RankCall& call = own.calls[index];
+    if (call.step == kNoStep) continue;
+    auto& sums = reached[call.step].second;
+    const Interval since{reached[call.step].first, call.start};
+    for (const DeviceLedger& device : ledger.devices) {
+      for (const LedgerEntry& entry : overlapping(device.entries, since))
+        sums[arrival_part(entry)] += 1.0 * overlap(entry.window, since).length() / ledger.devices.size();
+    }
+    reached[call.step].first = std::max(since.start, since.end);
+    std::ranges::copy(sums, digest.arrivals[index].begin());
+  }
+}
+
 void add_device_times(const Scope& scope, RankDigest& digest) {
   const Ledger ledger = make_ledger(scope.profile(), digest.calls.steps);
+  add_arrivals(ledger, digest);
   for (size_t index = 0; index < digest.steps.size() && !ledger.devices.empty(); ++index) {
     LedgerTimes times;
     for (const DeviceLedger& device : ledger.devices) times += device.times(digest.calls.steps[index].period);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <array>
 #include "analysis/collectives/rank_calls.h"
 #include "analysis/time/ledger.h"
 
@@ -29,6 +30,11 @@ struct RankStep {
   Nanos pause = 0;      // Host time in which no thread shows anything.
   Nanos operators = 0;  // Host time in operators, for a rank without device work.
 };
+
+// What a rank had spent its step on when it came to a collective, in nanoseconds of its mean device.
+inline constexpr std::array<std::string_view, 5> kArrivalParts = {"compute", "communication", "copies", "data_loading",
+                                                                  "host"};
+using Arrival = std::array<float, kArrivalParts.size()>;
 
 // What went between two ranks in one step.
 struct RankLink {
@@ -64,6 +70,7 @@ struct RankDigest {
   std::vector<RankLink> links;
   std::map<std::string, std::pair<Nanos, Nanos>> overlap;  // By group: time, and the part that no compute covers.
   std::vector<PipelineTask> tasks;
+  std::vector<Arrival> arrivals;  // As calls.calls.
 };
 
 RankDigest rank_digest(const Scope& scope);

@@ -20,6 +20,8 @@ struct Change {
   std::vector<Scaled> spans;
   // The same for host spans, but together with the device work that they launch.
   std::vector<Scaled> operators;
+  // Device work as another device would run it. These fractions compound with the others.
+  std::vector<Scaled> on_other_device;
   // Host spans in which nothing waits for the device any more. Their own time stays.
   std::vector<SpanId> unblocked;
   // Time that is taken out of whatever the host did then.

@@ -41,6 +41,7 @@ JointGraph join_graphs(std::vector<RankGraph> ranks) {
   };
   const Matching matching = match_calls(joint.calls);
   joint.calls_in_unknown_groups = matching.calls_in_unknown_groups;
+  absl::flat_hash_map<NodeId, Nanos> transfers;
   for (const MatchedCall& call : matching.calls) {
     Rendezvous one;
     for (const CallRef part : call.parts) {
@@ -50,10 +51,26 @@ JointGraph join_graphs(std::vector<RankGraph> ranks) {
         one.members.emplace_back(end->second, own.duration - call.transfer);
     }
     if (one.members.size() < 2 || one.members.size() != call.parts.size()) continue;
+    for (const auto& member : one.members) transfers[member.first] = call.transfer;
     joint.collectives.push_back(std::move(one));
     for (const CallRef part : call.parts) joint.ranks[team_of(part.profile)].team = team_of(call.last.profile);
   }
   for (size_t rank = 0; rank < joint.ranks.size(); ++rank) joint.ranks[rank].team = team_of(rank);
+
+  for (uint32_t rank = 0; rank < joint.calls.size(); ++rank) {
+    const RankCalls& own = joint.calls[rank];
+    for (uint32_t index = 0; index < own.calls.size(); ++index) {
+      const auto end = ranks[rank].graph.collective_ends.find(own.calls[index].span);
+      if (end == ranks[rank].graph.collective_ends.end()) continue;
+      const MatchedCall* matched = matching.find({rank, index});
+      const auto transfer = transfers.find(end->second);
+      joint.collective_calls.push_back({end->second,
+                                        {rank, index},
+                                        std::max(matched != nullptr ? matching.groups[matched->group].size : 0,
+                                                 own.groups[own.kind_of(own.calls[index]).group].size.value_or(0)),
+                                        transfer == transfers.end() ? std::nullopt : std::optional(transfer->second)});
+    }
+  }
   return joint;
 }
 

@@ -23,10 +23,19 @@ struct JointGraph {
     size_t team = 0;  // Ranks that collectives keep in lock step have the same.
   };
 
+  // One rank's part in a collective.
+  struct Call {
+    NodeId end = 0;
+    CallRef part;
+    int64_t members = 0;            // 0 if unknown.
+    std::optional<Nanos> transfer;  // Without the wait for other members, where their profiles tell.
+  };
+
   StepGraph graph;  // Without steps: each rank has its own.
   std::vector<Rank> ranks;
   std::vector<RankCalls> calls;  // As `ranks`.
   std::vector<Rendezvous> collectives;
+  std::vector<Call> collective_calls;
   int64_t calls_in_unknown_groups = 0;  // They keep their recorded durations.
 
   size_t rank_of(NodeId node) const;

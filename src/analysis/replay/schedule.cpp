@@ -38,6 +38,7 @@ Lags lags_under(const Change& change, const StepGraph& graph, const Profile& pro
     if (is_device_work(spans.kind[id]) && spans.cause[id] != kNoSpan) of_span[id] = of_span[spans.cause[id]];
   }
   for (const Scaled& one : change.spans) scale_spans(spans, one.span, static_cast<float>(one.fraction), of_span);
+  for (const Scaled& one : change.on_other_device) of_span[one.span] *= static_cast<float>(one.fraction);
   for (const SpanId id : change.unblocked) scale_spans(spans, id, 0, unblocked);
   Lags lags{std::vector<float>(graph.nodes.size()), std::vector<float>(graph.edges.size(), 1)};
   for (size_t id = 0; id < graph.nodes.size(); ++id) {

@@ -40,7 +40,12 @@ class ModuleFinder {
       const SpanId outer = module_around(spans_.parent[id]);
       module_around_[id] = spans_.kind[id] == SpanKind::kModule ? id : outer;
       if (spans_.kind[id] != SpanKind::kModule) continue;
-      modules_.of_span[id] = path_of(outer == kNoSpan ? 0 : modules_.of_span[outer], spans_.name[id]);
+      const uint32_t around = outer == kNoSpan ? 0 : modules_.of_span[outer];
+      const StringId own_path = timeline_.details_of(id).module;
+      const size_t known = modules_.paths.size();
+      modules_.of_span[id] = own_path != StringId::kEmpty ? path_of(0, own_path) : path_of(around, spans_.name[id]);
+      if (own_path != StringId::kEmpty && around != 0 && modules_.of_span[id] == known)
+        modules_.callers[modules_.paths.back()] = modules_.paths[around];
     }
   }
 

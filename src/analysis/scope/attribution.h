@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "model/profile.h"
 
 namespace opscope {
@@ -18,6 +19,8 @@ SpanId owner_of(const Timeline& timeline, SpanId work);
 struct ModuleMap {
   std::vector<std::string> paths = {""};  // As "Net_0/Linear_1". The first stands for no module.
   std::vector<uint32_t> of_span;          // Indices into `paths`, by SpanId.
+  // For a path as the model's code has it, such as "blocks.1.attn": that of the module which first called it.
+  std::map<std::string, std::string> callers;
 };
 ModuleMap map_modules(const Profile& profile);
 

@@ -56,6 +56,7 @@ void describe_source(Capture& capture) {
       {Facet::kDeviceWork,
        "add ProfilerActivity.NPU to the profiler's activities, and open the whole *_ascend_pt folder"},
       {Facet::kShapes, "pass record_shapes=True to torch_npu.profiler.profile, and use ProfilerLevel.Level1"},
+      {Facet::kStacks, "pass with_stack=True to torch_npu.profiler.profile"},
       {Facet::kModules, "pass with_modules=True to torch_npu.profiler.profile"},
       {Facet::kMemory, "pass profile_memory=True to torch_npu.profiler.profile, and open the whole *_ascend_pt folder"},
       {Facet::kCollectives, "profile a distributed job with ProfilerLevel.Level1"},

@@ -56,7 +56,7 @@ constexpr auto codes_up_to() {
   for (size_t code = 0; code < all.size(); ++code) all[code] = static_cast<decltype(kLast)>(code);
   return all;
 }
-constexpr auto codes(Facet /*any*/) { return codes_up_to<Facet::kRuntimeCalls>(); }
+constexpr auto codes(Facet /*any*/) { return codes_up_to<Facet::kStacks>(); }
 constexpr auto codes(DispatchKind /*any*/) { return codes_up_to<DispatchKind::kSignpost>(); }
 constexpr auto codes(DispatchWork /*any*/) { return codes_up_to<DispatchWork::kConvolution>(); }
 constexpr auto codes(DispatchCategory /*any*/) { return codes_up_to<DispatchCategory::kOther>(); }
@@ -128,7 +128,7 @@ void fields(auto& io, Is<MemorySpace> auto& one) {
 }
 void fields(auto& io, Is<Allocation> auto& one) {
   io.time(one.allocated_at).time(one.freed_at).span(one.allocated_by).span(one.freed_by);
-  io(one.address, one.bytes, one.owner_name);
+  io(one.address, one.bytes, one.owner_name, one.stack);
 }
 void fields(auto& io, Is<MemoryLevel> auto& one) {
   io.time(one.time)(one.allocated, one.reserved, one.peak_allocated, one.peak_reserved);

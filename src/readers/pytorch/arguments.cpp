@@ -43,6 +43,11 @@ std::optional<double> amount_in(const Json& figure, double unit) {
   return amount > 0 && amount < kMost ? std::optional(amount) : std::nullopt;
 }
 
+std::string stack_lines(std::string frames) {
+  std::ranges::replace(frames, ';', '\n');
+  return frames;
+}
+
 // "Net(Net)::forward.fc(Linear)::forward" is module "Net(Net)/fc(Linear)".
 std::string module_path(std::string_view hierarchy) {
   std::vector<std::string> path;
@@ -58,15 +63,17 @@ Arguments decode_arguments(StringId category, StringId json, StringPool& strings
   const Json all = Json::parse(strings[json]).value_or(Json());
   const Json& shapes = either(all["Input Dims"], all["Input dims"]);
   const Json& strides = all["Input Strides"];
+  const std::string& own_path = all["Module path"].text;  // Written by opscope.profile.
   const bool is_copy = !all["direction"].is_null();
   return {.details = {.category = category,
                       .arguments = json,
                       .input_shapes = strings.intern(shapes.items.empty() ? "" : shapes.dump()),
                       .input_types = strings.intern(joined_texts(all["Input type"], ',')),
-                      .module = strings.intern(module_path(all["Module Hierarchy"].text)),
+                      .module = strings.intern(own_path.empty() ? module_path(all["Module Hierarchy"].text) : own_path),
                       .bytes = all[is_copy ? "size" : "bytes"].integer(),
                       .kernel = kernel_details(all, "est. achieved occupancy %", strings),
                       .input_values = strings.intern(joined_texts(all["Concrete Inputs"], ';')),
+                      .call_stack = strings.intern(stack_lines(all["Call stack"].text)),
                       .input_strides = strings.intern(strides.items.empty() ? "" : strides.dump()),
                       .stated_flops = amount_in(all["kernel_flop"], 1),
                       .stated_bytes = amount_in(all["kernel_num_gb"], 1e9)},

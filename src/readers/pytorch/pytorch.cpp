@@ -40,11 +40,12 @@ constexpr Problem kMergedUnlinked{"trace.merged_ranks",
                                   "one, and operators have no device "
                                   "time. Open the ranks' own files."};
 
-constexpr std::array<std::pair<Facet, std::string_view>, 7> kRecordingHints = {{
+constexpr std::array<std::pair<Facet, std::string_view>, 8> kRecordingHints = {{
     {Facet::kOperators, "add ProfilerActivity.CPU to the activities of torch.profiler.profile"},
     {Facet::kDeviceWork, "add ProfilerActivity.CUDA to the activities of torch.profiler.profile"},
     {Facet::kShapes, "pass record_shapes=True to torch.profiler.profile"},
     {Facet::kModules, "pass with_stack=True to torch.profiler.profile"},
+    {Facet::kStacks, "pass with_stack=True to torch.profiler.profile, or use opscope.profile"},
     {Facet::kTensorStats, "run the model inside `with opscope.record_numerics(folder):`"},
     {Facet::kMemory, "pass profile_memory=True to torch.profiler.profile"},
     {Facet::kCollectives, "profile a job that uses torch.distributed"},

@@ -54,6 +54,14 @@ std::vector<Warning> unchecked_warnings(const Table& unchecked, const std::strin
   return warnings;
 }
 
+std::string_view result_text(const Advisor& advisor, bool has_findings) {
+  if (has_findings) return "measured causes first, by saving; savings overlap, so they do not add up";
+  if (advisor.step_time() == 0)
+    return "the run holds no times, so its speed was not judged; `opscope summary` says what it holds";
+  if (advisor.bound().is_near_roofline()) return "nothing is worth 1% of a step: the run is near its roofline";
+  return "no rule found a fault, which does not show that the step cannot be faster; start with its largest parts";
+}
+
 Report analyse_advice(const Request& request) {
   constexpr size_t kShownEvidence = 3, kShownCases = 4;
   const UserSettings settings = settings_asked_for(request);
@@ -74,14 +82,13 @@ Report analyse_advice(const Request& request) {
     evidence.text_rows = std::ranges::count(leading, evidence.name) > 0 ? kShownCases : 0;
     report.tables.push_back(std::move(evidence));
   }
-  report.tables.insert(report.tables.end(), {advisor.not_checked_table(), advisor.rules_table()});
+  report.tables.insert(report.tables.end(),
+                       {advisor.bound().table(), advisor.not_checked_table(), advisor.rules_table()});
   report.warnings = unchecked_warnings(report.table("not_checked"), request.run().path);
   if (advisor.step_time() > 0) report.facts.push_back({"Step time", request.time_text(advisor.step_time())});
-  report.facts.push_back(
-      {"Result", !leading.empty() ? "measured causes first, by saving; savings overlap, so they do not add up"
-                 : advisor.step_time() > 0
-                     ? "nothing is worth 1% of a step"
-                     : "the run holds no times, so its speed was not judged; `opscope summary` says what it holds"});
+  std::ranges::move(advisor.bound().facts(request.time_text), std::back_inserter(report.facts));
+  if (!advisor.stacks_hint().empty()) report.facts.push_back({"Your code", advisor.stacks_hint()});
+  report.facts.push_back({"Result", std::string(result_text(advisor, !leading.empty()))});
   return report;
 }
 

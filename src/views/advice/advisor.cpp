@@ -109,10 +109,12 @@ AdviceDigest advise_on(const Scope& scope, const Selection& selection, const Use
   AdviceDigest digest{run.step_time(), std::vector<AdviceDigest::OfRule>(rules.size()),
                       selection.has_rank(profile.rank) && !scope.is_empty()};
   if (!is_alone && run.times().comm > 0) digest.exposed_comm = run.per_step(run.per_device(run.times().exposed_comm));
+  if (digest.is_selected) digest.stacks_hint = stacks_hint(profile);
   const size_t cluster_task = rules.size();  // Runs beside the rules.
   parallel_for(rules.size() + 1, [&](size_t index) {
     if (index == cluster_task) {
       if (!is_alone && profile.has(Facet::kCollectives)) digest.collectives = collectives_for_cluster(run);
+      if (digest.is_selected) digest.bound = step_bound(run);
       return;
     }
     const Rule& rule = rules[index];
@@ -144,6 +146,8 @@ AdviceDigest advise_on(const Scope& scope, const Selection& selection, const Use
 void Advisor::add(AdviceDigest digest) {
   step_total_ += digest.is_selected ? digest.step_time : 0;
   profiles_ += digest.is_selected ? 1 : 0;
+  bound_.merge(digest.bound);
+  if (stacks_hint_.empty()) stacks_hint_ = digest.stacks_hint;
   rules_.resize(digest.rules.size());
   own_savings_.resize(digest.rules.size());
   if (digest.exposed_comm) exposed_comm_.push_back(*digest.exposed_comm);

@@ -8,6 +8,7 @@
 
 #include "analysis/collectives/cluster_model.h"
 #include "views/advice/settings.h"
+#include "views/advice/step_bound.h"
 
 namespace opscope {
 
@@ -28,6 +29,8 @@ struct AdviceDigest {
   bool is_selected = true;
   std::optional<Nanos> exposed_comm;      // A step, where the rank communicates.
   std::optional<RankDigest> collectives;  // For the rules that check the cluster.
+  StepBound bound;
+  std::string stacks_hint;
 };
 
 // With Depth::kSample, the rules that save no time are passed over too. `is_alone` says that the run has no other
@@ -49,6 +52,8 @@ class Advisor {
   Table rules_table() const;
   Table not_checked_table() const;
   std::vector<Table> evidence_tables() const;
+  const StepBound& bound() const { return bound_; }
+  const std::string& stacks_hint() const { return stacks_hint_; }
   Nanos step_time() const { return profiles_ > 0 ? step_total_ / profiles_ : 0; }
 
  private:
@@ -61,6 +66,8 @@ class Advisor {
   std::vector<AdviceDigest::OfRule> rules_;
   std::map<size_t, std::vector<std::string>> gathered_;  // By rule.
   std::vector<RankDigest> collectives_;
+  StepBound bound_;
+  std::string stacks_hint_;
   Nanos step_total_ = 0;
   int64_t profiles_ = 0;
 };

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "views/advice/rules.h"
 #include "views/cluster/cluster.h"
+#include "views/cluster/late_ranks.h"
 #include "views/cluster/network.h"
 #include "views/cluster/stragglers.h"
 
@@ -56,6 +57,16 @@ std::vector<Rule> cluster_rules() {
        .trigger = "One rank comes last consistently, at a cost of {share} of a step",
        .thresholds = {{"share", kStragglerShare}},
        .check_cluster = verdict_on_cluster<straggler_findings>},
+      {.id = "cluster.late-rank",
+       .trigger =
+           "In a run of one or two steps, one rank causes two thirds of the waiting and is {share} of a step late",
+       .thresholds = {{"share", kLateShare}},
+       .covered_by = "cluster.straggler",
+       .check_cluster = verdict_on_cluster<late_rank_findings>},
+      {.id = "cluster.stage-imbalance",
+       .trigger = "One pipeline stage computes for {share} of a step longer than another",
+       .thresholds = {{"share", kStageShare}},
+       .check_cluster = verdict_on_cluster<stage_findings>},
       {.id = "cluster.imbalance",
        .trigger = "Within a stage, ranks' compute or idle time differs by over {share} of a step",
        .thresholds = {{"share", 0.05}},

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iterator>
 
+#include "analysis/time/stages.h"
 #include "base/pack.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -53,11 +54,18 @@ Verdict check_exposed(const RuleContext& run, const Limits& limits) {
   for (const Collective* one : collectives_of(run)) {
     if (is_between_pair(run.text(one->operation))) between_pairs += run.spans().duration[one->span];
   }
+  // Only a profile with operators tells that there is none.
+  const bool has_backward = !shows_framework(run) || !marked_time(run.timeline(), Stage::kBackward).empty();
   const std::string_view remedy =
       2 * between_pairs > run.time_of(calls)
           ? "Most of it is sends and receives, as between pipeline stages: use more micro-batches, interleave the "
             "stages, or even them out."
-          : "Overlap it: use smaller buckets, prefetch gathers, or accumulate gradients under no_sync.";
+      : !has_backward
+          ? "Without a backward pass there is little to overlap it with: use fewer ranks for each copy of the "
+            "model, or a larger batch."
+      : run.traits().accumulates_gradients && run.traits().is_pytorch
+          ? "Overlap it: use smaller buckets, prefetch gathers, and run all but the last micro-batch under no_sync."
+          : "Overlap it: use smaller buckets or prefetch gathers. A larger batch for each rank also hides more.";
   return verdict_on(
       run, calls,
       run.at_most({.title = fmt::format("Communication that no compute covers takes {}", run.time_a_step(exposed)),

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/time/stages.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "views/advice/cases.h"
@@ -10,23 +9,6 @@
 
 namespace opscope {
 namespace {
-
-Verdict check_loader(const RuleContext& run, const Limits& limits) {
-  IntervalSet loading = marked_time(run.timeline(), Stage::kDataLoader);
-  if (loading.empty()) return not_checked("The profile marks no data loading.");
-  if (run.scope().windows()) loading = loading.intersected(*run.scope().windows());
-  const bool has_long_call =
-      std::ranges::any_of(loading.intervals(), [&](Interval call) { return call.length() >= limits.time("call_ms"); });
-  if (loading.empty() || (!has_long_call && run.share_of_step(loading.length()) < limits["share"])) return {};
-  const Finding finding =
-      run.predicted({.title = fmt::format("Data loading takes {}", run.time_a_step(loading.length())),
-                     .advice = "Load in the background: raise num_workers, set pin_memory and persistent_workers, "
-                               "and keep the data unpacked on a fast disk.",
-                     .evidence = {{"loading_ns", run.per_step(loading.length())}}},
-                    {.data_loading = 0}, loading.length());
-  // Loading that the device's work hides is how it should be.
-  return finding.saving == 0 ? Verdict() : Verdict{{finding}};
-}
 
 Verdict check_collections(const RuleContext& run, const Limits& limits) {
   std::vector<SpanId> pauses;
@@ -69,12 +51,14 @@ Verdict check_recompilation(const RuleContext& run, const Limits& limits) {
   const std::vector<TimedStep>& steps = run.scope().all_steps();
   std::erase_if(compiles, [&](SpanId id) { return steps.empty() || run.spans().start[id] < steps.front().host.end; });
   if (compiles.empty()) return shows_framework(run) ? Verdict() : not_checked(kNoFramework);
-  return verdict_on(run, compiles,
-                    run.predicted({.title = fmt::format("Code is compiled after the first step, for {}",
-                                                        run.time_a_step(run.time_of(compiles))),
-                                   .advice = "Run with TORCH_LOGS=recompiles to see which guard fails. Pad inputs to a "
-                                             "few shapes, or mark the changing axis as dynamic."},
-                                  Change::of(compiles, 0), run.time_of(compiles)));
+  return verdict_on(
+      run, compiles,
+      run.predicted({.title = fmt::format("Code is compiled after the first step, for {}",
+                                          run.time_a_step(run.time_of(compiles))),
+                     .advice = fmt::format(
+                         "{}Pad inputs to a few shapes, or mark the changing axis as dynamic.",
+                         run.traits().is_pytorch ? "Run with TORCH_LOGS=recompiles to see which guard fails. " : "")},
+                    Change::of(compiles, 0), run.time_of(compiles)));
 }
 
 Verdict check_sync_batch_norm(const RuleContext& run, const Limits& limits) {
@@ -109,7 +93,7 @@ Verdict check_allocator_calls(const RuleContext& run, const Limits& limits) {
                                           run.time_a_step(run.time_of(calls))),
                      .advice = fmt::format(
                          "The allocator's cache is not enough. {} calls of empty_cache, or use a smaller batch.",
-                         is_expandable ? "Drop" : "Set expandable_segments:True, drop")},
+                         is_expandable || !run.traits().is_pytorch ? "Drop" : "Set expandable_segments:True, drop")},
                     Change::of(calls, 0), run.time_of(calls)));
 }
 
@@ -148,12 +132,6 @@ Verdict check_lost_records(const RuleContext& run, const Limits& limits) {
 
 std::vector<Rule> host_rules() {
   return {
-      {.id = "input.slow-loader",
-       .trigger = "One call of the data loader takes {call_ms}, or all take {share} of a step",
-       .needs = {Facet::kTimeline},
-       .thresholds = {{"call_ms", 10}, {"share", 0.1}},
-       .check = check_loader,
-       .is_priced_on_every_rank = true},
       {.id = "host.garbage-collection",
        .trigger = "A recorded collection takes {pause_us}",
        .needs = {Facet::kTimeline},

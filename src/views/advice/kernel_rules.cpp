@@ -43,6 +43,51 @@ std::vector<KernelGroup> multiplications(const RuleContext& run, bool with_convo
   return all;
 }
 
+// Only the types that this device has.
+std::string faster_types_advice(const RuleContext& run) {
+  const auto has = [&](std::string_view type) { return run.peaks() && run.peaks()->flops_per_second(type); };
+  const bool allows_tf32 = has("tf32") && run.traits().is_pytorch && run.profile().hardware.platform == "CUDA";
+  return fmt::format("Use mixed precision with {}{}.", has("bfloat16") ? "bfloat16" : "float16",
+                     allows_tf32 ? ", or allow TF32 with torch.set_float32_matmul_precision(\"high\")" : "");
+}
+
+Verdict check_wide_types(const RuleContext& run, const Limits& limits) {
+  const std::optional<DevicePeaks>& peaks = run.peaks();
+  const std::optional<double> fast = peaks ? peaks->flops_per_second("float16") : std::nullopt;
+  if (!fast) return not_checked("The device's peaks are not known.");
+  std::vector<SpanId> calls;
+  Change change;
+  double saved = 0;
+  bool knows_types = false, has_products = false;
+  for (const Computation& one : run.computations()) {
+    const SpanClass& work = run.profile().class_of(one.span);
+    if (work.family != Family::kMatmul && work.family != Family::kConvolution) continue;
+    has_products = true;
+    knows_types |= !work.data_type.empty();
+    const std::optional<double> rate = peaks->flops_per_second(work.data_type);
+    // Those off the matrix unit have a rule of their own.
+    if ((work.data_type != "float32" && work.data_type != "tf32" && work.data_type != "float64") || !rate ||
+        *rate >= *fast || !run.profile().uses_matrix_unit(one.span).value_or(true))
+      continue;
+    // Between the gain of a product bound by arithmetic and that of one bound by memory, which is half the bytes.
+    const double left = std::sqrt(*rate / *fast * 0.5);
+    calls.push_back(one.span);
+    change.spans.push_back({one.span, left});
+    saved += run.spans().duration[one.span] * (1 - left);
+  }
+  if (has_products && !knows_types)
+    return not_checked("The profile does not say in which types matrices are multiplied.");
+  const Nanos loss = run.per_device(std::llround(saved));
+  if (loss == 0 || run.share_of_step(loss) < limits["share"]) return {};
+  return verdict_on(run, calls,
+                    run.at_most({.title = fmt::format("Matrices are multiplied in 32 bits or more for {}, on a device "
+                                                      "that is faster in 16",
+                                                      run.time_a_step(run.per_device(run.time_of(calls)))),
+                                 .advice = fmt::format("Use mixed precision with {}.",
+                                                       peaks->flops_per_second("bfloat16") ? "bfloat16" : "float16")},
+                                change, loss));
+}
+
 Verdict check_tensor_cores(const RuleContext& run, const Limits& limits) {
   const auto tells_unit = [&](SpanId id) { return run.profile().class_of(id).multiplies; };
   const auto is_matrix_work = [&](SpanId id) { return is_matrix_family(run.profile().class_of(id).family); };
@@ -59,11 +104,10 @@ Verdict check_tensor_cores(const RuleContext& run, const Limits& limits) {
   }
   if (cases.calls.empty() || run.share_of_step(run.time_of(cases.calls)) < limits["share"]) return {};
   cases.table.sort({descending("time_ns")});
-  return {{run.guessed(
-              {.title = fmt::format("Matrix work runs off the tensor cores for {}",
-                                    run.time_a_step(run.time_of(cases.calls))),
-               .advice = "Use autocast with bfloat16 or float16, or allow TF32; for convolutions, also channels_last."},
-              Change::of(cases.calls, 1 / std::max(limits["best_speed_up"], 1.0)))},
+  return {{run.guessed({.title = fmt::format("Matrix work runs off the tensor cores for {}",
+                                             run.time_a_step(run.time_of(cases.calls))),
+                        .advice = faster_types_advice(run) + " For convolutions, also use channels_last."},
+                       Change::of(cases.calls, 1 / std::max(limits["best_speed_up"], 1.0)))},
           cases.table};
 }
 
@@ -90,12 +134,11 @@ Verdict check_alignment(const RuleContext& run, const Limits& limits) {
 }
 
 Verdict check_roofline(const RuleContext& run, const Limits& limits) {
-  const std::vector<Device>& devices = run.profile().hardware.devices;
   if (run.profile().dispatches) return not_checked("The rules `matmul.*` judge this device's rates.");
-  const std::optional<DevicePeaks> peaks = devices.empty() ? std::nullopt : peaks_of(devices.front());
+  const std::optional<DevicePeaks>& peaks = run.peaks();
   if (!peaks || !peaks->bytes_per_second)
     return {.missing_input = "The device's peaks are not known; `opscope roofline` takes them as options."};
-  const TimedCalls timed = find_timed_calls(run.scope(), std::nullopt);
+  const TimedCalls& timed = run.timed_calls();
   std::map<size_t, std::pair<Tally, double>> slow;
   absl::flat_hash_map<SpanId, double> fractions;
   const double share_of_peak = limits["share_of_peak"];
@@ -179,6 +222,13 @@ std::vector<Rule> kernel_rules() {
        .needs = {Facet::kDeviceWork, Facet::kOperators},
        .thresholds = {{"share", 0.05}, {"best_speed_up", 8}},
        .check = check_tensor_cores},
+      {.id = "kernel.wide-type",
+       .trigger =
+           "Multiplying in 16 bits, in place of float32 or TF32 on the matrix unit, would spare {share} of a step",
+       .needs = {Facet::kDeviceWork},
+       .thresholds = {{"share", 0.05}},
+       .check = check_wide_types,
+       .is_priced_on_every_rank = true},
       {.id = "kernel.misaligned-matmul",
        .trigger =
            "A row of a 16- or 8-bit matrix is no multiple of {bytes} bytes; priced at {best_speed_up} times as fast",

@@ -40,6 +40,24 @@ Verdict check_idle(const RuleContext& run, const Limits& limits) {
             .evidence = {{"idle_ns", run.per_step(total)}}}}};
 }
 
+std::string launch_advice(const RunTraits& traits) {
+  if (traits.replays_graphs) {
+    return "The run replays graphs already, so this is the host's work between them. Move that into the graph, do it "
+           "ahead while the device works, or use a larger batch.";
+  }
+  const std::string_view how = !traits.is_pytorch || !traits.is_on_gpu ? ""
+                               : traits.is_compiled ? " Set the compiler's mode to \"reduce-overhead\"."
+                                                    : " In PyTorch, use torch.compile with mode=\"reduce-overhead\".";
+  return fmt::format("Capture the step once and replay it as a graph, or use a larger batch.{}", how);
+}
+
+std::string_view launch_blocking_variable(std::string_view platform) {
+  return platform == "ROCm"                       ? "HIP_LAUNCH_BLOCKING"
+         : platform == kAscend                    ? "ASCEND_LAUNCH_BLOCKING"
+         : platform == "CUDA" || platform.empty() ? "CUDA_LAUNCH_BLOCKING"
+                                                  : "the variable that makes launches block";
+}
+
 Verdict check_launch_bound(const RuleContext& run, const Limits& limits) {
   if (!shows_launches(run)) return not_checked(kNoLaunches);
   const auto is_starved = [](const LedgerEntry& one) {
@@ -52,8 +70,7 @@ Verdict check_launch_bound(const RuleContext& run, const Limits& limits) {
 
   return {
       {run.at_most({.title = fmt::format("The device waits {} for the host to launch work", run.time_a_step(starved)),
-                    .advice = "Capture the step once and replay it as a graph, or use a larger batch. In PyTorch, use "
-                              "torch.compile with mode=\"reduce-overhead\".",
+                    .advice = launch_advice(run.traits()),
                     .evidence = {{"starved_ns", run.per_step(starved)}}},
                    {.host_time = run.idle_time(is_starved)}, starved)}};
 }
@@ -75,11 +92,10 @@ Verdict check_tiny_kernels(const RuleContext& run, const Limits& limits) {
   }
   return verdict_on(
       run, tiny,
-      run.guessed(
-          {.title = fmt::format("{} of kernels take under {}", human_percent(100.0 * tiny.size() / kernels),
-                                run.time_text(shortest)),
-           .advice = "Fuse them into fewer kernels. In PyTorch, use torch.compile and a foreach or fused optimizer."},
-          change));
+      run.guessed({.title = fmt::format("{} of kernels take under {}", human_percent(100.0 * tiny.size() / kernels),
+                                        run.time_text(shortest)),
+                   .advice = "Fuse them into fewer kernels." + run.traits().how_to_fuse()},
+                  change));
 }
 
 // The calls that wait for the device, each with whether a launch came just before it.
@@ -119,7 +135,7 @@ Verdict check_blocking_launch(const RuleContext& run, const Limits& limits) {
   return verdict_on(
       run, calls,
       run.predicted({.title = "The host waits for the device after nearly every launch",
-                     .advice = "Unset CUDA_LAUNCH_BLOCKING, HIP_LAUNCH_BLOCKING or ASCEND_LAUNCH_BLOCKING."},
+                     .advice = fmt::format("Unset {}.", launch_blocking_variable(run.profile().hardware.platform))},
                     {.unblocked = calls}, run.per_device(run.times().idle.total())));
 }
 

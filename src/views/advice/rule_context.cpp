@@ -7,6 +7,7 @@
 #include <array>
 #include <cmath>
 
+#include <numeric>
 #include "base/adaptive_sort.h"
 #include "base/parallel.h"
 #include "base/units.h"
@@ -47,7 +48,7 @@ RuleContext::RuleContext(const Scope& selected, Depth depth) : selected_(selecte
                 : is_sample_          ? 1.0 * time_.length() / whole
                                       : 1;
   step_time_ = selected_.has_steps() ? mean_period(counted) : whole;
-  const std::array<std::function<void()>, 4> parts = {
+  const std::array<std::function<void()>, 6> parts = {
       [&] { replay_.emplace(scope(), is_sample_ ? steps : steps_to_replay(selected_, steps)); },
       [&] {
         ledger_ = make_ledger(profile(), steps);
@@ -55,8 +56,67 @@ RuleContext::RuleContext(const Scope& selected, Depth depth) : selected_(selecte
       },
       [&] { list_device_work(); },
       [&] { list_host_spans(); },
+      [&] { sources_.emplace(profile()); },
+      [&] {
+        if (!profile().hardware.devices.empty()) peaks_ = peaks_of(profile().hardware.devices.front());
+        if (peaks_ && profile().has(Facet::kDeviceWork) && !profile().dispatches)
+          timed_calls_ = find_timed_calls(scope(), std::nullopt);
+      },
   };
   parallel_for(parts.size(), [&](size_t part) { parts[part](); });
+  list_computations();
+  traits_ = traits_of(scope(), device_work_);
+}
+
+void RuleContext::list_computations() {
+  if (!computes_on_host()) {
+    for (const SpanId id : scope().device_work()) {
+      if (spans().kind[id] != SpanKind::kCompute) continue;
+      const bool has_shapes = timeline().details_of(id).input_shapes != StringId::kEmpty;
+      computations_.push_back({id, has_shapes ? id : timeline().enclosing(spans().cause[id], SpanKind::kOperator)});
+    }
+    return;
+  }
+  for (const SpanId id : host_spans_) {
+    // A node of the backward pass is named after its forward, not after what it runs.
+    if (spans().kind[id] != SpanKind::kOperator || spans().cause[id] != kNoSpan || profile().class_of(id).op.empty())
+      continue;
+    const SpanId last = computations_.empty() ? kNoSpan : computations_.back().span;
+    if (last == kNoSpan || spans().track[last] != spans().track[id] || spans().start[id] >= spans().end(last))
+      computations_.push_back({id, id});
+  }
+}
+
+IntervalSet RuleContext::host_windows() const {
+  std::vector<Interval> windows;
+  for (const TimedStep& step : scope().steps_or_whole()) windows.push_back(step.host);
+  return IntervalSet(std::move(windows));
+}
+
+std::optional<std::pair<PlaceId, double>> RuleContext::main_place(const Change& change) const {
+  if (sources().is_empty()) return std::nullopt;
+  std::vector<double> weights(sources().places().size());
+  for (const std::vector<Scaled>* list : {&change.spans, &change.operators}) {
+    for (const Scaled& one : *list)
+      weights[sources().place_of(one.span)] += spans().duration[one.span] * (1 - one.fraction);
+  }
+  // What a wait costs is the queue that it empties, whatever its own length.
+  for (const SpanId id : change.unblocked) weights[sources().place_of(id)] += 1;
+  sources().for_each(change.host_time, [&](const SourceStretch& one) { weights[one.place] += one.window.length(); });
+  const auto top = std::max_element(weights.begin() + 1, weights.end());
+  if (*top <= 0) return std::nullopt;
+  return std::pair(top - weights.begin(), *top / std::accumulate(weights.begin(), weights.end(), 0.0));
+}
+
+Finding RuleContext::with_source(Finding finding, const Change& change) const {
+  if (std::ranges::count(finding.evidence, "source", &std::pair<std::string, Value>::first) > 0) return finding;
+  if (const auto place = main_place(change)) {
+    const std::string text = sources()[place->first].text();
+    finding.title += place->second >= 0.9 ? fmt::format(", in {}", text)
+                                          : fmt::format("; {} of it in {}", human_percent(100 * place->second), text);
+    finding.evidence.emplace_back("source", text);
+  }
+  return finding;
 }
 
 void RuleContext::list_device_work() {
@@ -186,6 +246,7 @@ Finding RuleContext::with_saving(Finding finding, Nanos saving) const {
 }
 
 Finding RuleContext::predicted(Finding finding, const Change& change, Nanos loss) const {
+  finding = with_source(std::move(finding), change);
   const std::optional<Nanos> saving = replayed_saving(change);
   finding.saving_is_bound |= !saving;
   if (saving && 2 * *saving < per_step(loss))
@@ -201,6 +262,7 @@ Finding RuleContext::at_most(Finding finding, const Change& change, Nanos loss) 
 }
 
 Finding RuleContext::guessed(Finding finding, const Change& change) const {
+  finding = with_source(std::move(finding), change);
   if (const std::optional<Nanos> saving = replayed_saving(change)) {
     finding.saving_is_bound = finding.saving_is_guess = true;
     return with_saving(std::move(finding), *saving);

@@ -6,9 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/cost/calls.h"
 #include "analysis/replay/replay.h"
+#include "analysis/scope/sources.h"
 #include "analysis/time/ledger.h"
 #include "report/report.h"
+#include "views/advice/run_traits.h"
 
 namespace opscope {
 
@@ -18,6 +21,12 @@ struct KernelGroup {
   const Details* details = nullptr;
   std::vector<SpanId> calls;  // By start.
   Nanos time = 0;
+};
+
+// A kernel; or, where the host computes, an outermost operator that the catalog knows.
+struct Computation {
+  SpanId span = kNoSpan;
+  SpanId call = kNoSpan;  // The operator that has its shapes. May be none.
 };
 
 enum class Depth : uint8_t {
@@ -53,6 +62,17 @@ class RuleContext {
 
   const std::vector<SpanId>& device_work() const { return device_work_; }           // By start.
   const std::vector<KernelGroup>& kernel_groups() const { return kernel_groups_; }  // Compute only; most time first.
+  bool computes_on_host() const { return ledger_.is_of_host(); }
+  const std::vector<Computation>& computations() const { return computations_; }  // By track and then by start.
+  // With their FLOPs and bytes. Empty unless the device's peaks are known.
+  const TimedCalls& timed_calls() const { return timed_calls_; }
+  const std::optional<DevicePeaks>& peaks() const { return peaks_; }
+  const RunTraits& traits() const { return traits_; }
+  const SourceMap& sources() const { return *sources_; }
+
+  const Ledger& ledger() const { return ledger_; }
+  const IntervalSet& periods() const { return time_; }
+  IntervalSet host_windows() const;  // The host's spans of the scope's steps.
   // The ledger over the scope, its devices added; and the idle time that passes, by device and then by start.
   const LedgerTimes& times() const { return times_; }
   std::vector<LedgerEntry> idle_where(bool (*passes)(const LedgerEntry&)) const;
@@ -63,8 +83,12 @@ class RuleContext {
   std::vector<SpanId> host_spans(const std::function<bool(const SpanClass&)>& passes) const;
   std::vector<SpanId> host_spans_named(std::string_view prefix) const;
 
-  // Each returns the finding with what the change would save, which is under the step. These two are for a loss that
-  // was measured, as a total over the scope, and save no more than that: one for the fix itself, one for its best case.
+  // Where in the code the change would be made. Nothing where no stacks say.
+  std::optional<std::pair<PlaceId, double>> main_place(const Change& change) const;  // With its share of the change.
+
+  // Each names that place, unless the finding has the evidence "source", and returns the finding with what the change
+  // would save, which is under the step. These two are for a loss that was measured, as a total over the scope, and
+  // save no more than that: one for the fix itself, one for its best case.
   Finding predicted(Finding finding, const Change& change, Nanos loss) const;
   Finding at_most(Finding finding, const Change& change, Nanos loss) const;
   // These guess at a best case, by a replay or by a total over the scope.
@@ -74,6 +98,8 @@ class RuleContext {
  private:
   void list_device_work();
   void list_host_spans();
+  void list_computations();
+  Finding with_source(Finding finding, const Change& change) const;
   std::vector<SpanId> outermost_where(const std::function<bool(SpanId)>& passes) const;
 
   // Null where nothing can be replayed.
@@ -94,6 +120,11 @@ class RuleContext {
   std::vector<SpanId> host_spans_;
   std::vector<std::pair<StringId, std::vector<SpanId>>> host_spans_by_name_;
   std::optional<Replay> replay_;
+  std::vector<Computation> computations_;
+  std::optional<DevicePeaks> peaks_;
+  TimedCalls timed_calls_;
+  RunTraits traits_;
+  std::optional<SourceMap> sources_;
 };
 
 }  // namespace opscope

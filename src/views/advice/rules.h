@@ -10,6 +10,8 @@ namespace opscope {
 const std::vector<Rule>& all_rules();
 
 // Its parts, each in a file of its own.
+std::vector<Rule> code_rules();
+std::vector<Rule> model_rules();
 std::vector<Rule> host_rules();
 std::vector<Rule> stall_rules();
 std::vector<Rule> launch_rules();

@@ -136,7 +136,8 @@ Verdict check_pauses(const RuleContext& run, const Limits& limits) {
       {.title = fmt::format("The host leaves the device alone for {}, in pauses that the profile does not explain",
                             run.time_a_step(total)),
        .advice =
-           fmt::format("Record with Python stacks to see why. If it is garbage collection: {}", kCollectionAdvice)},
+           fmt::format("{}If it is garbage collection: {}",
+                       run.sources().is_empty() ? "Record with Python stacks to see why. " : "", kCollectionAdvice)},
       {.host_time = IntervalSet(std::move(pauses))}, total)};
   return verdict;
 }
@@ -178,9 +179,6 @@ std::vector<TimedStep> steps_left_out(const RuleContext& run, StepState state) {
 }
 
 Verdict check_start_up(const RuleContext& run, const Limits& limits) {
-  constexpr std::string_view kAdvice =
-      "It is paid once, so it tells nothing about a long run. Record after a warm-up: in PyTorch, with "
-      "schedule(wait=1, warmup=3, active=5).";
   Nanos total = run.per_device(run.times().idle[IdleCause::kStartUp]);
   const std::vector<TimedStep> warm_up = steps_left_out(run, StepState::kWarmUp);
   const Ledger ledger = make_ledger(run.profile(), warm_up);
@@ -190,7 +188,9 @@ Verdict check_start_up(const RuleContext& run, const Limits& limits) {
   Finding finding{
       .title = fmt::format("Start-up idles the device for {}: code is loaded, compiled or tuned on its first use",
                            run.time_text(total)),
-      .advice = std::string(kAdvice)};
+      .advice =
+          fmt::format("It is paid once, so it tells nothing about a long run. Record after a warm-up{}.",
+                      run.traits().is_pytorch ? ", with opscope.profile or schedule(wait=1, warmup=3, active=5)" : "")};
   // Among several steps it is no cost of each.
   if (run.selected().steps().size() > 1) {
     finding.evidence = {{"loss_ns", total}};

@@ -12,6 +12,7 @@
 #include "base/pattern.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "views/advice/other_hardware.h"
 #include "views/common/table_edits.h"
 #include "views/common/tally.h"
 #include "views/common/visit.h"
@@ -48,7 +49,8 @@ std::vector<Wish> wishes_of(const Request& request) {
 
 // What the wishes do to one profile's graph.
 struct RankChange {
-  Lags lags;
+  std::vector<Lags> lags;  // By Estimate.
+  std::string assumptions;
   std::vector<Tally> matched;  // By wish, in what is selected.
 };
 
@@ -83,7 +85,9 @@ RankChange rank_change(const Scope& scope, const StepGraph& graph, const Request
       if (shown.contains(id)) matched.add(spans.duration[id]);
     }
   }
-  rank.lags = lags_under(change, graph, profile);
+  std::vector<Change> changes(estimates_asked_for(request), change);
+  rank.assumptions = change_device(request, scope, changes);
+  for (const Change& one : changes) rank.lags.push_back(lags_under(one, graph, profile));
   return rank;
 }
 
@@ -106,7 +110,7 @@ std::vector<std::vector<Nanos>> replayed_steps(const JointGraph& joint, const No
   return steps;
 }
 
-Table prediction_table(const JointGraph& joint, const Lags& lags, bool without_stragglers) {
+Table prediction_table(const JointGraph& joint, const std::vector<Lags>& lags, bool without_stragglers) {
   Table table{.name = "prediction",
               .title = "Steps",
               .columns = {{"rank", Unit::kId, "Rank"},
@@ -114,15 +118,25 @@ Table prediction_table(const JointGraph& joint, const Lags& lags, bool without_s
                           {"measured_ns", Unit::kNanos, "Measured"},
                           {"replayed_ns", Unit::kNanos, "Replayed"},
                           {"predicted_ns", Unit::kNanos, "Predicted"},
-                          {"saving_ns", Unit::kNanos, "Saved"}}};
+                          {"saving_ns", Unit::kNanos, "Saved"},
+                          {"predicted_low_ns", Unit::kNanos, "At best"},
+                          {"predicted_high_ns", Unit::kNanos, "At worst"}}};
   const Schedule schedule(joint.graph, rounds_for(joint.graph, joint.ranks.front().steps.size()), joint.collectives);
   const auto replayed = replayed_steps(joint, schedule.times({}));
-  const auto predicted = replayed_steps(joint, schedule.times(lags, without_stragglers));
+  std::vector<std::vector<std::vector<Nanos>>> estimates;
+  estimates.reserve(lags.size());
+  for (const Lags& one : lags) estimates.push_back(replayed_steps(joint, schedule.times(one, without_stragglers)));
+  const auto& predicted = estimates[kLikely];
   for (size_t rank = 0; rank < joint.ranks.size(); ++rank) {
     for (const size_t index : joint.ranks[rank].shown) {
       const TimedStep& step = joint.ranks[rank].steps[index].step;
+      std::optional<std::ranges::minmax_result<Nanos>> range;
+      if (lags.size() == kEstimates)
+        range = std::ranges::minmax(
+            {predicted[rank][index], estimates[kFastest][rank][index], estimates[kSlowest][rank][index]});
       table.add_row({joint.calls[rank].rank, step.number, step.period.length(), replayed[rank][index],
-                     predicted[rank][index], replayed[rank][index] - predicted[rank][index]});
+                     predicted[rank][index], replayed[rank][index] - predicted[rank][index],
+                     range ? Value(range->min) : Value(), range ? Value(range->max) : Value()});
     }
   }
   hide_idle_columns(table, {"rank"});
@@ -137,15 +151,22 @@ std::vector<Fact> prediction_facts(const Table& table, TimeText time_text, bool 
     return total / table.rows.size();
   };
   const double before = mean("replayed_ns"), after = mean("predicted_ns");
-  const std::string verdict =
-      !has_changes      ? "none asked for; see --speed-up, --remove and the --no- options"
-      : nothing_matched ? "nothing: no name matches"
-      : std::abs(before - after) <= before / 2000
-          ? "nothing: what changed is not on the critical path"
-          : fmt::format("{} a step, which is {}", time_text(before - after), human_percent(100 - 100 * after / before));
+  const std::string verdict = !has_changes      ? "none asked for; see --speed-up, --remove and the --no- options"
+                              : nothing_matched ? "nothing: no name matches"
+                              : std::abs(before - after) <= before / 2000
+                                  ? "nothing: what changed is not on the critical path"
+                                  : fmt::format("{} a step, which is {}", time_text(std::abs(before - after)),
+                                                human_percent(std::abs(100 - 100 * after / before)));
   const double measured = mean("measured_ns");
   std::vector<Fact> facts = {{"Step time", fmt::format("{} to {}", time_text(before), time_text(after))},
-                             {has_changes ? "Saves" : "Change", verdict}};
+                             {!has_changes              ? "Change"
+                              : after > before * 1.0005 ? "Costs"
+                                                        : "Saves",
+                              verdict}};
+  if (!table.at(0, "predicted_low_ns").is_null()) {
+    facts.push_back({"Range", fmt::format("{} to {}: this is an estimate", time_text(mean("predicted_low_ns")),
+                                          time_text(mean("predicted_high_ns")))});
+  }
   if (std::abs(before - measured) > measured / 20) {
     facts.push_back(
         {"Recorded", fmt::format("{} a step. These steps had not settled into the job's period, or the replay "
@@ -160,20 +181,28 @@ Report analyse_whatif(const Request& request) {
   auto [joint, changes] = read_joint_graph(
       request, Share::kSteadyOnAll,
       [&](const Scope& scope, const StepGraph& graph) { return rank_change(scope, graph, request, wishes); });
-  Lags lags;
+  std::vector<Lags> lags(estimates_asked_for(request));
   std::vector<Tally> matched(wishes.size());
+  std::vector<Fact> assumptions;
   for (const RankChange& rank : std::exchange(changes, {})) {
     for (size_t index = 0; index < wishes.size(); ++index) matched[index].merge(rank.matched[index]);
-    lags.nodes.insert(lags.nodes.end(), rank.lags.nodes.begin(), rank.lags.nodes.end());
-    lags.edges.insert(lags.edges.end(), rank.lags.edges.begin(), rank.lags.edges.end());
+    for (size_t index = 0; index < lags.size(); ++index) {
+      const Lags& own = rank.lags[index];
+      lags[index].nodes.insert(lags[index].nodes.end(), own.nodes.begin(), own.nodes.end());
+      lags[index].edges.insert(lags[index].edges.end(), own.edges.begin(), own.edges.end());
+    }
+    if (assumptions.empty() && !rank.assumptions.empty()) assumptions.push_back({"Assumes", rank.assumptions});
   }
+  std::ranges::move(change_network(request, joint, lags), std::back_inserter(assumptions));
+
   Report report{.title = "Prediction for " + request.run().path,
                 .tables = {prediction_table(joint, lags, request.flag("no-stragglers"))},
                 .warnings = unknown_group_warnings(request.run().path, joint.calls_in_unknown_groups)};
-  const bool has_flags =
-      request.flag("no-data-loading") || request.flag("no-launch-overhead") || request.flag("no-stragglers");
+  const bool has_flags = request.flag("no-data-loading") || request.flag("no-launch-overhead") ||
+                         request.flag("no-stragglers") || changes_hardware(request);
   report.facts = prediction_facts(report.tables.front(), request.time_text, has_flags || !wishes.empty(),
                                   !has_flags && std::ranges::none_of(matched, &Tally::count));
+  std::ranges::move(assumptions, std::back_inserter(report.facts));
   for (size_t index = 0; index < wishes.size(); ++index) {
     if (matched[index].count == 0)
       report.warnings.push_back(
@@ -199,7 +228,7 @@ Report analyse_whatif(const Request& request) {
 }  // namespace
 
 View whatif_view() {
-  return {
+  View view{
       .name = "whatif",
       .title = "What if",
       .description = "Step time as it would be after a change, by replaying the steps",
@@ -215,6 +244,8 @@ View whatif_view() {
       .analyse = analyse_whatif,
       .selects = Selects::kWholeSteps,
       .reads_whole_run = true};
+  std::ranges::move(hardware_options(), std::back_inserter(view.options));
+  return view;
 }
 
 }  // namespace opscope

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "views/cluster/absentees.h"
+#include "views/cluster/late_ranks.h"
 #include "views/cluster/network.h"
 #include "views/cluster/rank_tables.h"
 #include "views/cluster/stragglers.h"
@@ -17,15 +18,18 @@ namespace opscope {
 namespace {
 
 // Nobody is late as a rule, but one rank may still have caused most of the waiting.
-std::string no_straggler_text(const Table& ranks) {
+std::string no_straggler_text(const Cluster& cluster, const Table& ranks) {
   constexpr std::string_view kNone = "none: no rank comes last consistently";
   const auto caused = [&](const Row& row) { return *row[ranks.column_index("caused_wait_ns")].number(); };
   double total = 0;
   for (const Row& row : ranks.rows) total += caused(row);
   const Row& worst = *std::ranges::max_element(ranks.rows, {}, caused);
   if (ranks.rows.size() <= 2 || 2 * caused(worst) <= total) return std::string(kNone);
-  return fmt::format("{}, though rank {} caused {} of the waiting", kNone, exact_text(worst.front()),
-                     human_percent(100 * caused(worst) / total));
+  const std::map<int64_t, Lateness> late = lateness_by_rank(cluster);
+  const auto own = late.find(*worst.front().integer());
+  return fmt::format("{}, though rank {} caused {} of the waiting{}", kNone, exact_text(worst.front()),
+                     human_percent(100 * caused(worst) / total),
+                     own == late.end() ? "" : ": " + reason_for(own->second).why);
 }
 
 std::vector<Fact> cluster_facts(const Cluster& cluster, const Report& report, const Selection& selection) {
@@ -48,7 +52,7 @@ std::vector<Fact> cluster_facts(const Cluster& cluster, const Report& report, co
   const int64_t stages = std::ranges::max(cluster.stages) + 1;
   return {{"Straggler", lacks_groups && stragglers.empty() ? "cannot tell: collectives do not name their group"
                         : shared == 0                      ? "cannot tell: no collective is in two of the profiles"
-                        : stragglers.empty()               ? no_straggler_text(ranks)
+                        : stragglers.empty()               ? no_straggler_text(cluster, ranks)
                                                            : join(stragglers, ", ")},
           {"Ranks", fmt::format("{}{}", grouped_digits(std::ssize(ranks.rows)),
                                 stages > 1 ? fmt::format(", in {} pipeline stages", stages) : "")},
@@ -88,9 +92,11 @@ Report analyse_cluster(const Request& request) {
   const Cluster& shown = is_part ? part : cluster;
   Report report{.tables = rank_tables(shown)};
   report.tables.insert(report.tables.begin() + 1, {bandwidth_table(shown), matrix_table(shown)});
+  report.tables.push_back(lateness_table(shown));
   for (const std::vector<Finding>& some :
        {straggler_findings(cluster, kStragglerShare), slow_link_findings(cluster, kSlowLinkShare),
-        stall_findings(cluster, kStallFactor), expert_findings(cluster, kExpertShare), absentee_findings(cluster)}) {
+        stall_findings(cluster, kStallFactor), expert_findings(cluster, kExpertShare), absentee_findings(cluster),
+        late_rank_findings(cluster, kLateShare), stage_findings(cluster, kStageShare)}) {
     report.findings.insert(report.findings.end(), some.begin(), some.end());
   }
   report.facts = cluster_facts(shown, report, request.selection);

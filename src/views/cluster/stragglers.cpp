@@ -9,6 +9,7 @@
 #include "base/median.h"
 #include "base/units.h"
 #include "base/weighted_mean.h"
+#include "views/cluster/late_ranks.h"
 #include "views/common/tally.h"
 
 namespace opscope {
@@ -112,12 +113,6 @@ void judge_group(const Cluster& cluster, const std::vector<uint32_t>& calls, dou
   }
 }
 
-struct Explanation {
-  std::string cause;
-  std::string why;
-  std::string advice;
-};
-
 // How a rank differs from the median of the others in its group.
 class Difference {
  public:
@@ -166,7 +161,7 @@ class Difference {
   const MatchedGroup& group_;
 };
 
-Explanation explain_compute(const Difference& difference, double excess) {
+LateReason explain_compute(const Difference& difference, double excess) {
   const auto [tokens, usual_tokens] = difference.of([](const RankDigest& digest) { return digest.tokens; });
   const auto [clock, usual_clock] =
       difference.of([](const RankDigest& digest) { return digest.clock_mhz.value_or(0); });
@@ -189,16 +184,15 @@ Explanation explain_compute(const Difference& difference, double excess) {
           "balance the batches."};
 }
 
-Explanation explain(const Difference& difference, Nanos held) {
+// By its whole steps where those differ, and else by what it did up to the collective.
+LateReason explain(const Difference& difference, Nanos held, const Lateness& lateness) {
   const double loading = difference.excess([](const RankStep& step) { return step.loading; });
   const double pause = difference.excess([](const RankStep& step) { return step.pause; });
   const double compute =
       difference.excess([](const RankStep& step) { return step.device ? step.device->compute : step.operators; });
   const double host = difference.excess([](const RankStep& step) { return step.device ? step.operators : 0; });
   const double largest = std::max({loading, pause, compute, host});
-  if (largest < held / 4.0)
-    return {"unknown", "nothing in its own profile is that much slower",
-            "Compare it with another rank by `opscope compare`, and look at what it waits for in other groups."};
+  if (largest < held / 4.0) return reason_for(lateness);
   if (largest == loading)
     return {"data_loading", fmt::format("it loads data for {} longer", human_duration(loading)),
             "Look at its shard, its disk and its loader's workers."};
@@ -228,9 +222,10 @@ std::vector<Finding> straggler_findings(const Cluster& cluster, double least_sha
       judge_group(cluster, by_group[group], least_share, suspects);
   }
   std::vector<Finding> findings;
+  std::map<int64_t, Lateness> late = lateness_by_rank(cluster);
   for (const auto& [rank, suspect] : suspects) {
     if (suspect.group == nullptr) continue;
-    const Explanation explanation = explain(Difference(cluster, rank, *suspect.group), suspect.held);
+    const LateReason explanation = explain(Difference(cluster, rank, *suspect.group), suspect.held, late[rank]);
     const std::string& worker =
         cluster.digests[std::ranges::find(cluster.calls, rank, &RankCalls::rank) - cluster.calls.begin()].worker;
     findings.push_back({.rule = "cluster.straggler",

@@ -163,6 +163,12 @@ std::vector<Warning> Visits::warnings() const {
   return all;
 }
 
+std::string stacks_hint(const Profile& profile) {
+  const auto hint = std::ranges::find(profile.recording_hints, Facet::kStacks, &std::pair<Facet, std::string>::first);
+  if (hint == profile.recording_hints.end() || profile.has(Facet::kStacks)) return "";
+  return fmt::format("not named, because no Python stacks were recorded; {}", hint->second);
+}
+
 std::string missing_facet_message(Facet facet, std::string_view hint) {
   const std::string message = fmt::format("The profile has no {}.", facet_name(facet));
   return hint.empty() ? message : fmt::format("{} To record that, {}.", message, hint);

@@ -48,6 +48,9 @@ std::string as_ranges(const std::set<int64_t>& numbers);
 // "The profile has no device work. To record it, ...". `hint` may be empty.
 std::string missing_facet_message(Facet facet, std::string_view hint);
 
+// "not named, because ...; to name it, ...". Empty where the profile has stacks, or its profiler records none.
+std::string stacks_hint(const Profile& profile);
+
 // Calls `work` for each selected profile of `run`, a few at a time, then the function that it returns, in rank order.
 // A profile that cannot be read becomes a warning. Throws Error if the selection matches nothing.
 void visit_profiles(const Request& request, const Run& run,

@@ -21,16 +21,29 @@ namespace {
 constexpr double kCauseShare = 0.1;
 constexpr size_t kMostCauses = 3;
 
-Fact causes_fact(const ComparedFigure& whole, const std::vector<PartChange>& parts) {
+// The largest parts that moved with the whole; and first the largest of all, even if it moved against it.
+std::string causes_text(const ComparedFigure& whole, const std::vector<PartChange>& parts) {
   std::vector<std::string> causes;
   for (const PartChange& part : parts) {
-    if (whole.delta() == 0 || causes.size() == kMostCauses) break;
-    const double share = static_cast<double>(part.delta()) / whole.delta();
-    if (share < kCauseShare || (part.noise && part.noise->covers_zero())) continue;
-    causes.push_back(
-        fmt::format("{} {}{}", part.name, part.delta() > 0 ? "+" : "", amount_text(part.delta(), whole.unit)));
+    if (causes.size() == kMostCauses) break;
+    const auto delta = static_cast<double>(part.delta());
+    const bool is_cause = whole.delta() != 0 && delta / whole.delta() >= kCauseShare;
+    const bool is_largest = &part == &parts.front() && std::abs(delta) > whole.base / 100;
+    if ((!is_cause && !is_largest) || (part.noise && part.noise->covers_zero())) continue;
+    causes.push_back(fmt::format("{} {}{}", part.name, delta > 0 ? "+" : "", amount_text(delta, whole.unit)));
   }
-  return {"Causes", causes.empty() ? "none stands out" : join(causes, "; ")};
+  return causes.empty() ? "none stands out" : join(causes, "; ");
+}
+
+// Lines move as code is edited, so a function is paired by its file and name, and shown where it now is.
+std::vector<PartChange> source_changes(const Side& base, const Side& now) {
+  if (base.by_source.empty() || now.by_source.empty()) return {};
+  std::vector<PartChange> changes = changes_of(base, now, &Side::by_source);
+  for (PartChange& change : changes) {
+    const auto& frames = change.now ? now.source_frames : base.source_frames;
+    if (const auto frame = frames.find(change.name); frame != frames.end()) change.name = frame->second;
+  }
+  return changes;
 }
 
 // The share of both sides' device time that lies in operators which both have.
@@ -149,12 +162,16 @@ std::vector<OrderedCall> first_calls(const Request& request, const Run& run, con
 Report comparison_report(const Side& base, const Side& now, const std::vector<ComparedFigure>& figures,
                          const std::vector<PartChange>& parts) {
   const std::vector<PartChange> operators = changes_of(base, now, &Side::operators);
-  Report report{.facts = {{"Step time", change_text(figures.front())}, causes_fact(figures.front(), parts)},
+  Report report{.facts = {{"Step time", change_text(figures.front())}, {"Causes", causes_text(figures.front(), parts)}},
                 .charts = {{.title = "Largest changes per step",
                             .table = "changes",
                             .x = "name",
                             .y = {"base_ns", "new_ns"},
                             .limit = 12}}};
+  const std::vector<PartChange> sources = source_changes(base, now);
+  const std::string& hint = now.stacks_hint.empty() ? base.stacks_hint : now.stacks_hint;
+  if (!sources.empty() || !hint.empty())
+    report.facts.push_back({"Your code", sources.empty() ? hint : causes_text(figures.front(), sources)});
   if (const ComparedFigure* device = find_figure(figures, kDeviceTimeFigure))
     report.facts.push_back({"Device time", change_text(*device)});
   if (const ComparedFigure* peak = find_figure(figures, kPeakMemoryFigure))
@@ -171,6 +188,7 @@ Report comparison_report(const Side& base, const Side& now, const std::vector<Co
                               const std::vector<PartChange>& changes) {
     if (!changes.empty()) report.tables.push_back(changes_table(name, title, std::move(first), changes));
   };
+  add_detail("source_changes", "Changes per step by your functions", {"name", Unit::kText, "Function"}, sources);
   add_detail("class_changes", "Device time per step by family", {"name", Unit::kText, "Family"},
              changes_of(base, now, &Side::classes));
   add_detail("operator_changes", "Device time per step by operator", {"name", Unit::kText, "Operator"}, operators);

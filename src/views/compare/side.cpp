@@ -4,9 +4,11 @@
 
 #include "analysis/scope/attribution.h"
 #include "base/parallel.h"
+#include "views/common/visit.h"
 #include "views/compare/shares.h"
 #include "views/compare/side_details.h"
 #include "views/compare/side_pictures.h"
+#include "views/compare/source_shares.h"
 
 namespace opscope {
 namespace {
@@ -64,6 +66,8 @@ StepSum* RowsByName::find(SpanId id) const {
 void Side::add_profile(const Side& other) {
   if (steps == 0)
     std::tie(framework, time_text, shown_step) = std::tie(other.framework, other.time_text, other.shown_step);
+  if (steps == 0) stacks_hint = other.stacks_hint;
+  source_frames.insert(other.source_frames.begin(), other.source_frames.end());
   steps += other.steps;
   total_step_time += other.total_step_time;
 
@@ -87,9 +91,9 @@ void Side::add_profile(const Side& other) {
     }
     ++job_steps[places.emplace_back(place.first->second)].profiles;
   }
-  for (Sums Side::*sums :
-       {&Side::totals, &Side::by_device, &Side::by_kind, &Side::by_host, &Side::operators, &Side::modules,
-        &Side::kernels, &Side::runtime_calls, &Side::collectives, &Side::classes, &Side::stacks, &Side::allocations}) {
+  for (Sums Side::*sums : {&Side::totals, &Side::by_device, &Side::by_kind, &Side::by_host, &Side::by_source,
+                           &Side::operators, &Side::modules, &Side::kernels, &Side::runtime_calls, &Side::collectives,
+                           &Side::classes, &Side::stacks, &Side::allocations}) {
     for (const auto& [name, sum] : other.*sums) (this->*sums)[name].merge(sum, places);
   }
 }
@@ -114,6 +118,7 @@ Side side_of(const Scope& scope, const SideOptions& options) {
   const Scope whole = scope.whole();
   const SideSource source{whole, std::move(steps), options.names, called_operators(profile), options.is_neutral};
 
+  side.stacks_hint = stacks_hint(profile);
   side.steps = std::ssize(source.steps);
   for (const TimedStep& step : source.steps) {
     side.total_step_time += step.period.length();
@@ -127,7 +132,9 @@ Side side_of(const Scope& scope, const SideOptions& options) {
         if (tells_device_time) add_device_shares(source, side);
         if (!tells_device_time || options.needs_host_shares) side.by_host = host_shares(source);
       },
-      [&] { add_details(source, side); }, [&] { side.stacks = stack_sums(source); },
+      [&] { add_source_shares(source, side); },
+      [&] { add_details(source, side); },
+      [&] { side.stacks = stack_sums(source); },
       [&] {
         side.allocations = allocations_by_operator(source);
         side.recordings.front().memory = peak_memory_of(profile, source.steps);

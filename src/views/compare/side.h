@@ -68,6 +68,10 @@ struct Side {
   Sums by_device;
   Sums by_kind;
   Sums by_host;
+  // The same time by the user's functions, as "file: name #n" for the nth of that name in the file; and their frames.
+  Sums by_source;
+  std::map<std::string, std::string> source_frames;
+  std::string stacks_hint;
   // The whole durations of what the steps launched or called.
   Sums operators, modules, kernels, runtime_calls, collectives, classes, stacks;
   Sums allocations;                   // Bytes, by operator.

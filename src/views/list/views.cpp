@@ -22,6 +22,7 @@
 #include "views/time/kernels.h"
 #include "views/time/ops.h"
 #include "views/time/roofline.h"
+#include "views/time/sources.h"
 #include "views/time/stages.h"
 #include "views/time/steps.h"
 
@@ -29,10 +30,10 @@ namespace opscope {
 
 const std::vector<View>& all_views() {
   static const std::vector<View> kViews = {
-      summary_view(), advise_view(),   kernels_view(),       ops_view(),    steps_view(),       stages_view(),
-      idle_view(),    roofline_view(), critical_path_view(), whatif_view(), distributed_view(), cluster_view(),
-      memory_view(),  compare_view(),  numerics_view(),      perf_view(),   buffers_view(),     operation_view(),
-      noc_view(),     topology_view(), npu_view(),           graph_view(),
+      summary_view(),   advise_view(), kernels_view(),  ops_view(),           sources_view(), steps_view(),
+      stages_view(),    idle_view(),   roofline_view(), critical_path_view(), whatif_view(),  distributed_view(),
+      cluster_view(),   memory_view(), compare_view(),  numerics_view(),      perf_view(),    buffers_view(),
+      operation_view(), noc_view(),    topology_view(), npu_view(),           graph_view(),
   };
   return kViews;
 }

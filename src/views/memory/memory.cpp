@@ -24,6 +24,7 @@ struct MemoryDigest {
   MapHeadline map;
   std::set<std::string> passed_over;  // The spaces that --space left out.
   std::vector<Warning> warnings;
+  std::string stacks_hint;
 };
 
 MemoryDigest digest_memory(const Scope& scope, const Request& request) {
@@ -31,6 +32,7 @@ MemoryDigest digest_memory(const Scope& scope, const Request& request) {
   const Profile& profile = scope.profile();
   if (profile.memory.empty()) return digest;
   if (request.text("space").empty()) digest.map = MapHeadline(profile);
+  digest.stacks_hint = stacks_hint(profile);
   const BlockOwners owners(scope, request.text("owner") == "innermost");
   const std::vector<Interval> windows =
       scope.windows() ? scope.windows()->intervals() : std::vector<Interval>{{-kLatestTime, kLatestTime}};
@@ -95,13 +97,15 @@ Table owners_table(std::string name, std::string title, const Spaces& spaces) {
                                         {"share", Unit::kPercent, "Share", kAdditive},
                                         {"blocks", Unit::kCount, "Blocks", kAdditive},
                                         {"stage", Unit::kText, "Stage"},
+                                        {"source", Unit::kText, "In"},
                                         {"module", Unit::kText, "Module", kOptional},
                                         {"largest_bytes", Unit::kBytes, "Largest", kOptional}}),
               .text_rows = 0};
   for (const SpaceUse& use : spaces) {
     for (const HeldMemory& held : use.at_peak) {
-      table.add_row(space_row(use, {held.owner, held.bytes, percent_of(held.bytes, use.most.allocated), held.blocks,
-                                    text_or_null(held.stage), text_or_null(held.module), held.largest}));
+      table.add_row(space_row(
+          use, {held.owner, held.bytes, percent_of(held.bytes, use.most.allocated), held.blocks,
+                text_or_null(held.stage), text_or_null(held.source), text_or_null(held.module), held.largest}));
     }
   }
   return table;
@@ -166,7 +170,7 @@ std::vector<Chart> memory_charts(const SpaceUse& fullest, Table& levels, Table& 
 // Text output shows the blocks and operators only to someone who is looking for some.
 void finish_records(const Request& request, MemoryRecords& records) {
   const std::string_view search = request.text("search");
-  keep_matching_rows(records.blocks, search, {"operator", "freed_by", "module"});
+  keep_matching_rows(records.blocks, search, {"operator", "freed_by", "module", "source"});
   keep_matching_rows(records.by_operator, search, {"operator"});
   records.blocks.sort({descending("bytes")});
   records.by_operator.sort({descending("increase_bytes"), descending("allocated_bytes")});
@@ -183,6 +187,7 @@ Report analyse_memory(const Request& request) {
         all.records.merge(std::move(digest.records));
         all.passed_over.merge(digest.passed_over);
         all.map.merge(digest.map);
+        if (all.stacks_hint.empty()) all.stacks_hint = digest.stacks_hint;
         all.warnings.insert(all.warnings.end(), digest.warnings.begin(), digest.warnings.end());
       });
   if (all.spaces.empty() && !all.passed_over.empty()) {
@@ -201,6 +206,7 @@ Report analyse_memory(const Request& request) {
          {growth_findings(all.spaces), reserve_findings(all.spaces), all.map.findings}) {
       report.findings.insert(report.findings.end(), some.begin(), some.end());
     }
+    if (!all.stacks_hint.empty()) report.facts.push_back({"Your code", all.stacks_hint});
     report.charts = memory_charts(fullest, all.records.levels, steps);
     report.tables.back() =
         owners_table("highest_peak", "Alive at the peak of " + fullest.full_place(), {with_modules_merged(fullest)});

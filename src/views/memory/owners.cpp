@@ -4,7 +4,8 @@ namespace opscope {
 
 // A block may date from a step that is not selected, so the index covers all.
 BlockOwners::BlockOwners(const Scope& scope, bool innermost)
-    : profile_(scope.profile()), innermost_(innermost), stages_(scope.whole()) {
+    : profile_(scope.profile()), innermost_(innermost), sources_(profile_), stages_(scope.whole()) {
+  for (const SourcePlace& place : sources_.places()) source_texts_.push_back(place.text());
   if (profile_.has(Facet::kModules)) modules_ = map_modules(profile_);
 }
 

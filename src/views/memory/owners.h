@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/scope/attribution.h"
+#include "analysis/scope/sources.h"
 #include "analysis/scope/stage_index.h"
 
 namespace opscope {
@@ -17,6 +18,7 @@ class BlockOwners {
   std::string_view allocator(const Allocation& block) const;
   std::string_view releaser(const Allocation& block) const;
   std::string_view module(const Allocation& block) const;
+  std::string_view source(const Allocation& block) const { return source_texts_[sources_.place_of(block)]; }
   // Empty and null outside the steps.
   std::string_view stage(Nanos time) const;
   std::optional<int64_t> step(Nanos time) const;
@@ -27,6 +29,8 @@ class BlockOwners {
   const Profile& profile_;
   bool innermost_;
   ModuleMap modules_;
+  SourceMap sources_;
+  std::vector<std::string> source_texts_;  // By place.
   StageIndex stages_;
 };
 

@@ -39,7 +39,8 @@ void add_blocks(const RecordedSpace& from, bool reserved, int64_t least, int64_t
         {text_or_null(from.owners.allocator(block)), pool_name(reserved), block.bytes, since_start(block.allocated_at),
          since_start(block.freed_at), whole ? Value(block.freed_at - block.allocated_at) : Value(),
          text_or_null(from.owners.releaser(block)), reserved ? Value() : Value(bool{from.alive_at_peak[index]}),
-         known_or_null(block.address), text_or_null(from.owners.module(block))}));
+         known_or_null(block.address), text_or_null(from.owners.module(block)),
+         text_or_null(from.owners.source(block))}));
   }
 }
 
@@ -108,7 +109,8 @@ MemoryRecords::MemoryRecords()
                                        {"freed_by", Unit::kText, "Freed by", kOptional},
                                        {"alive_at_peak", Unit::kBoolean, "At peak", kOptional},
                                        {"address", Unit::kAddress, "Address", kOptional},
-                                       {"module", Unit::kText, "Module", kDetail}}),
+                                       {"module", Unit::kText, "Module", kDetail},
+                                       {"source", Unit::kText, "In", kDetail}}),
              .text_rows = 0},
       by_operator{.name = "memory_by_op",
                   .title = "By operator",

@@ -13,12 +13,13 @@ namespace {
 
 void explain_peak(const MemorySpace& space, const BlockOwners& owners, const std::vector<bool>& alive, Nanos time,
                   SpaceUse& use) {
-  std::map<std::array<std::string_view, 3>, HeldMemory> groups;
+  std::map<std::array<std::string_view, 4>, HeldMemory> groups;
   int64_t rest = use.most.allocated;
   for (size_t index = 0; index < alive.size(); ++index) {
     const Allocation& block = space.allocations[index];
     if (!alive[index] || block.allocated_at == kUnknown) continue;
-    HeldMemory& held = groups[{owners.allocator(block), owners.module(block), owners.stage(block.allocated_at)}];
+    HeldMemory& held =
+        groups[{owners.allocator(block), owners.module(block), owners.stage(block.allocated_at), owners.source(block)}];
     held.blocks = held.blocks.value_or(0) + 1;
     held.bytes += block.bytes;
     held.largest = std::max(held.largest.value_or(0), block.bytes);
@@ -29,6 +30,7 @@ void explain_peak(const MemorySpace& space, const BlockOwners& owners, const std
     held.owner = key[0];
     held.module = key[1];
     held.stage = key[2];
+    held.source = key[3];
     use.at_peak.push_back(std::move(held));
   }
   if (rest != 0) {
@@ -48,19 +50,27 @@ std::string shared_module(std::string_view a, std::string_view b) {
 }
 
 // Blocks of the last step are left out: they may be released just after the capture.
-std::string top_keeper(const MemorySpace& space, const BlockOwners& owners, Interval middle_steps) {
-  std::map<std::string_view, int64_t> kept;
+void find_keeper(const MemorySpace& space, const BlockOwners& owners, Interval middle_steps, SpaceUse& use) {
+  std::map<std::string_view, int64_t> by_source;
+  std::map<std::pair<std::string_view, std::string_view>, int64_t> by_operator;
   for (const Allocation& block : space.allocations) {
-    if (block.freed_at == kUnknown && middle_steps.contains(block.allocated_at))
-      kept[owners.allocator(block)] += block.bytes;
+    if (block.freed_at != kUnknown || !middle_steps.contains(block.allocated_at)) continue;
+    by_source[owners.source(block)] += block.bytes;
+    by_operator[{owners.source(block), owners.allocator(block)}] += block.bytes;
   }
-  const auto top = std::ranges::max_element(kept, {}, [](const auto& entry) { return entry.second; });
-  return top == kept.end() ? "" : std::string(top->first);
+  if (by_source.empty()) return;
+  const auto top = std::ranges::max_element(
+      by_operator, {}, [&](const auto& entry) { return std::pair(by_source[entry.first.first], entry.second); });
+  std::tie(use.keeper_source, use.keeper) = top->first;
 }
 
 void follow_steps(const Scope& scope, const MemorySpace& space, const BlockOwners& owners, const LevelCurve& curve,
                   SpaceUse& use) {
-  const std::vector<TimedStep>& steps = scope.steps();
+  std::vector<TimedStep> steps = scope.steps();
+  // A step that the recording cut short, or in which nothing ran, says nothing of what a step keeps.
+  if (steps.size() > 1)
+    std::erase_if(
+        steps, [](const TimedStep& one) { return one.state == StepState::kEmpty || one.state == StepState::kPartial; });
   for (const TimedStep& step : steps) {
     const MemoryLevel start = curve.before(step.host.start), end = curve.before(step.host.end);
     if (start.allocated == kUnknown || end.allocated == kUnknown || !step.number) continue;
@@ -72,7 +82,7 @@ void follow_steps(const Scope& scope, const MemorySpace& space, const BlockOwner
   int64_t grown = 0;
   for (size_t step = 1; step < use.steps.size(); ++step) grown += use.steps[step].growth();
   use.growth = rounded_mean(grown, std::ssize(use.steps) - 1);
-  use.keeper = top_keeper(space, owners, {steps[1].host.start, steps.back().host.start});
+  find_keeper(space, owners, {steps[1].host.start, steps.back().host.start}, use);
 }
 
 }  // namespace
@@ -87,9 +97,9 @@ std::string SpaceUse::full_place() const {
 }
 
 SpaceUse with_modules_merged(SpaceUse use) {
-  std::map<std::pair<std::string, std::string>, HeldMemory> groups;
+  std::map<std::array<std::string, 3>, HeldMemory> groups;
   for (const HeldMemory& held : use.at_peak) {
-    const auto found = groups.try_emplace({held.owner, held.stage}, held);
+    const auto found = groups.try_emplace({held.owner, held.stage, held.source}, held);
     if (found.second) continue;
     HeldMemory& group = found.first->second;
     group.module = shared_module(group.module, held.module);

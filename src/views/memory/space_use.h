@@ -10,11 +10,12 @@
 
 namespace opscope {
 
-// Blocks that one operator allocated, in one module and stage.
+// Blocks that one operator allocated, in one function, module and stage.
 struct HeldMemory {
   std::string owner;
   std::string module;
   std::string stage;
+  std::string source;
   std::optional<int64_t> blocks;  // Null for what no recorded block explains.
   int64_t bytes = 0;
   std::optional<int64_t> largest;
@@ -50,13 +51,14 @@ struct SpaceUse {
   // The mean without the first step, which fills caches and optimizer state; and who kept the most in that time.
   std::optional<int64_t> growth;
   std::string keeper;
+  std::string keeper_source;
 
   // "device 0", or "rank 1, capture 2, host" in full.
   std::string place() const;
   std::string full_place() const;
 };
 
-// One owner for each operator and stage. Its module is the one that holds all its blocks, if any does.
+// One owner for each operator, function and stage. Its module is the one that holds all its blocks, if any does.
 SpaceUse with_modules_merged(SpaceUse use);
 
 // `alive` is alive_at_level() of the peak.

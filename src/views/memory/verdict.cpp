@@ -28,13 +28,15 @@ Finding growth_finding(const SpaceUse& use) {
       "Look for tensors kept across steps, such as a list of losses or outputs that still hold their graph. A cache "
       "that is still filling, or gradients being accumulated, look the same.";
   return {.rule = "memory.growth",
-          .title = fmt::format("Memory on {} grows in every step, by {} on average", use.place(), human_bytes(growth)),
+          .title = fmt::format("Memory on {} grows in every step, by {} on average{}", use.place(), human_bytes(growth),
+                               use.keeper_source.empty() ? "" : ", allocated in " + use.keeper_source),
           .advice = advice,
           .rank = use.rank,
           .evidence = {{"device", use.device},
                        {"space", use.name},
                        {"growth_bytes", growth},
-                       {"operator", text_or_null(use.keeper)}}};
+                       {"operator", text_or_null(use.keeper)},
+                       {"source", text_or_null(use.keeper_source)}}};
 }
 
 Finding reserve_finding(const SpaceUse& use) {

@@ -22,6 +22,7 @@ class OpCounter {
   }
 
   OpTotals count() && {
+    totals_.module_callers = modules_.callers;
     credit_device_work();
     for (const SpanRange thread : timeline_.spans_on(TrackKind::kThread)) {
       SpanId backward = kNoSpan;  // The latest outermost backward operator.
@@ -182,6 +183,7 @@ void OpSum::add(const OpSum& other) {
 
 void OpTotals::merge(const OpTotals& other) {
   for (const auto& [key, sum] : other.rows) rows[key].add(sum);
+  module_callers.insert(other.module_callers.begin(), other.module_callers.end());
   has_device_work |= other.has_device_work;
   has_backward |= other.has_backward;
   has_phases |= other.has_phases;

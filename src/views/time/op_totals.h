@@ -50,6 +50,7 @@ struct OpSum {
 // Operators and annotations, and the launches that have no operator around them, over any number of profiles.
 struct OpTotals {
   std::map<OpKey, OpSum> rows;
+  std::map<std::string, std::string> module_callers;  // As ModuleMap::callers.
   bool has_device_work = false;
   bool has_backward = false;
   bool has_phases = false;

@@ -1,5 +1,6 @@
 #include "views/time/ops.h"
 
+#include <set>
 #include "views/common/table_edits.h"
 #include "views/common/visit.h"
 #include "views/time/op_parts.h"
@@ -23,6 +24,14 @@ struct TimeTraits {
   unsigned backward_device;
 };
 
+// Empty for an outermost one.
+std::string outer_module(const OpTotals& totals, const std::string& path) {
+  if (const auto caller = totals.module_callers.find(path); caller != totals.module_callers.end())
+    return caller->second;
+  const size_t slash = path.rfind('/');
+  return slash == path.npos ? "" : path.substr(0, slash);
+}
+
 // Each operator's self time counts for its own module, and towards the total of that and all modules around it.
 Table modules_table(const OpTotals& totals) {
   std::map<std::string, OpSum> modules;
@@ -30,9 +39,9 @@ Table modules_table(const OpTotals& totals) {
     const std::string path(!sum.kind ? key.name : key.qualifier.empty() ? kNoModule : key.qualifier);
     const Nanos host = sum.kind == SpanKind::kAnnotation ? 0 : sum.self_host;
     modules[path].add({.calls = sum.calls, .self_host = host, .self_device = sum.self_device});
-    for (size_t end = path.size(); end != std::string::npos && end > 0; end = path.rfind('/', end - 1)) {
-      modules[path.substr(0, end)].add({.host = host, .device = sum.self_device});
-    }
+    std::set<std::string> seen;  // Two ranks may disagree on which module calls which.
+    for (std::string outer = path; !outer.empty() && seen.insert(outer).second; outer = outer_module(totals, outer))
+      modules[outer].add({.host = host, .device = sum.self_device});
   }
   const TimeTraits traits(totals);
   Table table{.name = "modules",

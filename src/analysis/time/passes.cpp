@@ -1,0 +1,69 @@
+#include "analysis/time/passes.h"
+
+#include <algorithm>
+
+#include "analysis/time/stages.h"
+
+namespace opscope {
+namespace {
+
+// The outermost modules, and the outermost operators around those that have a backward. By start.
+std::vector<Interval> forward_calls(const Timeline& timeline) {
+  const Spans& spans = timeline.spans;
+  std::vector<Interval> calls;
+  for (const Track& track : timeline.tracks) {
+    if (track.device) continue;
+    Nanos covered = kUnknown;
+    for (const SpanId id : track.spans) {
+      if (spans.kind[id] == SpanKind::kModule && spans.start[id] >= covered) {
+        calls.push_back(spans.interval(id));
+        covered = spans.end(id);
+      }
+      SpanId forward = spans.cause[id];
+      if (forward == kNoSpan || spans.kind[id] != SpanKind::kOperator) continue;
+      for (int level = 0;
+           level < 8 && spans.parent[forward] != kNoSpan && spans.kind[spans.parent[forward]] == SpanKind::kOperator;
+           ++level)
+        forward = spans.parent[forward];
+      calls.push_back(spans.interval(forward));
+    }
+  }
+  return IntervalSet(std::move(calls)).intervals();
+}
+
+}  // namespace
+
+std::vector<Interval> backward_passes(const Timeline& timeline, Interval window) {
+  const IntervalSet backward = HostStages(timeline).time_of(Stage::kBackward, IntervalSet({window}));
+  return backward.intervals();
+}
+
+IntervalSet time_beside_model(const Timeline& timeline, const std::vector<TimedStep>& steps) {
+  const HostStages stages(timeline);
+  const std::vector<Interval> calls = forward_calls(timeline);
+  std::vector<Interval> beside;
+  for (const TimedStep& step : steps) {
+    const IntervalSet whole({step.host}), backward = stages.time_of(Stage::kBackward, whole),
+                                          optimizer = stages.time_of(Stage::kOptimizer, whole);
+    auto call = std::ranges::lower_bound(calls, step.host.start, {}, &Interval::start);
+    // Modules that run after the last backward pass, as in an evaluation, feed none.
+    std::vector<Interval> passes, ends = backward.intervals();
+    if (ends.empty()) ends = {{step.host.end, step.host.end}};
+    bool is_known = true;
+    for (const Interval end : ends) {
+      const auto first = call;
+      while (call != calls.end() && call->start < end.start) ++call;
+      if (call != first) passes.push_back({first->start, (call - 1)->end});
+      is_known &= call != first || !passes.empty();
+    }
+    if (!is_known) continue;
+    const IntervalSet rest = whole.without(IntervalSet(std::move(passes)))
+                                 .without(backward)
+                                 .without(optimizer)
+                                 .without(stages.time_of(Stage::kDataLoader, whole));
+    beside.insert(beside.end(), rest.intervals().begin(), rest.intervals().end());
+  }
+  return IntervalSet(std::move(beside));
+}
+
+}  // namespace opscope

@@ -1,0 +1,158 @@
+// Rules about what the user's own code does around the model.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/time/passes.h"
+#include "analysis/time/stages.h"
+#include "base/units.h"
+#include "views/advice/blame.h"
+#include "views/advice/cases.h"
+#include "views/advice/rules.h"
+
+namespace opscope {
+namespace {
+
+constexpr size_t kMostBlamed = 3;
+
+IntervalSet time_of_spans(const RuleContext& run, const std::vector<SpanId>& ids) {
+  std::vector<Interval> windows;
+  windows.reserve(ids.size());
+  for (const SpanId id : ids) windows.push_back(run.spans().interval(id));
+  return IntervalSet(std::move(windows));
+}
+
+// Waiting for the device, or for another rank, is no work of the code that does it.
+IntervalSet waiting_time(const RuleContext& run) {
+  std::vector<SpanId> waits = run.host_spans([](const SpanClass& call) { return waits_for_device(call.role); });
+  for (const Collective& one : run.profile().collectives) {
+    if (one.span != kNoSpan && !is_device_work(run.spans().kind[one.span])) waits.push_back(one.span);
+  }
+  return time_of_spans(run, waits);
+}
+
+Verdict check_loader(const RuleContext& run, const Limits& limits) {
+  IntervalSet loading = marked_time(run.timeline(), Stage::kDataLoader);
+  if (loading.empty()) return not_checked("The profile marks no data loading.");
+  if (run.scope().windows()) loading = loading.intersected(*run.scope().windows());
+  const bool has_long_call =
+      std::ranges::any_of(loading.intervals(), [&](Interval call) { return call.length() >= limits.time("call_ms"); });
+  if (loading.empty() || (!has_long_call && run.share_of_step(loading.length()) < limits["share"])) return {};
+
+  const std::string background = fmt::format("raise num_workers{}, and keep the data unpacked on a fast disk.",
+                                             !run.traits().is_pytorch ? ""
+                                             : run.computes_on_host() ? ", set persistent_workers"
+                                                                      : ", set pin_memory and persistent_workers");
+  const Blame blame = blame_for(run, loading).front();
+  const bool is_in_function = blame.is_whole_function && 2 * blame.time.length() > loading.length();
+  std::string advice = is_in_function
+                           ? "That function runs for every sample or batch. Do once, ahead of the loop, whatever does "
+                             "not change between calls. Only then hide the rest: " +
+                                 background
+                           : "Load in the background: " + background;
+  if (!is_in_function && !run.sources().is_empty())
+    advice += " Workers are not recorded; with num_workers=0 the trace shows which function is slow.";
+  const Finding finding =
+      run.predicted(in_source({.title = fmt::format("Data loading takes {}", run.time_a_step(loading.length())),
+                               .advice = advice,
+                               .evidence = {{"loading_ns", run.per_step(loading.length())}}},
+                              blame.source),
+                    {.data_loading = 0}, loading.length());
+  // Loading that the device's work hides is how it should be.
+  return finding.saving == 0 ? Verdict() : Verdict{{finding}};
+}
+
+Verdict check_side_work(const RuleContext& run, const Limits& limits) {
+  if (!shows_framework(run)) return not_checked(kNoFramework);
+  if (!run.scope().has_steps()) return not_checked("The profile has no steps.");
+  const IntervalSet beside = time_beside_model(run.timeline(), run.scope().steps());
+  if (beside.empty()) return not_checked("The profile shows neither modules nor which operators have a backward pass.");
+  const IntervalSet waiting = waiting_time(run);
+
+  Verdict verdict;
+  std::vector<SpanId> cases;
+  std::vector<Blame> blames = blame_for(run, beside);
+  blames.resize(std::min(blames.size(), 4 * kMostBlamed));
+  for (const Blame& blame : blames) {
+    std::vector<SpanId> operators = operators_in(run, blame.time), work = work_launched_by(run, operators);
+    // Copies of the batch, and collectives, have rules of their own.
+    std::erase_if(work, [&](SpanId id) { return run.spans().kind[id] != SpanKind::kCompute; });
+    // Without stacks, only operators tell work from a wait that leaves no trace.
+    const IntervalSet time = (blame.source.empty() ? time_of_spans(run, operators) : blame.time).without(waiting);
+    const Nanos loss = time.length() + run.per_device(run.time_of(work));
+    if (run.share_of_step(loss) < limits["share"]) continue;
+
+    Change change = Change::of(work, 0);
+    change.host_time = time;
+    const Table table = cases_by_name(run, operators);
+    const bool is_one_operator = !table.rows.empty() && 2 * *table.at(0, "time_ns").number() > time.length();
+    const Finding finding = run.predicted(
+        in_source({.title = fmt::format("Work that is neither forward, backward nor optimizer takes {}{}",
+                                        run.time_a_step(std::max(time.length(), run.per_device(run.time_of(work)))),
+                                        is_one_operator ? ", mostly as " + first_case(table) : ""),
+                   .advice = "If it is logging, metrics or a checkpoint, do it only every so many steps. If it "
+                             "prepares the input, do it ahead in the loader's workers."},
+                  blame.source),
+        change, loss);
+    if (!(finding.saving >= limits["share"] * run.step_time()) || verdict.findings.size() == kMostBlamed) continue;
+    verdict.findings.push_back(finding);
+    cases.insert(cases.end(), operators.begin(), operators.end());
+  }
+  verdict.evidence = cases_by_name(run, cases);
+  return verdict;
+}
+
+// Where a device computes, `host.slow-code` finds the same by the time that the device waits.
+Verdict check_python_time(const RuleContext& run, const Limits& limits) {
+  if (!run.computes_on_host()) return not_checked("A device computes, so `host.slow-code` judges the host's time.");
+  const HostStages stages(run.timeline());
+  IntervalSet inside = run.host_windows().without(waiting_time(run));
+  if (run.scope().has_steps()) inside = inside.without(time_beside_model(run.timeline(), run.scope().steps()));
+  for (const Stage stage : {Stage::kDataLoader, Stage::kBackward, Stage::kOptimizer})
+    inside = inside.without(stages.time_of(stage, inside));
+
+  // Short gaps are what any call of an operator costs.
+  std::vector<Interval> gaps = inside.without(time_of_spans(run, operators_in(run, run.host_windows()))).intervals();
+  std::erase_if(gaps, [&](Interval gap) { return gap.length() < limits.time("gap_us"); });
+  Verdict verdict;
+  for (const Blame& blame : blame_for(run, IntervalSet(std::move(gaps)))) {
+    if (blame.source.empty() || run.share_of_step(blame.time.length()) < limits["share"] ||
+        verdict.findings.size() == kMostBlamed)
+      break;
+    verdict.findings.push_back(run.predicted(
+        in_source(
+            {.title = fmt::format("Python code that runs no operator takes {}", run.time_a_step(blame.time.length())),
+             .advice = "Work its result out once and keep it, or write it with tensor operations."},
+            blame.source),
+        {.host_time = blame.time}, blame.time.length()));
+  }
+  return verdict;
+}
+
+}  // namespace
+
+std::vector<Rule> code_rules() {
+  return {
+      {.id = "input.slow-loader",
+       .trigger = "One call of the data loader takes {call_ms}, or all take {share} of a step",
+       .needs = {Facet::kTimeline},
+       .thresholds = {{"call_ms", 10}, {"share", 0.1}},
+       .check = check_loader,
+       .is_priced_on_every_rank = true},
+      {.id = "step.side-work",
+       .trigger = "One function's work outside the model, the optimizer and the loader costs {share} of a step",
+       .needs = {Facet::kOperators},
+       .thresholds = {{"share", 0.05}},
+       .check = check_side_work,
+       .is_priced_on_every_rank = true},
+      {.id = "host.python-code",
+       .trigger = "Within the model, one function spends {share} of a step in gaps of {gap_us} between operators",
+       .needs = {Facet::kOperators, Facet::kStacks},
+       .thresholds = {{"share", 0.1}, {"gap_us", 250}},
+       .check = check_python_time,
+       .is_priced_on_every_rank = true},
+  };
+}
+
+}  // namespace opscope
