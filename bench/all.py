@@ -19,6 +19,7 @@ def main() -> None:
     benchmarks: dict[str, dict[str, str | None]] = {
         "summary": {"--perfetto": options.perfetto},
         "advise": {},
+        "serving": {},
         "compare": {"--original": options.msprof_analyze},
         "browser": {},
         "timeline": {},

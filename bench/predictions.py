@@ -1,15 +1,19 @@
 #!/usr/bin/env python3
-"""Record three programs before and after a real fix, and set `opscope whatif` against the result. Needs PyTorch."""
+"""Record programs before and after a real fix, and set `whatif` and `advise` against the result. Needs PyTorch."""
 
 import csv
+import json
+import os
+import shutil
 import statistics
 import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import Any
 
 import torch
-from harness import OPSCOPE, argument_parser
+from harness import OPSCOPE, ROOT, argument_parser
 from torch import nn
 from torch.profiler import ProfilerActivity, profile, record_function, schedule
 from torch.utils.data import DataLoader
@@ -52,6 +56,18 @@ def median_of(column: str, *arguments: object) -> float:
     return statistics.median(int(row[column]) / 1e6 for row in csv.DictReader(table.splitlines()))
 
 
+def compare_advice(folder: Path) -> None:
+    """The first finding's saving on each program with a mistake, against the mended program without a profiler."""
+    shutil.rmtree(folder, ignore_errors=True)
+    subprocess.run([sys.executable, "-B", ROOT / "tests/program/torch_mistakes.py", folder, "--time"], check=True,
+                   env={**os.environ, "PYTHONPATH": str(ROOT / "python")}, capture_output=True)
+    for name, times in json.loads((folder / "times.json").read_text()).items():
+        report = json.loads(subprocess.check_output([OPSCOPE, "advise", folder / name / "faulty", "--format", "json"]))
+        first = report["tables"]["advice"]["rows"][0]
+        print(f"{name:<20}{first['rule']:<26} predicted {first['share'] or 0:3.0f}%, "
+              f"real {100 - 100 * times['mended'] / times['faulty']:3.0f}%")
+
+
 def main() -> None:
     options = argument_parser(__doc__).parse_args()
     data = options.data
@@ -73,6 +89,7 @@ def main() -> None:
         errors = [guess / truth - 1 for _, guess, truth in rounds]
         print(f"{name:<26} before {recorded:6.1f} ms, predicted {predicted:6.1f}, measured {measured:6.1f}, "
               f"error {predicted / measured - 1:+.0%} (each pair: {min(errors):+.0%} to {max(errors):+.0%})")
+    compare_advice(data / "mistakes")
 
 
 if __name__ == "__main__":

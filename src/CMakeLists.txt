@@ -37,6 +37,7 @@ set(SCOPE ${MODEL} analysis/time analysis/scope)
 opscope_library(analysis/collectives USES ${SCOPE})
 opscope_library(analysis/cost USES ${SCOPE})
 opscope_library(analysis/matching USES ${MODEL})
+opscope_library(analysis/structure USES ${SCOPE})
 opscope_library(analysis/replay HOT USES ${SCOPE} analysis/collectives)
 
 opscope_library(views/common USES ${SCOPE} report)
@@ -46,18 +47,21 @@ opscope_library(views/memory USES ${VIEW})
 opscope_library(views/numerics USES ${VIEW} analysis/matching)
 opscope_library(views/tenstorrent USES ${VIEW} analysis/cost)
 opscope_library(views/time USES ${VIEW} analysis/collectives analysis/cost analysis/replay views/memory)
+opscope_library(views/serving USES ${VIEW} analysis/cost analysis/structure)
 opscope_library(views/cluster USES ${VIEW} analysis/collectives views/time)
-opscope_library(views/compare USES ${VIEW} analysis/matching views/memory)
-opscope_library(views/advice USES ${VIEW} analysis/collectives analysis/cost analysis/replay
+opscope_library(views/compare USES ${VIEW} analysis/matching views/memory views/serving)
+opscope_library(views/advice USES ${VIEW} analysis/collectives analysis/cost analysis/replay analysis/structure
                 views/cluster views/memory views/tenstorrent views/time)
-opscope_library(views/summary USES ${VIEW} analysis/collectives analysis/cost analysis/replay views/advice views/time)
-opscope_library(views/list USES ${VIEW} analysis/cost
+opscope_library(views/summary USES ${VIEW} analysis/collectives analysis/cost analysis/replay analysis/structure
+                views/advice views/serving views/time)
+opscope_library(views/list USES ${VIEW} analysis/cost analysis/structure
   views/advice
   views/cluster
   views/compare
   views/graph
   views/memory
   views/numerics
+  views/serving
   views/summary
   views/tenstorrent
   views/time
@@ -85,14 +89,15 @@ opscope_library(compat/executorch USES ${SUBCOMMAND} render views/graph)
 opscope_library(compat/msprof_analyze/recipes USES ${VIEW} analysis/collectives analysis/cost io render sql
                 LINKS SQLite::SQLite3)
 opscope_library(compat/msprof_analyze USES ${SUBCOMMAND} analysis/collectives analysis/cost analysis/matching
-                analysis/replay compat/msprof_analyze/recipes export io load readers/common render sql views/advice views/compare)
+                analysis/replay analysis/structure compat/msprof_analyze/recipes
+                export io load readers/common render sql views/advice views/compare)
 opscope_library(compat/tt_perf_report USES ${SUBCOMMAND} analysis/cost io readers/common readers/tenstorrent render
                 views/tenstorrent)
 opscope_library(compat/ttnn_visualizer USES ${SERVER} cli/common server)
 opscope_library(compat/visualdl USES ${SERVER} cli/common load server)
 
-opscope_library(cli USES ${SERVER} analysis/cost analysis/replay cli/common export load readers/common readers/graph
-                remote render server sql views/advice views/graph views/list
+opscope_library(cli USES ${SERVER} analysis/cost analysis/replay analysis/structure cli/common export load
+                readers/common readers/graph remote render server sql views/advice views/graph views/list
   compat/accuracy_compare
   compat/executorch
   compat/msprof_analyze

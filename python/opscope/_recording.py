@@ -41,6 +41,8 @@ def profile(folder: AnyPath, steps: Optional[int] = 6, **options: Any) -> Iterat
             return action.NONE
         return action.RECORD_AND_SAVE if step == steps or (step == 0 and has_warm_up) else action.RECORD
 
+    # Dropping the warm-up's events is the point of the second window.
+    warnings.filterwarnings("ignore", ".*Profiler clears events at the end of each cycle")
     writer = TraceWriter(Path(folder), f"rank{_rank()}", has_warm_up)
     defaults = {
         "activities": torch.profiler.supported_activities(),

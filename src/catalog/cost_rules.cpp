@@ -23,12 +23,16 @@ constexpr NamedRule kRules[] = {
     {"aten::_scaled_mm", {.formula = kMatmul, .bias = 4, .output_type = 6}},
     {"aten::_scaled_mm_v2", {.formula = kMatmul, .bias = 8, .output_type = 9}},
     {"aten::addmm aten::baddbmm aten::addmv aten::_addmm_activation", {kMatmul, 1, 2, 0}},
-    {"aten::linear vllm::rocm_unquantized_gemm FullyConnected", {kMatmulTransposed, 0, 1, 2}},
+    {"aten::linear vllm::rocm_unquantized_gemm aiter::gemm_a16w16 FullyConnected", {kMatmulTransposed, 0, 1, 2}},
     {"matmul matmul_v2 linear fused_gemm_epilogue MatMul MatMulV2 MatMulV3 BatchMatMul BatchMatMulV2 BatchMatMulV3",
      {kMatmulEitherWay, 0, 1, 2}},
     {"MatmulGradNode matmul_grad matmul_v2_grad", {.formula = kMatmulBackward, .gradient = 2}},
     {"mul", {kFlatMatmul}},
     {"GroupedMatmul", {kGroupedMatmul}},
+    {"vllm::inplace_fused_experts vllm::outplace_fused_experts vllm::rocm_aiter_fused_moe "
+     "sglang::inplace_fused_experts "
+     "sglang::outplace_fused_experts aiter::fused_moe aiter::fused_moe_",
+     {kExperts}},
     {"aten::_grouped_mm", {.formula = kGroupedMatmul, .offsets = 2, .output_type = 4}},
     {"aten::_scaled_grouped_mm", {.formula = kGroupedMatmul, .offsets = 4, .output_type = 7}},
     {"aten::_scaled_grouped_mm_v2", {.formula = kGroupedMatmul, .offsets = 8, .output_type = 10}},
@@ -153,7 +157,7 @@ std::string_view kind_name(WorkKind kind) {
 }
 
 WorkKind OperatorRule::kind() const {
-  if (formula <= kGroupedMatmul) return WorkKind::kMatmul;
+  if (formula <= kExperts) return WorkKind::kMatmul;
   if (formula <= kConvolutionOneGradient) return WorkKind::kConvolution;
   return formula <= kFlashAttentionBackward ? WorkKind::kAttention : WorkKind::kElementwise;
 }
@@ -163,6 +167,9 @@ std::optional<OperatorRule> rule_for(std::string_view name) {
   if (name.starts_with("Global_")) name.remove_prefix(name.find('_') + 1);
   for (const NamedRule& named : kRules) {
     if (is_listed(named.names, name)) return named.rule;
+  }
+  for (const std::string_view paged : {"paged_attention", "unified_attention"}) {
+    if (contains(name, paged) && contains(name, "::")) return OperatorRule{kPagedAttention};
   }
   for (const std::string_view generated : {"triton_poi_", "triton_red_", "triton_per_"}) {
     if (name.starts_with(generated)) return OperatorRule{kFused};

@@ -18,10 +18,12 @@ enum class Formula : uint8_t {
   kMatmulBackward,          // The same and the output's gradient.
   kFlatMatmul,              // a, whose last axes are taken as one, and b
   kGroupedMatmul,           // a, b; the groups share out the rows, the columns or the depth
+  kExperts,                 // tokens, the experts' two weights, and the weights of each token's choices
   kConvolution,             // input, weight
   kConvolutionBackward,     // input, weight and the output's gradient
   kConvolutionOneGradient,  // Any two of those three; the output is the third's gradient.
   kAttention,               // query, key, value
+  kPagedAttention,          // Its lengths are not among its inputs, but in the annotation of the server's step.
   kFlashAttentionBackward,
   kElementwise,
   kOverwrite,  // Element-wise, and its first input is written without being read.

@@ -170,10 +170,13 @@ std::optional<DevicePeaks> peaks_of(const Device& device) {
 
 DevicePeaks peaks_named(std::string_view name) {
   std::vector<std::string> names;
+  std::string wanted = lower(name);
+  std::ranges::replace(wanted, ' ', '-');
   for (const DeviceRow& row : kDeviceRows) {
-    if (lower(row.name) == lower(name)) return scaled_peaks(row, 1, 1);
+    if (lower(row.name) == wanted || lower(row.name).starts_with(wanted + "-sxm")) return scaled_peaks(row, 1, 1);
     names.emplace_back(row.name);
   }
+  if (std::optional<DevicePeaks> peaks = peaks_of({.name = std::string(name)})) return std::move(*peaks);
   throw Error(fmt::format("--device-model takes one of {}, not '{}'; for any other give --peak-tflops and --peak-gbps",
                           join(names, ", "), name));
 }

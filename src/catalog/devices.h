@@ -37,7 +37,8 @@ struct DevicePeaks {
 // Scaled down for a slice or a partition of a device. Nothing for a device that is not in the table.
 std::optional<DevicePeaks> peaks_of(const Device& device);
 
-// By the table's own name, ignoring case. Throws Error, which lists the names.
+// By the table's own name in any case, or by one that a profile may give. A bare "H100" is its SXM form. Throws Error,
+// which lists the names.
 DevicePeaks peaks_named(std::string_view name);
 
 }  // namespace opscope

@@ -42,6 +42,11 @@ constexpr struct {
      "miopenfindconvolution|jit cache", HostWork::kFirstUse},
     {"^optimizer.step#|^optimizer.zero_grad#", HostWork::kOptimizer},
     {"^torch-compiled region|^compiledfunction|^## call compiledfxgraph|^pjitfunction", HostWork::kCompiledCode},
+    {"^distributeddataparallel.|^fullyshardeddataparallel.|^fsdp::|torch.distributed.ddp.|_amp_foreach_non_finite|"
+     "torch/_tensor.py(*): backward$|amp/grad_scaler.py(|nn/utils/clip_grad.py(|torch/profiler/profiler.py(|"
+     "torch/optim/", HostWork::kTraining},
+    {"^capture_1|^capture_2|^capture_3|^capture_4|^capture_5|^capture_6|^capture_7|^capture_8|^capture_9",
+     HostWork::kGraphCapture},
     // vLLM, then SGLang and ATOM.
     {"^execute_*context_*_generation_|^step[*bs=|^prefill[*bs=|^decode[*bs=", HostWork::kServerStep},
 };

@@ -55,6 +55,8 @@ enum class HostWork : uint8_t {
   kServerStep,           // One step of an inference server's engine.
   kOptimizer,            // An optimizer's step, or its clearing of gradients.
   kCompiledCode,         // Running what a compiler made of the user's code. Also of a kernel that it generated.
+  kTraining,             // What the framework does around the passes: syncing, scaling or clipping gradients.
+  kGraphCapture,         // A server's capture of the graph for one batch size.
 };
 
 // Whose code a Python frame is.

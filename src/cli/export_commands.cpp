@@ -81,7 +81,8 @@ Command run_file_command(std::string_view name, std::string_view description, co
       const Run run = open_run(invocation.operands, {.read = {.progress = &bar.progress()},
                                                      .cache_bytes = kRereadCacheBytes,
                                                      .clock_mhz = clock_of(invocation),
-                                                     .recording = recording_of(invocation)});
+                                                     .recording = recording_of(invocation),
+                                                     .capture_trace = invocation.text("capture-trace")});
       for (const RunEntry& entry : run.entries) refuse_to_overwrite(invocation.text("output"), {entry.file});
       Redactor redactor = redactor_for(invocation, invocation.operands);
       redactor.add_run(run, selection);

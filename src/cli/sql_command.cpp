@@ -63,7 +63,8 @@ Report answer_query(const Invocation& invocation) {
   const Run run = open_run(paths, {.read = {.progress = &bar.progress()},
                                    .cache_bytes = kRereadCacheBytes,
                                    .clock_mhz = clock_of(invocation),
-                                   .recording = recording_of(invocation)});
+                                   .recording = recording_of(invocation),
+                                   .capture_trace = invocation.text("capture-trace")});
   const SqlSource source{.run = &run, .selection = selection, .settings = invocation.settings};
   return ready_for_output(has_query ? run_sql(source, invocation.operands.back(), limits) : schema_report(source),
                           {paths, invocation.options, invocation.console}, {&run});

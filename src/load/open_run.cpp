@@ -12,6 +12,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "load/discovery.h"
+#include "load/graph_replays.h"
 #include "load/joining.h"
 #include "load/profile_cache.h"
 #include "load/recordings.h"
@@ -93,11 +94,14 @@ class Library {
     }
   }
 
-  // Tells the profiles that identify() left in memory their ranks.
+  // Tells the profiles that identify() left in memory their ranks, and what the captures say.
   void seat_loaded() {
     for (size_t index = 0; index < sources.size(); ++index) {
       if (seats[index].empty()) continue;
-      if (const ProfileCache::Profiles profiles = cache_.peek(index)) seat(index, *profiles);
+      const ProfileCache::Profiles profiles = cache_.peek(index);
+      if (!profiles) continue;
+      seat(index, *profiles);
+      add_captures(*profiles);
     }
   }
 
@@ -111,6 +115,7 @@ class Library {
         if (profile.unit_costs && model) add_shapes(profile);
       }
       if (!seats[index].empty()) seat(index, profiles);
+      add_captures(profiles);
       return profiles;
     });
   }
@@ -118,8 +123,14 @@ class Library {
   std::vector<Source> sources;
   Seats seats;
   std::optional<RunEntry> model;  // Where just one lies beside the profiles.
+  std::vector<CapturedPass> captures;
 
  private:
+  void add_captures(std::vector<Profile>& profiles) const {
+    if (captures.empty()) return;
+    for (Profile& profile : profiles) explain_replays(captures, profile);
+  }
+
   void add_shapes(Profile& profile) const try {
     take_operands_from(*model->load()->graph, profile);
   } catch (const FileError& error) {
@@ -222,8 +233,36 @@ void outline_all(Library& library, const std::optional<SharedSources>& shared, c
   if (shared) shared->share(library.seats, no_failures);
 }
 
+// A graph's capture is no recording of the job, unless there is no other. Returns whether any was set aside.
+bool set_captures_aside(const std::vector<Batch>& batches, Library& library, std::vector<CapturedPass>& captures) {
+  const auto is_capture = [&](const Batch& batch) {
+    const std::optional<Outline>& outline = library.seats[batch.front()].front().outline;
+    return outline && outline->is_graph_capture;
+  };
+  if (std::ranges::all_of(batches, is_capture) || std::ranges::none_of(batches, is_capture)) return false;
+  for (const Batch& batch : batches) {
+    if (!is_capture(batch)) continue;
+    // Ranks run the same model, so one stands for its batch. Where a team shares the run, another process may have it.
+    if (!library.sources[batch.front()].files.empty())
+      std::ranges::move(captured_passes(library.load(batch.front())->front()), std::back_inserter(captures));
+    for (const size_t index : batch) library.seats[index].clear();
+  }
+  return true;
+}
+
+std::vector<CapturedPass> read_captures(const std::string& path) {
+  const Run run = open_run({path}, {.recording = kAllRecordings});
+  std::vector<CapturedPass> passes;
+  for (const RunEntry& entry : run.entries)
+    std::ranges::move(captured_passes(*entry.load()), std::back_inserter(passes));
+  if (passes.empty())
+    throw FileError(path, "it holds no launches, so it is neither a graph's capture nor an eager run");
+  return passes;
+}
+
 // The sources of each recording. Files are read only where their heads leave a doubt, and then one for each batch.
-std::vector<std::vector<size_t>> find_recordings(Library& library, const std::optional<SharedSources>& shared) {
+std::vector<std::vector<size_t>> find_recordings(Library& library, const std::optional<SharedSources>& shared,
+                                                 std::vector<CapturedPass>* captures) {
   // Without ranks, heads say little of the job. Many such files that start together are no coincidence, though.
   constexpr size_t kMostReadWithoutRank = 16;
   std::vector<size_t> without_rank;
@@ -233,12 +272,19 @@ std::vector<std::vector<size_t>> find_recordings(Library& library, const std::op
   }
   if (without_rank.size() > 1 && without_rank.size() <= kMostReadWithoutRank)
     outline_all(library, shared, without_rank);
+  std::vector<Batch> singles;
+  singles.reserve(without_rank.size());
+  for (const size_t index : without_rank) singles.push_back({index});
+  if (captures != nullptr) set_captures_aside(singles, library, *captures);
+
   const std::vector<Batch> batches = sort_into_batches(library.sources, library.seats);
   if (batches.size() <= 1) return {batches.empty() ? Batch() : batches.front()};
   std::vector<size_t> firsts;
   firsts.reserve(batches.size());
   for (const Batch& batch : batches) firsts.push_back(batch.front());
   outline_all(library, shared, firsts);
+  if (captures != nullptr && set_captures_aside(batches, library, *captures))
+    return find_recordings(library, shared, captures);
   return join_batches(batches, library.sources, library.seats);
 }
 
@@ -323,7 +369,9 @@ Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) 
   warnings.set_file(run.path);
   const bool pools = options.recording == kAllRecordings;
   if (!pools) leave_out_twins(library->sources, library->seats, warnings);
-  std::vector<std::vector<size_t>> joined = find_recordings(*library, shared);
+  std::vector<CapturedPass> captures;
+  std::vector<std::vector<size_t>> joined = find_recordings(*library, shared, pools ? nullptr : &captures);
+  library->captures = options.capture_trace.empty() ? std::move(captures) : read_captures(options.capture_trace);
   if (pools) {
     if (joined.size() > 1) warnings.report(kPooled);
     for (const std::vector<size_t>& one : std::exchange(joined, std::vector<std::vector<size_t>>(1)))

@@ -18,6 +18,7 @@ struct LoadOptions {
   std::optional<double> clock_mhz;        // Converts the profiles that count cycles, whatever clock they record.
   Team* team = nullptr;                   // Shares the run's files with other processes, which all make the same call.
   std::optional<int64_t> recording;       // Its number. The newest whole one if there is none.
+  std::string capture_trace;              // A trace of the graphs' capture or of an eager run, or a folder of them.
 };
 
 // One recording among the files of all the paths. Throws Error when a path holds nothing readable.

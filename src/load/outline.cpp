@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "load/graph_capture.h"
 
 namespace opscope {
 namespace {
@@ -83,6 +84,7 @@ Outline outline_of(const Profile& profile) {
       outline.collective_ends.push_back(timeline.spans.end(collective.span));
   }
   for (const Warning& warning : profile.warnings.all()) outline.warning_codes.insert(warning.code);
+  outline.is_graph_capture = is_graph_capture(profile);
   outline.is_cut_off = outline.warning_codes.contains("trace.truncated");
   return outline;
 }

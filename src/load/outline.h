@@ -25,6 +25,7 @@ struct Outline {
   bool has_device_work = false;
   bool is_cut_off = false;
   std::set<std::string> warning_codes;
+  bool is_graph_capture = false;
 
   // Unix time, where the profile tells.
   Nanos start() const;

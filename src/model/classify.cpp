@@ -69,6 +69,7 @@ SpanClass class_of_types(std::string_view types) {
 bool stands_for(const SpanClass& outer, const SpanClass& inner) {
   if (outer.op.empty()) return false;
   if (inner.op.empty()) return true;
+  if (inner.op == "kv_cache") return false;  // A server's attention writes the cache too, where it is not replayed.
   if (outer.family == inner.family) return outer.op != family_name(outer.family);
   if (outer.family == Family::kCommunication || inner.family == Family::kCommunication) return false;
   return is_matrix_family(outer.family) || !is_matrix_family(inner.family);

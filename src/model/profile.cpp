@@ -36,6 +36,8 @@ bool Profile::has(Facet facet) const {
     case Facet::kStacks:
       return any_details(&Details::call_stack) || any_span([](SpanKind kind) { return kind == SpanKind::kFrame; }) ||
              std::ranges::any_of(memory, has_stacks);
+    case Facet::kServerSteps:
+      return std::ranges::count(timeline.classes, HostWork::kServerStep, &SpanClass::work) > 0;
     case Facet::kUnitCosts:
       return unit_costs != nullptr;
     case Facet::kCollectives:
@@ -90,6 +92,8 @@ std::string_view facet_name(Facet facet) {
       return "modules";
     case Facet::kStacks:
       return "Python stacks";
+    case Facet::kServerSteps:
+      return "steps of an inference server";
     case Facet::kUnitCosts:
       return "costs by operator and unit of an NPU";
     case Facet::kCollectives:

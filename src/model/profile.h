@@ -35,6 +35,7 @@ enum class Facet : uint8_t {
   kTensorStats,
   kRuntimeCalls,
   kStacks,
+  kServerSteps,
 };
 
 struct CommunicationLog;

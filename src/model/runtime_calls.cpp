@@ -51,6 +51,18 @@ LaunchCheck check_launches(const Profile& profile) {
   return any_has_work ? check : LaunchCheck();
 }
 
+LaunchCheck sorted_check(const Profile& profile) {
+  LaunchCheck check = check_launches(profile);
+  if (check.lost.empty()) return check;
+  const Spans& spans = profile.timeline.spans;
+  const IntervalSet captures = capture_time(profile);
+  check.launches -= std::erase_if(check.lost, [&](SpanId id) { return captures.contains(spans.start[id]); });
+  std::ranges::stable_sort(check.lost, {}, [&](SpanId id) { return spans.start[id]; });
+  return check;
+}
+
+}  // namespace
+
 // The backward thread launches into a capture that the main thread began.
 IntervalSet capture_time(const Profile& profile) {
   const Spans& spans = profile.timeline.spans;
@@ -64,18 +76,6 @@ IntervalSet capture_time(const Profile& profile) {
   }
   return IntervalSet(std::move(captures));
 }
-
-LaunchCheck sorted_check(const Profile& profile) {
-  LaunchCheck check = check_launches(profile);
-  if (check.lost.empty()) return check;
-  const Spans& spans = profile.timeline.spans;
-  const IntervalSet captures = capture_time(profile);
-  check.launches -= std::erase_if(check.lost, [&](SpanId id) { return captures.contains(spans.start[id]); });
-  std::ranges::stable_sort(check.lost, {}, [&](SpanId id) { return spans.start[id]; });
-  return check;
-}
-
-}  // namespace
 
 std::vector<bool> launching_spans(const Timeline& timeline) {
   std::vector<bool> launching(timeline.spans.size());

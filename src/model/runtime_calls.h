@@ -16,4 +16,7 @@ std::vector<SpanId> lost_launches(const Profile& profile);
 // Warns of them, but not of those at the very end, whose work may have run after the recording.
 void report_lost_launches(Profile& profile);
 
+// When launches were being captured into a graph, and so ran nothing.
+IntervalSet capture_time(const Profile& profile);
+
 }  // namespace opscope

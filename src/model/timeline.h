@@ -103,6 +103,10 @@ struct KernelDetails {
   std::optional<int64_t> vector_blocks;  // Of a kernel that runs on the matrix and on the vector cores.
 };
 
+// How a kernel of a replayed graph is tied to an operator of the graph's capture, whose name, shapes, module and stack
+// its details then hold.
+enum class Captured : uint8_t { kNo, kFirstKernel, kFurtherKernel };
+
 // What was recorded about a call besides its time. These repeat heavily, so each distinct set is kept once.
 struct Details {
   StringId category{};           // The source's own word for the kind of span.
@@ -125,6 +129,7 @@ struct Details {
   std::optional<double> stated_bytes;
   StringId fidelity{};    // How many passes a multiplication takes on a Tenstorrent chip: "HiFi2".
   uint32_t operands = 0;  // The texts above as values: an index into Timeline::operands.
+  Captured captured = Captured::kNo;
 };
 
 // Columns indexed by SpanId, ordered by track, then start, then longest first. So a parent precedes its children.

@@ -71,6 +71,8 @@ class Job:
     ranks: int = 1
     buckets: int = 4  # All-reduces a step, spread evenly over backward.
     transfer_us: float = 200  # Of each, after the last rank has arrived.
+    link_gbps: float = 0  # If set, a transfer goes round a ring at this many GB/s instead, and the buckets' sizes differ.
+    hop_us: float = 0
 
     loader_us: float = 200  # With 0 there is no loader.
     preprocess_us: float = 0  # Host work in a user range `preprocess`.
@@ -97,6 +99,16 @@ class Job:
     @property
     def recorded(self) -> range:
         return range(self.first_step, self.first_step + self.recorded_steps)
+
+    def bucket_elements(self, bucket: int) -> int:
+        return 1 << (18 + 2 * (bucket % self.buckets) if self.link_gbps else 22)
+
+    def transfer_of(self, bucket: int) -> float:
+        if not self.link_gbps:
+            return self.transfer_us
+        # A reduce-scatter and an all-gather, each of which passes one share of the buffer on at every hop.
+        share = 4 * self.bucket_elements(bucket) / self.ranks
+        return 2 * (self.ranks - 1) * (self.hop_us + share / self.link_gbps / 1000)
 
     def stalls_in(self, step: int) -> bool:
         return (step - self.stall_step) % self.stall_every == 0 if self.stall_every else step == self.stall_step
@@ -126,7 +138,7 @@ def simulate(job: Job) -> Simulation:
     transfers = random.Random(f"{job.seed} network")
     arrivals = [resume(program, None) for program in programs]
     while waiting := [arrival for arrival in arrivals if arrival is not None]:
-        end = max(waiting) + vary(job.transfer_us, job.noise, transfers)
+        end = max(waiting) + vary(job.transfer_of(ranks[0].collectives), job.noise, transfers)
         arrivals = [resume(program, end) for program in programs]
     return Simulation(job, [rank.done for rank in ranks], [rank.trace() for rank in ranks])
 
@@ -164,6 +176,7 @@ class Rank:
         self.stream_free = {COMPUTE_STREAM: 0, NCCL_STREAM: 0}
         self.queue: list[int] = []  # A heap of the start times of launches.
         self.correlation = 0
+        self.collectives = 0  # That have ended.
         self.in_graph = False
         self.module_loaded = not job.start_up_us
         self.done: list[int] = []
@@ -263,8 +276,8 @@ class Rank:
     def all_reduce(self) -> Program:
         group = {
             "Collective name": "allreduce",
-            "In msg nelems": 1 << 22,
-            "Out msg nelems": 1 << 22,
+            "In msg nelems": self.job.bucket_elements(self.collectives),
+            "Out msg nelems": self.job.bucket_elements(self.collectives),
             "dtype": "Float",
             "Group size": self.job.ranks,
             "Process Group Name": "0",
@@ -277,6 +290,7 @@ class Rank:
             with self.annotation("nccl:all_reduce"):
                 start = self.launch("cudaLaunchKernel", NCCL_STREAM)
         end = yield start
+        self.collectives += 1
         self.occupy(NCCL_STREAM, "kernel", ALL_REDUCE, start, end, group)
 
     # The runtime and the device.

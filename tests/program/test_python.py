@@ -122,9 +122,15 @@ class WithPyTorch(unittest.TestCase):
         evidence = self.numerics("fp8").findings[0]["evidence"]
         self.assertEqual((evidence["dtype"], evidence["verdict"]), ("fp8_e4m3", "overflow"))
 
+    def test_a_short_loop_still_gives_one_trace_with_its_work(self):
+        for folder in sorted(self.folder.glob("short-*")):
+            with self.subTest(folder.name):
+                self.assertEqual(len(list(folder.iterdir())), 1)
+                self.assertIn("aten::linear", [row["name"] for row in opscope.load(folder).rows("ops")])
+
     def test_profile_records_steps_shapes_modules_and_memory(self):
         run = opscope.load(self.folder / "trace")
-        self.assertEqual([row["step"] for row in run.rows("steps")], [0, 1, 2])
+        self.assertEqual([row["step"] for row in run.rows("steps")], [1, 2])
         self.assertTrue(run.rows("allocations"))
         for grouping in ("shape", "module"):
             self.assertEqual(run.view("ops", by=grouping).warnings, [])

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import unittest
 
+from code_rule_cases import CODE_CASES
 from program import EXAMPLE, OPSCOPE, ROOT, ProgramTest
 from synthetic_runs import Ascend, Trace, ascend_view, data_parallel, write_run
 
@@ -92,6 +93,7 @@ def unaligned(size):
 
 # For each rule, the run as a function of one figure; a value at which it fires; and one at which it does not.
 CASES = {
+    **CODE_CASES,
     "input.slow-loader": (lambda x: Trace(1000).host(LOADER, 0, x, "user_annotation"), 101, 99),
     "host.garbage-collection": (lambda x: Trace(5000).host("Python GC", 10, x), 1001, 999),
     # 5% of the step is 2,632 µs.

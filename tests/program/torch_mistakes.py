@@ -190,17 +190,17 @@ def unfused_optimizer(mended):
 
 
 def position_table(length, width):
-    return [[(position * 31 + column) % 17 / 17 for column in range(width)] for position in range(length)]
+    return torch.tensor([[math.sin(position * 0.98**column) for column in range(width)] for position in range(length)])
 
 
 class Encoder(nn.Module):
     def __init__(self, keeps_table):
         super().__init__()
-        self.table = torch.tensor(position_table(256, 512)) if keeps_table else None
+        self.table = position_table(256, 512) if keeps_table else None
         self.body = mlp()
 
     def forward(self, x):
-        return self.body(x + (torch.tensor(position_table(256, 512)) if self.table is None else self.table))
+        return self.body(x + (position_table(256, 512) if self.table is None else self.table))
 
 
 def python_in_forward(mended):

@@ -71,6 +71,15 @@ def main(out):
     with opscope.record_numerics(out / "fp8"):
         (torch.arange(8.0) * 100).to(torch.float8_e4m3fn)
     train(opscope.profile(out / "trace"))
+    for calls in range(3):
+        for first in (False, True):
+            with opscope.profile(out / f"short-{calls}-{first}") as profiler:
+                for _ in range(max(calls, 1)):
+                    if calls and first:
+                        profiler.step()
+                    Block(1)(torch.randn(8, 16))
+                    if calls and not first:
+                        profiler.step()
 
 
 if __name__ == "__main__":

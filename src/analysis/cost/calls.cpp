@@ -10,6 +10,7 @@
 #include "base/adaptive_sort.h"
 #include "base/text.h"
 #include "catalog/kernels.h"
+#include "model/server_marks.h"
 
 namespace opscope {
 namespace {
@@ -52,6 +53,11 @@ class CallFinder {
     std::vector<Piece> pieces;
     for (const SpanId id : scope_.device_work()) {
       if (spans_.kind[id] != SpanKind::kCompute) continue;
+      if (profile_.timeline.details_of(id).captured == Captured::kFurtherKernel && !pieces.empty() &&
+          operator_name(pieces.back().span) == operator_name(id)) {
+        pieces.push_back({id, pieces.back().call});
+        continue;
+      }
       pieces.push_back({id, known(id) != nullptr ? id : call_around(spans_.cause[id])});
     }
     return pieces;
@@ -148,7 +154,10 @@ class CallFinder {
     const Details& details = profile_.timeline.details_of(id);
     const std::string_view ran_as = kernel_type(pieces);
     const Shape output = lacks_output_shape(call.rule, call.operands) ? output_by_consumer(id, call) : Shape();
-    const auto found = workloads_.try_emplace({&call, ran_as, output});
+    const Nanos time = scope_.anchor(pieces.front().span);
+    const ServerBatch* batch =
+        call.rule.formula == Formula::kPagedAttention ? batch_during(marks_, {time, time + 1}) : nullptr;
+    const auto found = workloads_.try_emplace({&call, ran_as, output, batch});
     if (!found.second) return found.first->second;
 
     const std::optional<DataType> recorded = working_type(call.rule, call.operands);
@@ -156,7 +165,7 @@ class CallFinder {
         recorded.value_or(assumed_type_.value_or(data_type_named(ran_as).value_or(DataType{"float32", 4})));
     Operands operands = call.operands;
     if (!output.empty()) operands.outputs = {{output}};
-    std::optional<Cost> cost = cost_of(call.rule, details, operands, type);
+    std::optional<Cost> cost = cost_of(call.rule, details, operands, type, batch);
     if (!cost) return std::nullopt;
     cost->estimated |= (!recorded && !details.stated_bytes) || !output.empty();
     const bool is_tf32 = ran_as == "tf32" && type.name == "float32" && call.rule.kind() != WorkKind::kElementwise;
@@ -209,9 +218,11 @@ class CallFinder {
   const Profile& profile_;
   const Spans& spans_;
   std::optional<DataType> assumed_type_;
+  std::vector<ServerMark> marks_ = server_marks(profile_);
   TimedCalls found_;
   absl::flat_hash_map<std::pair<StringId, DetailsId>, std::unique_ptr<Known>> known_;
-  absl::flat_hash_map<std::tuple<const Known*, std::string_view, Shape>, std::optional<size_t>> workloads_;
+  absl::flat_hash_map<std::tuple<const Known*, std::string_view, Shape, const ServerBatch*>, std::optional<size_t>>
+      workloads_;
 };
 
 }  // namespace

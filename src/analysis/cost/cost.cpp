@@ -1,6 +1,7 @@
 #include "analysis/cost/cost.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace opscope {
 namespace {
@@ -60,6 +61,7 @@ class Pricer {
 
   std::optional<Cost> by_formula() const {
     if (rule_.formula == Formula::kFused) return fused();
+    if (rule_.formula == Formula::kExperts) return experts();
     if (rule_.kind() == WorkKind::kMatmul) return matmul();
     if (rule_.kind() == WorkKind::kAttention) return attention();
     if (rule_.kind() == WorkKind::kElementwise) return elementwise();
@@ -79,6 +81,41 @@ class Pricer {
     const bool ambiguous =
         std::ranges::any_of(products, [&](Product other) { return other.flops() != product.flops(); });
     return with_bias({packed * product.flops(), inputs + result, ambiguous}, product.outputs);
+  }
+
+  // Which experts the tokens chose is not recorded, so they are taken to choose at random.
+  std::optional<Cost> experts() const {
+    const Operand &up = call_.input(1), &down = call_.input(2), &choices = call_.input(3);
+    if (first_.shape.size() != 2 || up.shape.size() != 3 || down.shape.size() != 3 || choices.shape.size() != 2 ||
+        up.shape[0] < choices.shape[1] || element_count(up.shape) == 0)
+      return std::nullopt;
+    const double tokens = first_.shape[0], count = up.shape[0], chosen = choices.shape[1];
+    const double packed = std::max(1.0, 1.0 * first_.shape[1] / up.shape[2]);  // Values in one element of a weight.
+    const double used = 1 - std::pow(1 - chosen / count, tokens);
+    return Cost{2 * tokens * chosen * packed * (element_count(up.shape) + element_count(down.shape)) / count,
+                used * (bytes(up) + bytes(down)) + 2 * bytes(first_), true};
+  }
+
+  // A sliding window is not recorded, so this is the cost of attending to the whole context.
+  std::optional<Cost> paged_attention(const ServerBatch* batch) const {
+    const auto query = std::ranges::find_if(call_.inputs, [](const Operand& one) { return one.shape.size() == 3; });
+    if (query == call_.inputs.end() || batch == nullptr || !batch->attended_pairs || !batch->tokens)
+      return std::nullopt;
+    const int64_t heads = query->shape[1], size = query->shape[2];
+    // The keys are the new tokens' own, or else the cache: [pages, tokens of a page, heads, size].
+    const Operand *keys = nullptr, *cache = nullptr;
+    for (const Operand& input : call_.inputs) {
+      if (input.shape.size() < 3 || input.shape.back() != size) continue;
+      if (input.shape.size() == 4 && cache == nullptr) cache = &input;
+      if (input.shape.size() == 3 && (keys == nullptr || input.shape[1] < keys->shape[1])) keys = &input;
+    }
+    const int64_t key_heads =
+        keys->shape[1] < heads || cache == nullptr ? keys->shape[1] : std::min(cache->shape[2], heads);
+    const double context = batch->context.value_or(*batch->tokens);
+    return Cost{4.0 * heads * size * *batch->attended_pairs,
+                2 * context * key_heads * size * width(cache != nullptr ? *cache : *query) +
+                    2.0 * *batch->tokens * heads * size * width(*query),
+                true};
   }
 
   std::optional<Cost> convolution() const {
@@ -316,11 +353,13 @@ bool rule_applies(const OperatorRule& rule, const Operands& call) {
   return offsets.size() == 1 && offsets.front() > 1;
 }
 
-std::optional<Cost> cost_of(const OperatorRule& rule, const Details& details, const Operands& call, DataType type) {
+std::optional<Cost> cost_of(const OperatorRule& rule, const Details& details, const Operands& call, DataType type,
+                            const ServerBatch* batch) {
   if (call.has_unknown_size) return std::nullopt;
   const Pricer pricer(rule, call, type);
   if (details.stated_flops) return Cost{*details.stated_flops, details.stated_bytes.value_or(pricer.fused().bytes)};
-  std::optional<Cost> cost = pricer.by_formula();
+  std::optional<Cost> cost =
+      rule.formula == Formula::kPagedAttention ? pricer.paged_attention(batch) : pricer.by_formula();
   if (cost && details.stated_bytes) cost->bytes = *details.stated_bytes;
   return cost;
 }

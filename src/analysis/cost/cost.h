@@ -1,6 +1,7 @@
 #pragma once
 
 #include "catalog/cost_rules.h"
+#include "catalog/server_batch.h"
 #include "model/timeline.h"
 
 namespace opscope {
@@ -26,6 +27,7 @@ bool rule_applies(const OperatorRule& rule, const Operands& call);
 
 // What the source states comes first. `type` stands for each type that was not recorded. Nothing if the shapes do not
 // fit the operator.
-std::optional<Cost> cost_of(const OperatorRule& rule, const Details& details, const Operands& call, DataType type);
+std::optional<Cost> cost_of(const OperatorRule& rule, const Details& details, const Operands& call, DataType type,
+                            const ServerBatch* batch = nullptr);
 
 }  // namespace opscope

@@ -4,7 +4,7 @@
 
 #include <tuple>
 
-#include "analysis/matching/sequence_match.h"
+#include "base/sequence_match.h"
 
 namespace opscope {
 namespace {

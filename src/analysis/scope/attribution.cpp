@@ -100,6 +100,13 @@ ModuleMap map_modules(const Profile& profile) {
       if (modules.of_span[id] == 0 && source != kNoSpan) modules.of_span[id] = modules.of_span[source];
     }
   }
+  for (const SpanRange stream : timeline.spans_on(TrackKind::kStream)) {
+    for (const SpanId id : stream) {
+      modules.of_span[id] = finder.own_module(id, std::nullopt);
+      if (modules.of_span[id] == 0 && spans.cause[id] != kNoSpan)
+        modules.of_span[id] = modules.of_span[spans.cause[id]];
+    }
+  }
   return modules;
 }
 

@@ -15,7 +15,7 @@ inline constexpr std::string_view kUnlinked = "(unlinked)";
 // kNoSpan where it has no launch.
 SpanId owner_of(const Timeline& timeline, SpanId work);
 
-// The module that each span of a host thread ran in. A backward operator is in the module of its forward.
+// The module that each span of a host thread or a stream ran in. A backward operator is in the module of its forward.
 struct ModuleMap {
   std::vector<std::string> paths = {""};  // As "Net_0/Linear_1". The first stands for no module.
   std::vector<uint32_t> of_span;          // Indices into `paths`, by SpanId.

@@ -19,6 +19,10 @@ const SourceStretch* stretch_at(const Stretches& stretches, Nanos time) {
   return found.empty() ? nullptr : &found.front();
 }
 
+bool has_user_frames(const Stretches& stretches) {
+  return std::ranges::any_of(stretches, [](const SourceStretch& one) { return one.frame != kNoSpan; });
+}
+
 bool runs_backward(const Spans& spans, SpanRange thread) {
   return std::any_of(spans.cause.begin() + thread.first, spans.cause.begin() + thread.last,
                      [](SpanId cause) { return cause != kNoSpan; });
@@ -62,6 +66,7 @@ SourceMap::SourceMap(const Profile& profile) : profile_(profile), spans_(profile
   of_span_.resize(spans_.size());
 
   std::vector<std::pair<SpanRange, Stretches>> threads;  // With the stretches of their frames.
+  std::tuple<bool, bool, size_t> main_weight;
   for (TrackId track = 0; track < timeline.tracks.size(); ++track) {
     if (timeline.tracks[track].kind != TrackKind::kThread) continue;
     const SpanRange own = timeline.tracks[track].spans;
@@ -72,13 +77,21 @@ SourceMap::SourceMap(const Profile& profile) : profile_(profile), spans_(profile
     const std::optional<TrackId> frames = timeline.twin_of(track, TrackKind::kFrames);
     threads.emplace_back(own, frames ? map_frames(timeline.tracks[*frames].spans) : Stretches());
     map_thread(own, threads.back().second);
-    if (threads.back().second.size() > threads[main_].second.size()) main_ = threads.size() - 1;
+    // A backward thread may have frames too, but the step is the main thread's.
+    const bool has_steps =
+        std::count(spans_.kind.begin() + own.first, spans_.kind.begin() + own.last, SpanKind::kStep) > 0;
+    const std::tuple weight(has_steps, has_user_frames(threads.back().second), threads.back().second.size());
+    if (weight > main_weight) {
+      main_ = threads.size() - 1;
+      main_weight = weight;
+    }
   }
 
   std::vector<Interval> backward;
   for (const auto& thread : threads) {
     map_backward(thread.first, threads[main_].second);
-    threads_.push_back(operator_stretches(thread.first, !thread.second.empty()));
+    threads_.push_back(operator_stretches(
+        thread.first, !thread.second.empty() && (&thread == &threads[main_] || !runs_backward(spans_, thread.first))));
     if (!runs_backward(spans_, thread.first)) continue;
     for (const SourceStretch& stretch : threads_.back()) backward.push_back(stretch.window);
   }

@@ -48,7 +48,7 @@ class SourceMap {
   // leaves that time to the thread that runs it.
   const std::vector<std::vector<SourceStretch>>& threads() const { return threads_; }
 
-  // Those of the thread that runs most Python code.
+  // Those of the main thread.
   std::span<const SourceStretch> main_thread(Interval window) const {
     return threads_.empty() ? std::span<const SourceStretch>() : overlapping(threads_[main_], window);
   }
@@ -82,7 +82,7 @@ class SourceMap {
   absl::flat_hash_map<std::pair<PlaceId, StringId>, PlaceId> within_;
   absl::flat_hash_map<StringId, PlaceId> of_stack_;
   std::vector<PlaceId> of_span_;
-  size_t main_ = 0;  // The thread with most frames.
+  size_t main_ = 0;  // The thread that has the steps, or else the most frames.
   std::vector<std::vector<SourceStretch>> threads_;
 };
 

@@ -31,6 +31,15 @@ std::vector<Interval> forward_calls(const Timeline& timeline) {
   return IntervalSet(std::move(calls)).intervals();
 }
 
+IntervalSet framework_time(const Timeline& timeline) {
+  std::vector<Interval> windows;
+  for (const SpanId id : timeline.spans.all()) {
+    if (timeline.class_of(id).work == HostWork::kTraining && !timeline.track_of(id).device)
+      windows.push_back(timeline.spans.interval(id));
+  }
+  return IntervalSet(std::move(windows));
+}
+
 }  // namespace
 
 std::vector<Interval> backward_passes(const Timeline& timeline, Interval window) {
@@ -41,6 +50,7 @@ std::vector<Interval> backward_passes(const Timeline& timeline, Interval window)
 IntervalSet time_beside_model(const Timeline& timeline, const std::vector<TimedStep>& steps) {
   const HostStages stages(timeline);
   const std::vector<Interval> calls = forward_calls(timeline);
+  const bool has_modules = std::ranges::count(timeline.spans.kind, SpanKind::kModule) > 0;
   std::vector<Interval> beside;
   for (const TimedStep& step : steps) {
     const IntervalSet whole({step.host}), backward = stages.time_of(Stage::kBackward, whole),
@@ -50,10 +60,14 @@ IntervalSet time_beside_model(const Timeline& timeline, const std::vector<TimedS
     std::vector<Interval> passes, ends = backward.intervals();
     if (ends.empty()) ends = {{step.host.end, step.host.end}};
     bool is_known = true;
+    Nanos since = step.host.start;
     for (const Interval end : ends) {
       const auto first = call;
       while (call != calls.end() && call->start < end.start) ++call;
-      if (call != first) passes.push_back({first->start, (call - 1)->end});
+      // Without modules, a frozen part of the model would pass for other work.
+      if (call != first)
+        passes.push_back(has_modules ? Interval{first->start, (call - 1)->end} : Interval{since, end.start});
+      since = end.end;
       is_known &= call != first || !passes.empty();
     }
     if (!is_known) continue;
@@ -63,7 +77,7 @@ IntervalSet time_beside_model(const Timeline& timeline, const std::vector<TimedS
                                  .without(stages.time_of(Stage::kDataLoader, whole));
     beside.insert(beside.end(), rest.intervals().begin(), rest.intervals().end());
   }
-  return IntervalSet(std::move(beside));
+  return IntervalSet(std::move(beside)).without(framework_time(timeline));
 }
 
 }  // namespace opscope

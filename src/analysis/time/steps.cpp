@@ -10,6 +10,7 @@
 #include "analysis/time/steady.h"
 #include "base/pattern.h"
 #include "base/text.h"
+#include "model/server_marks.h"
 
 namespace opscope {
 namespace {
@@ -51,15 +52,16 @@ ProfileSteps host_steps(const Profile& profile, const std::string& marker, bool 
     return numbered(StepSource::kMarker,
                     marked_windows(profile, [&](SpanId id) { return pattern.found_in(profile.name_of(id)); }));
   }
+  std::vector<Interval> engine_steps;
+  for (const ServerMark& mark : searches ? server_marks(profile) : std::vector<ServerMark>())
+    engine_steps.push_back(mark.window);
+  if (!engine_steps.empty()) return numbered(StepSource::kServer, engine_steps);
   if (!profile.timeline.steps.empty()) {
     ProfileSteps found{StepSource::kFramework};
     for (const Step& step : profile.timeline.steps) found.steps.push_back({step.number, step.window, step.window});
     return found;
   }
-  if (!searches) return {};
-  const auto is_server_mark = [&](SpanId id) { return profile.class_of(id).work == HostWork::kServerStep; };
-  ProfileSteps found = numbered(StepSource::kServer, marked_windows(profile, is_server_mark));
-  return found.steps.empty() ? numbered(StepSource::kRepetition, repeated_windows(profile)) : found;
+  return searches ? numbered(StepSource::kRepetition, repeated_windows(profile)) : ProfileSteps();
 }
 
 void set_periods(const Profile& profile, std::vector<TimedStep>& steps) {
@@ -102,6 +104,22 @@ std::vector<StepContent> contents_of(const Profile& profile, const std::vector<T
   return contents;
 }
 
+// A step with few kernels is cut off only if those of its own phase have far more.
+void keep_whole_engine_steps(const Profile& profile, const std::vector<StepContent>& contents,
+                             std::vector<TimedStep>& steps) {
+  const std::vector<ServerMark> marks = server_marks(profile);
+  for (size_t index = 0; index < steps.size(); ++index) {
+    if (steps[index].state != StepState::kPartial || !marks[index].batch) continue;
+    int64_t fewest = INT64_MAX;
+    for (size_t other = 0; other < steps.size(); ++other) {
+      if (other != index && marks[other].batch && marks[other].batch->phase == marks[index].batch->phase &&
+          contents[other].count > 0)
+        fewest = std::min(fewest, contents[other].count);
+    }
+    if (fewest == INT64_MAX || 2 * contents[index].count >= fewest) steps[index].state = StepState::kSteady;
+  }
+}
+
 }  // namespace
 
 std::string_view state_name(StepState state) {
@@ -114,9 +132,11 @@ ProfileSteps find_steps(const Profile& profile, const std::string& marker, bool 
   if (found.steps.empty()) found.steps = {{std::nullopt, profile.timeline.extent, profile.timeline.extent}};
   set_periods(profile, found.steps);
   if (found.steps.size() == 1) return found;
-  mark_incomplete_steps(contents_of(profile, found.steps), found.steps);
+  const std::vector<StepContent> contents = contents_of(profile, found.steps);
+  mark_incomplete_steps(contents, found.steps);
   // A server's steps differ with their batches, so a long one is no stall.
-  if (found.source != StepSource::kServer) mark_outlying_steps(found.steps);
+  found.source == StepSource::kServer ? keep_whole_engine_steps(profile, contents, found.steps)
+                                      : mark_outlying_steps(found.steps);
   return found;
 }
 

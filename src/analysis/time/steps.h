@@ -29,8 +29,8 @@ struct ProfileSteps {
   std::vector<TimedStep> steps;  // By start. With StepSource::kNone, the whole run as one step.
 };
 
-// Steps are the host spans that match `marker`, if it is given; else the framework's marks; else, with `searches`, a
-// server's marks or what repeats.
+// Steps are the host spans that match `marker`, if it is given; else a server's marks, the framework's, or what
+// repeats. The first and the last of those three need `searches`.
 ProfileSteps find_steps(const Profile& profile, const std::string& marker, bool searches);
 
 // The index of the last of `steps` whose host span has begun by `time`, if it has not ended.

@@ -85,6 +85,7 @@ std::vector<Option> input_options() {
       {"step-marker", OptionType::kText, "Make a step of each host span whose name matches this regular expression"},
       clock_option(),
       recording_option(),
+      {"capture-trace", OptionType::kText, "Explain graph replays by this trace of their capture, or of an eager run"},
       {"threads", OptionType::kInteger, "Use this many threads, not one for each core"}};
 }
 

@@ -25,8 +25,10 @@ Report answer_view(const View& view, const Invocation& invocation, bool is_for_t
     if (given != invocation.options.end()) request.options.insert(*given);
   }
   ProgressBar bar(invocation.console);
-  LoadOptions options{
-      .read = {.progress = &bar.progress()}, .clock_mhz = clock_of(invocation), .team = invocation.team};
+  LoadOptions options{.read = {.progress = &bar.progress()},
+                      .clock_mhz = clock_of(invocation),
+                      .team = invocation.team,
+                      .capture_trace = invocation.text("capture-trace")};
   std::vector<Run> runs;
   if (view.inputs.size() == 1) {
     options.recording = recording_of(invocation);

@@ -56,7 +56,8 @@ constexpr auto codes_up_to() {
   for (size_t code = 0; code < all.size(); ++code) all[code] = static_cast<decltype(kLast)>(code);
   return all;
 }
-constexpr auto codes(Facet /*any*/) { return codes_up_to<Facet::kStacks>(); }
+constexpr auto codes(Facet /*any*/) { return codes_up_to<Facet::kServerSteps>(); }
+constexpr auto codes(Captured /*any*/) { return codes_up_to<Captured::kFurtherKernel>(); }
 constexpr auto codes(DispatchKind /*any*/) { return codes_up_to<DispatchKind::kSignpost>(); }
 constexpr auto codes(DispatchWork /*any*/) { return codes_up_to<DispatchWork::kConvolution>(); }
 constexpr auto codes(DispatchCategory /*any*/) { return codes_up_to<DispatchCategory::kOther>(); }
@@ -114,7 +115,8 @@ void fields(auto& io, Is<SpanType> auto& one) {
   auto& details = one.details;
   io(one.kind, one.role, details.category, details.input_shapes, details.input_types, details.module, details.bytes,
      details.kernel, details.operator_type, details.output_shapes, details.output_types, details.input_values,
-     details.call_stack, details.input_strides, details.stated_flops, details.stated_bytes, details.fidelity);
+     details.call_stack, details.input_strides, details.stated_flops, details.stated_bytes, details.fidelity,
+     details.captured);
 }
 void fields(auto& io, Is<Step> auto& one) { io.interval(one.window)(one.number); }
 void fields(auto& io, Is<StageMark> auto& one) { io.interval(one.window)(one.stage, one.bridges_gaps); }

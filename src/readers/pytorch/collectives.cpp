@@ -7,6 +7,7 @@
 #include "catalog/collectives.h"
 #include "catalog/data_type.h"
 #include "io/json.h"
+#include "model/collective_sizes.h"
 
 namespace opscope::pytorch {
 namespace {
@@ -93,6 +94,7 @@ void find_collectives(Profile& profile) {
     if (gloo || spans.kind[id] == SpanKind::kCommunication) profile.collectives.push_back(reader.read(id));
   }
   std::ranges::stable_sort(profile.collectives, {}, [&](const Collective& one) { return spans.start[one.span]; });
+  size_all_reduces_by_shapes(profile);
 }
 
 }  // namespace opscope::pytorch

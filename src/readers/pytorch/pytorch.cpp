@@ -40,12 +40,13 @@ constexpr Problem kMergedUnlinked{"trace.merged_ranks",
                                   "one, and operators have no device "
                                   "time. Open the ranks' own files."};
 
-constexpr std::array<std::pair<Facet, std::string_view>, 8> kRecordingHints = {{
+constexpr std::array<std::pair<Facet, std::string_view>, 9> kRecordingHints = {{
     {Facet::kOperators, "add ProfilerActivity.CPU to the activities of torch.profiler.profile"},
     {Facet::kDeviceWork, "add ProfilerActivity.CUDA to the activities of torch.profiler.profile"},
     {Facet::kShapes, "pass record_shapes=True to torch.profiler.profile"},
     {Facet::kModules, "pass with_stack=True to torch.profiler.profile"},
     {Facet::kStacks, "pass with_stack=True to torch.profiler.profile, or use opscope.profile"},
+    {Facet::kServerSteps, "use the profiler of a recent vLLM, SGLang or ATOM, which annotates each step"},
     {Facet::kTensorStats, "run the model inside `with opscope.record_numerics(folder):`"},
     {Facet::kMemory, "pass profile_memory=True to torch.profiler.profile"},
     {Facet::kCollectives, "profile a job that uses torch.distributed"},

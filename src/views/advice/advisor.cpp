@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/parallel.h"
+#include "base/text.h"
 #include "views/advice/rules.h"
 #include "views/common/table_edits.h"
 #include "views/common/visit.h"
@@ -201,12 +202,13 @@ std::vector<Finding> Advisor::conclude() {
   }
   std::vector<Finding> findings;
   for (size_t index = 0; index < rules.size(); ++index) {
-    const auto cover = std::ranges::find(rules, rules[index].covered_by, &Rule::id);
+    const bool is_covered = std::ranges::any_of(split(rules[index].covered_by, ' '), [&](std::string_view id) {
+      const auto cover = std::ranges::find(rules, id, &Rule::id);
+      return cover != rules.end() && !std::ranges::all_of(rules_[cover - rules.begin()].findings, &Finding::is_minor);
+    });
     for (Finding finding : rules_[index].findings) {
       if (finding.rule.empty()) finding.rule = rules[index].id;
-      finding.is_minor |=
-          (finding.saving && 100.0 * *finding.saving < step_time()) ||
-          (cover != rules.end() && !std::ranges::all_of(rules_[cover - rules.begin()].findings, &Finding::is_minor));
+      finding.is_minor |= (finding.saving && 100.0 * *finding.saving < step_time()) || is_covered;
       if (!settings_.silenced.contains(finding.rule)) findings.push_back(std::move(finding));
     }
   }

@@ -66,6 +66,8 @@ Verdict check_loader(const RuleContext& run, const Limits& limits) {
 Verdict check_side_work(const RuleContext& run, const Limits& limits) {
   if (!shows_framework(run)) return not_checked(kNoFramework);
   if (!run.scope().has_steps()) return not_checked("The profile has no steps.");
+  if (run.scope().step_source() == StepSource::kServer)
+    return not_checked("The rules `serving.*` judge a server's steps.");
   const IntervalSet beside = time_beside_model(run.timeline(), run.scope().steps());
   if (beside.empty()) return not_checked("The profile shows neither modules nor which operators have a backward pass.");
   const IntervalSet waiting = waiting_time(run);
@@ -81,7 +83,7 @@ Verdict check_side_work(const RuleContext& run, const Limits& limits) {
     // Without stacks, only operators tell work from a wait that leaves no trace.
     const IntervalSet time = (blame.source.empty() ? time_of_spans(run, operators) : blame.time).without(waiting);
     const Nanos loss = time.length() + run.per_device(run.time_of(work));
-    if (run.share_of_step(loss) < limits["share"]) continue;
+    if (run.share_of_step(loss) < limits["share"] || run.per_step(loss) < limits.time("least_us")) continue;
 
     Change change = Change::of(work, 0);
     change.host_time = time;
@@ -103,9 +105,7 @@ Verdict check_side_work(const RuleContext& run, const Limits& limits) {
   return verdict;
 }
 
-// Where a device computes, `host.slow-code` finds the same by the time that the device waits.
 Verdict check_python_time(const RuleContext& run, const Limits& limits) {
-  if (!run.computes_on_host()) return not_checked("A device computes, so `host.slow-code` judges the host's time.");
   const HostStages stages(run.timeline());
   IntervalSet inside = run.host_windows().without(waiting_time(run));
   if (run.scope().has_steps()) inside = inside.without(time_beside_model(run.timeline(), run.scope().steps()));
@@ -120,12 +120,13 @@ Verdict check_python_time(const RuleContext& run, const Limits& limits) {
     if (blame.source.empty() || run.share_of_step(blame.time.length()) < limits["share"] ||
         verdict.findings.size() == kMostBlamed)
       break;
-    verdict.findings.push_back(run.predicted(
+    const Finding finding = run.predicted(
         in_source(
             {.title = fmt::format("Python code that runs no operator takes {}", run.time_a_step(blame.time.length())),
              .advice = "Work its result out once and keep it, or write it with tensor operations."},
             blame.source),
-        {.host_time = blame.time}, blame.time.length()));
+        {.host_time = blame.time}, blame.time.length());
+    if (finding.saving >= limits["share"] * run.step_time()) verdict.findings.push_back(finding);
   }
   return verdict;
 }
@@ -141,15 +142,17 @@ std::vector<Rule> code_rules() {
        .check = check_loader,
        .is_priced_on_every_rank = true},
       {.id = "step.side-work",
-       .trigger = "One function's work outside the model, the optimizer and the loader costs {share} of a step",
+       .trigger = "One function's work outside the model, the optimizer and the loader costs {share} of a step, and "
+                  "{least_us}",
        .needs = {Facet::kOperators},
-       .thresholds = {{"share", 0.05}},
+       .thresholds = {{"share", 0.05}, {"least_us", 500}},
        .check = check_side_work,
        .is_priced_on_every_rank = true},
       {.id = "host.python-code",
        .trigger = "Within the model, one function spends {share} of a step in gaps of {gap_us} between operators",
        .needs = {Facet::kOperators, Facet::kStacks},
        .thresholds = {{"share", 0.1}, {"gap_us", 250}},
+       .covered_by = "host.slow-code serving.eager-steps",
        .check = check_python_time,
        .is_priced_on_every_rank = true},
   };

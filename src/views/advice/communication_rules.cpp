@@ -60,9 +60,8 @@ Verdict check_exposed(const RuleContext& run, const Limits& limits) {
       2 * between_pairs > run.time_of(calls)
           ? "Most of it is sends and receives, as between pipeline stages: use more micro-batches, interleave the "
             "stages, or even them out."
-      : !has_backward
-          ? "Without a backward pass there is little to overlap it with: use fewer ranks for each copy of the "
-            "model, or a larger batch."
+      : !has_backward ? "Without a backward pass there is little to overlap it with: use fewer ranks for each copy of "
+                        "the model, or an all-reduce that is fused with the norm after it."
       : run.traits().accumulates_gradients && run.traits().is_pytorch
           ? "Overlap it: use smaller buckets, prefetch gathers, and run all but the last micro-batch under no_sync."
           : "Overlap it: use smaller buckets or prefetch gathers. A larger batch for each rank also hides more.";

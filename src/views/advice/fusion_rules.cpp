@@ -246,7 +246,7 @@ std::vector<Rule> fusion_rules() {
                   "time, or are busy for under {busy_share} of it and span over {share} of the run",
        .needs = {Facet::kDeviceWork},
        .thresholds = {{"repeats", 5}, {"moving_share", 0.8}, {"busy_share", 0.4}, {"share", 0.01}},
-       .covered_by = "host.launch-bound",
+       .covered_by = "host.launch-bound kernel.unfused-chain",
        .check = check_sequences},
       {.id = "host.fused-api",
        .trigger = "Operators or an optimizer match a fused call of torch_npu",

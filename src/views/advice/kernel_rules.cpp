@@ -168,7 +168,7 @@ Verdict check_roofline(const RuleContext& run, const Limits& limits) {
     cases.add_row({timed.workloads[index].name, timed.workloads[index].shapes, sum.first.count, sum.first.total,
                    "of its roofline", percent_of(sum.second, sum.first.total)});
   cases.sort({descending("time_ns")});
-  return {{run.guessed({.title = fmt::format("{} run far below their roofline, above all {}",
+  return {{run.guessed({.title = fmt::format("Far below the roofline: {}, above all {}",
                                              counted(std::ssize(cases.rows), "workload"), first_case(cases)),
                         .advice = "Check their memory layout and types, and try a larger batch or another algorithm. "
                                   "`opscope roofline` has the figures."},

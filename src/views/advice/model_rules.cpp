@@ -263,11 +263,12 @@ Verdict check_optimizer(const RuleContext& run, const Limits& limits) {
     kept.push_back({window.start, window.start + std::llround(kLeftOfHost * window.length())});
   for (const SpanId id : run.computes_on_host() ? operators : std::vector<SpanId>())
     kept.push_back(run.spans().interval(id));
-  change.host_time = optimizing.without(IntervalSet(std::move(kept)));
+  // An optimizer that updates lists of tensors spends its host time on gathering them, as a fused one does.
+  if (run.per_step(updates) >= limits["calls"]) change.host_time = optimizing.without(IntervalSet(std::move(kept)));
   const Nanos loss = change.host_time.length() + run.per_device(std::llround(run.time_of(computing) * (1 - left)));
   if (run.share_of_step(loss) < limits["share"]) return {};
   const Finding finding = run.at_most(
-      {.title = fmt::format("The optimizer is not fused: it makes {} and takes {}", run.count_a_step(updates, "update"),
+      {.title = fmt::format("The optimizer is not fused: it makes {} and takes {}", run.count_a_step(updates, "call"),
                             run.time_a_step(std::max(optimizing.length(), run.per_device(run.time_of(computing))))),
        .advice = "Pass fused=True to Adam, AdamW or SGD, so that one kernel updates all parameters."},
       change, loss);

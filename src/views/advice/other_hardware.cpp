@@ -53,7 +53,7 @@ std::string ranks_assumptions(const NetworkModel& model, int64_t ranks) {
 std::vector<Option> hardware_options() {
   return {{"network", OptionType::kNumber, "Transfers, but not waits, run that many times as fast"},
           {"ranks", OptionType::kInteger, "Estimate a data-parallel job with this many ranks"},
-          {"device-model", OptionType::kText, "Estimate the step on this device, such as H100 SXM"}};
+          {"device-model", OptionType::kText, "Estimate the step on this device, such as H100-SXM"}};
 }
 
 bool changes_hardware(const Request& request) {
@@ -78,10 +78,19 @@ std::string change_device(const Request& request, const Scope& scope, std::vecto
     for (const MovedKernel& one : moved.kernels)
       changes[estimate].on_other_device.push_back({one.span, std::array{one.likely, one.least, one.most}[estimate]});
   }
+  std::array<double, kEstimates> times{};
+  for (const MovedKernel& one : moved.kernels) {
+    for (size_t estimate = 0; estimate < kEstimates; ++estimate)
+      times[estimate] +=
+          profile.timeline.spans.duration[one.span] * std::array{one.likely, one.least, one.most}[estimate];
+  }
   return fmt::format(
-      "{} in place of {}. Each kernel keeps its share of the roofline: {} of their time has known FLOPs and bytes, and "
+      "{} in place of {}, where the kernels' {} become {} ({} to {}). Each kernel keeps its share of the roofline: {} "
+      "of their time has known FLOPs and bytes, and "
       "the rest goes by its family. The host, copies and collectives stay as they are",
-      to.name, from->name, human_percent(moved.time > 0 ? 100.0 * moved.modelled / moved.time : 0));
+      to.name, from->name, request.time_text(moved.time), request.time_text(times[kLikely]),
+      request.time_text(times[kFastest]), request.time_text(times[kSlowest]),
+      human_percent(moved.time > 0 ? 100.0 * moved.modelled / moved.time : 0));
 }
 
 std::vector<Fact> change_network(const Request& request, const JointGraph& joint, std::vector<Lags>& lags) {

@@ -40,7 +40,8 @@ struct Rule {
   std::string_view platform;  // As Hardware::platform, where it is for one kind of hardware.
   std::vector<Facet> needs;
   std::vector<Threshold> thresholds;
-  std::string_view covered_by;  // Where that rule fires too, this one tells nothing new and is folded away.
+  std::string_view
+      covered_by;  // Ids, with spaces between. Where one fires too, this tells nothing new and is folded away.
   // Judges one profile. Of a run's profiles, the one with most to save is reported.
   Verdict (*check)(const RuleContext&, const Limits&) = nullptr;
   // In place of `check`, for a rule about the collectives of all ranks. They are matched once for all such rules.

@@ -48,7 +48,7 @@ RuleContext::RuleContext(const Scope& selected, Depth depth) : selected_(selecte
                 : is_sample_          ? 1.0 * time_.length() / whole
                                       : 1;
   step_time_ = selected_.has_steps() ? mean_period(counted) : whole;
-  const std::array<std::function<void()>, 6> parts = {
+  const std::array<std::function<void()>, 7> parts = {
       [&] { replay_.emplace(scope(), is_sample_ ? steps : steps_to_replay(selected_, steps)); },
       [&] {
         ledger_ = make_ledger(profile(), steps);
@@ -57,6 +57,7 @@ RuleContext::RuleContext(const Scope& selected, Depth depth) : selected_(selecte
       [&] { list_device_work(); },
       [&] { list_host_spans(); },
       [&] { sources_.emplace(profile()); },
+      [&] { engine_steps_ = opscope::engine_steps(scope()); },
       [&] {
         if (!profile().hardware.devices.empty()) peaks_ = peaks_of(profile().hardware.devices.front());
         if (peaks_ && profile().has(Facet::kDeviceWork) && !profile().dispatches)

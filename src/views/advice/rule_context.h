@@ -9,6 +9,7 @@
 #include "analysis/cost/calls.h"
 #include "analysis/replay/replay.h"
 #include "analysis/scope/sources.h"
+#include "analysis/structure/engine_steps.h"
 #include "analysis/time/ledger.h"
 #include "report/report.h"
 #include "views/advice/run_traits.h"
@@ -67,6 +68,7 @@ class RuleContext {
   // With their FLOPs and bytes. Empty unless the device's peaks are known.
   const TimedCalls& timed_calls() const { return timed_calls_; }
   const std::optional<DevicePeaks>& peaks() const { return peaks_; }
+  const std::vector<EngineStep>& engine_steps() const { return engine_steps_; }
   const RunTraits& traits() const { return traits_; }
   const SourceMap& sources() const { return *sources_; }
 
@@ -124,6 +126,7 @@ class RuleContext {
   std::optional<DevicePeaks> peaks_;
   TimedCalls timed_calls_;
   RunTraits traits_;
+  std::vector<EngineStep> engine_steps_;
   std::optional<SourceMap> sources_;
 };
 

@@ -12,6 +12,7 @@ const std::vector<Rule>& all_rules();
 // Its parts, each in a file of its own.
 std::vector<Rule> code_rules();
 std::vector<Rule> model_rules();
+std::vector<Rule> serving_rules();
 std::vector<Rule> host_rules();
 std::vector<Rule> stall_rules();
 std::vector<Rule> launch_rules();

@@ -261,6 +261,7 @@ std::vector<Rule> stall_rules() {
        .trigger = "The device waits for {share} of a step during long stretches of the host's own work",
        .needs = {Facet::kDeviceWork},
        .thresholds = {{"share", 0.05}},
+       .covered_by = "serving.eager-steps",
        .check = check_slow_code,
        .is_priced_on_every_rank = true},
       {.id = "host.unexplained-pause",

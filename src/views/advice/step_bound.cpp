@@ -48,16 +48,19 @@ std::map<Family, Nanos> time_by_family(const RuleContext& run) {
   return times;
 }
 
+// Nothing unless most of the work is modelled.
 Nanos least_time(const RuleContext& run) {
   double seconds = 0;
+  Nanos modelled = 0;
   for (const TimedCall& call : run.timed_calls().calls) {
     if (!call.workload) continue;
+    modelled += call.time;
     const Workload& workload = run.timed_calls().workloads[*call.workload];
     seconds += std::min(std::max(workload.cost.flops / run.peaks()->flops_per_second(workload.type).value_or(HUGE_VAL),
                                  workload.cost.bytes / run.peaks()->bytes_per_second.value_or(HUGE_VAL)),
                         1e-9 * call.time);
   }
-  return std::llround(1e9 * seconds);
+  return 2 * modelled > run.times().compute ? std::llround(1e9 * seconds) : 0;
 }
 
 }  // namespace

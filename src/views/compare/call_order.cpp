@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "analysis/matching/sequence_match.h"
 #include "analysis/scope/attribution.h"
 #include "analysis/time/stages.h"
+#include "base/sequence_match.h"
 
 namespace opscope {
 namespace {

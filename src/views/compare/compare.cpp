@@ -13,6 +13,7 @@
 #include "views/compare/call_order.h"
 #include "views/compare/gates.h"
 #include "views/compare/recordings.h"
+#include "views/serving/serving_changes.h"
 
 namespace opscope {
 namespace {
@@ -241,6 +242,7 @@ Report analyse_compare(const Request& request) {
   const std::vector<PartChange> parts = step_changes(base, now);
   Report report = comparison_report(base, now, figures, parts);
   report.title = fmt::format("From {} to {}", request.runs[0]->path, request.runs.back()->path);
+  if (base.is_server && now.is_server) add_serving_changes(request, request.run(), *request.runs.back(), report);
   if (options.is_neutral)
     report.facts.push_back(
         {"Operators", fmt::format("by their neutral names, from {} to {}", base.framework, now.framework)});

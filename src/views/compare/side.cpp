@@ -52,6 +52,12 @@ StepSum& RowsByName::of_work(SpanId work) {
     if (row == nullptr) row = &sums_[std::string(neutral)];
     return *row;
   }
+  if (const Details& details = source_.whole.timeline().details_of(work); details.captured != Captured::kNo) {
+    StepSum*& row = rows_[index_of(details.operator_type)];
+    if (row == nullptr)
+      row = &sums_[mapped_name(source_.names, source_.whole.profile().strings[details.operator_type])];
+    return *row;
+  }
   if (const SpanId launcher = source_.launcher_of(work); launcher != kNoSpan) return (*this)[launcher];
   if (unlinked_ == nullptr) unlinked_ = &sums_[std::string(kUnlinked)];
   return *unlinked_;
@@ -66,6 +72,7 @@ StepSum* RowsByName::find(SpanId id) const {
 void Side::add_profile(const Side& other) {
   if (steps == 0)
     std::tie(framework, time_text, shown_step) = std::tie(other.framework, other.time_text, other.shown_step);
+  is_server |= other.is_server;
   if (steps == 0) stacks_hint = other.stacks_hint;
   source_frames.insert(other.source_frames.begin(), other.source_frames.end());
   steps += other.steps;
@@ -118,6 +125,7 @@ Side side_of(const Scope& scope, const SideOptions& options) {
   const Scope whole = scope.whole();
   const SideSource source{whole, std::move(steps), options.names, called_operators(profile), options.is_neutral};
 
+  side.is_server = scope.step_source() == StepSource::kServer;
   side.stacks_hint = stacks_hint(profile);
   side.steps = std::ssize(source.steps);
   for (const TimedStep& step : source.steps) {

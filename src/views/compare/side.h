@@ -72,6 +72,7 @@ struct Side {
   Sums by_source;
   std::map<std::string, std::string> source_frames;
   std::string stacks_hint;
+  bool is_server = false;
   // The whole durations of what the steps launched or called.
   Sums operators, modules, kernels, runtime_calls, collectives, classes, stacks;
   Sums allocations;                   // Bytes, by operator.

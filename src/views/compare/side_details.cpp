@@ -31,8 +31,8 @@ void add_device_work(const SideSource& source, Side& side) {
     const double calls = launcher != last_launcher || launcher == kNoSpan ? 1 : 0;
     last_launcher = launcher;
     operators.of_work(id).add(step, time, calls);
-    if (launcher != kNoSpan && !modules.of_span.empty() && modules.of_span[launcher] != 0)
-      side.modules[mapped_name(source.names, modules.paths[modules.of_span[launcher]])].add(step, time, calls);
+    if (!modules.of_span.empty() && modules.of_span[id] != 0)
+      side.modules[mapped_name(source.names, modules.paths[modules.of_span[id]])].add(step, time, calls);
   };
   for_work_of_steps(profile.timeline, source.whole.profile_steps(), source.steps, take);
   for (auto& [family, sum] : families) side.classes[std::string(family_name(family))] = std::move(sum);

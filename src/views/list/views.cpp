@@ -13,6 +13,8 @@
 #include "views/memory/memory.h"
 #include "views/memory/operation.h"
 #include "views/numerics/numerics.h"
+#include "views/serving/layers.h"
+#include "views/serving/serving.h"
 #include "views/summary/summary.h"
 #include "views/tenstorrent/chips.h"
 #include "views/tenstorrent/noc.h"
@@ -30,10 +32,11 @@ namespace opscope {
 
 const std::vector<View>& all_views() {
   static const std::vector<View> kViews = {
-      summary_view(),   advise_view(), kernels_view(),  ops_view(),           sources_view(), steps_view(),
-      stages_view(),    idle_view(),   roofline_view(), critical_path_view(), whatif_view(),  distributed_view(),
-      cluster_view(),   memory_view(), compare_view(),  numerics_view(),      perf_view(),    buffers_view(),
-      operation_view(), noc_view(),    topology_view(), npu_view(),           graph_view(),
+      summary_view(),   advise_view(),        kernels_view(),  ops_view(),         sources_view(),
+      layers_view(),    serving_view(),       steps_view(),    stages_view(),      idle_view(),
+      roofline_view(),  critical_path_view(), whatif_view(),   distributed_view(), cluster_view(),
+      memory_view(),    compare_view(),       numerics_view(), perf_view(),        buffers_view(),
+      operation_view(), noc_view(),           topology_view(), npu_view(),         graph_view(),
   };
   return kViews;
 }

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "views/advice/advisor.h"
 #include "views/common/shared_visit.h"
+#include "views/serving/phases.h"
 #include "views/time/kernels.h"
 #include "views/time/ops.h"
 #include "views/time/overview.h"
@@ -26,10 +27,12 @@ struct SummaryDigest {
   StepTotals steps;
   KernelTotals kernels;
   OpTotals ops;
-  AdviceDigest advice;  // Not merged.
+  AdviceDigest advice;                   // Not merged.
+  std::vector<EngineStep> engine_steps;  // Of the first rank that has any: the others run the same.
 
   void merge(const SummaryDigest& other) {
     overviews.insert(overviews.end(), other.overviews.begin(), other.overviews.end());
+    if (engine_steps.empty()) engine_steps = other.engine_steps;
     steps.merge(other.steps);
     kernels.merge(other.kernels);
     ops.merge(other.ops);
@@ -46,8 +49,9 @@ SummaryDigest summarise(const Scope& scope, const Request& request) {
     advise();
     return digest;
   }
-  const std::array<std::function<void()>, 5> parts = {
+  const std::array<std::function<void()>, 6> parts = {
       advise,
+      [&] { digest.engine_steps = engine_steps(scope.whole_steps()); },
       [&] { digest.ops = op_totals(scope, OpGrouping::kName); },
       [&] { digest.overviews = {overview_of(scope)}; },
       [&] { digest.steps = step_totals(scope); },
@@ -114,6 +118,11 @@ Report analyse_summary(const Request& request) {
   }
   if (std::optional<Fact> families = all.kernels.families_fact()) report.facts.push_back(std::move(*families));
   if (std::optional<Fact> idle = idle_fact(all.steps)) report.facts.push_back(std::move(*idle));
+  if (!all.engine_steps.empty()) {
+    const std::vector<Fact> phases = phase_facts(all.engine_steps, request.time_text);
+    report.facts.insert(report.facts.begin(), phases.begin(), phases.end());
+    report.tables.insert(report.tables.begin() + 1, phases_table(all.engine_steps))->text_rows = 0;
+  }
   if (all.steps.devices.total() > 0) {
     report.charts.push_back(device_shares_chart());
   } else if (has_stages) {

@@ -64,10 +64,11 @@ class OpCounter {
   Group& group_of(SpanId id) {
     const StringId shapes = grouping_ == OpGrouping::kShape ? timeline_.details_of(id).input_shapes : StringId::kEmpty;
     const uint32_t module = grouping_ == OpGrouping::kModule ? modules_.of_span[id] : 0;
-    Group& group = groups_[uint64_t{index_of(spans_.name[id])} << 32 | index_of(shapes) | module];
+    const StringId name = is_device_work(spans_.kind[id]) ? timeline_.details_of(id).operator_type : spans_.name[id];
+    Group& group = groups_[uint64_t{index_of(name)} << 32 | index_of(shapes) | module];
     if (group.sum == nullptr) {
       const std::string qualifier(module != 0 ? modules_.paths[module] : scope_.profile().strings[shapes]);
-      group.sum = &totals_.rows[{std::string(scope_.profile().name_of(id)), qualifier}];
+      group.sum = &totals_.rows[{std::string(scope_.profile().strings[name]), qualifier}];
       group.sum->kind = spans_.kind[id];
       group.sum->role = spans_.role[id];
     }
@@ -87,7 +88,11 @@ class OpCounter {
         totals_.rows[{std::string(kUnlinked)}].add({.calls = 1, .device = duration, .self_device = duration});
         continue;
       }
-      group_of(owner).sum->self_device += duration;
+      if (timeline_.details_of(id).captured != Captured::kNo) {
+        count_captured(id);
+      } else {
+        group_of(owner).sum->self_device += duration;
+      }
       launches_work_[owner] = true;
       device_time_[spans_.cause[id]] += duration;
     }
@@ -95,6 +100,15 @@ class OpCounter {
     for (SpanId id = spans_.size(); id-- > 0;) {
       if (spans_.parent[id] != kNoSpan) device_time_[spans_.parent[id]] += device_time_[id];
     }
+  }
+
+  // The operator of a replayed kernel ran on the host only once, in the graph's capture.
+  void count_captured(SpanId kernel) {
+    OpSum& sum = *group_of(kernel).sum;
+    sum.kind = SpanKind::kOperator;
+    sum.add({.calls = timeline_.details_of(kernel).captured == Captured::kFirstKernel ? 1 : 0,
+             .device = spans_.duration[kernel],
+             .self_device = spans_.duration[kernel]});
   }
 
   void count_call(SpanId id) {

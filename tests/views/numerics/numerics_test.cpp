@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "analysis/matching/sequence_match.h"
+#include "base/sequence_match.h"
 #include "base/text.h"
 #include "compat/accuracy_compare/accuracy_workbook.h"
 #include "load/open_run.h"

@@ -1,4 +1,4 @@
-#include "analysis/matching/sequence_match.h"
+#include "base/sequence_match.h"
 
 #include <algorithm>
 
