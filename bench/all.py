@@ -20,6 +20,7 @@ def main() -> None:
         "summary": {"--perfetto": options.perfetto},
         "advise": {},
         "serving": {},
+        "questions": {},
         "compare": {"--original": options.msprof_analyze},
         "browser": {},
         "timeline": {},

@@ -3,7 +3,8 @@
 from ._program import OpscopeError, OpscopeWarning
 from ._qualcomm import DrawGraph, generate_optrace
 from ._recording import profile, record_numerics
-from ._runs import Report, Run, compare_accuracy, load
+from ._report import Report
+from ._runs import Run, compare_accuracy, load
 
 __all__ = [
     "DrawGraph",

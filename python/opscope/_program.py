@@ -5,11 +5,11 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import Mapping, Sequence, Union
+from typing import Container, Mapping, Sequence, Union
 
 AnyPath = Union[str, "os.PathLike[str]"]
 
-_GATE_TRIPPED = 1
+GATE_TRIPPED = 1
 _IN_WHEEL = str(Path(__file__).resolve().parent / "_bundle/bin/opscope")
 
 
@@ -35,13 +35,18 @@ def main() -> None:
     os.execv(_IN_WHEEL, ["opscope", *sys.argv[1:]])
 
 
-def as_flags(options: Mapping[str, object]) -> list[str]:
-    """`loss_scale=8` is `--loss-scale=8`. True is a bare flag, None and False are left out, and lists take commas."""
+def as_flags(options: Mapping[str, object], repeated: Container[str] = ()) -> list[str]:
+    """`loss_scale=8` is `--loss-scale=8`. True is a bare flag, None and False are left out, and lists take commas.
+
+    The options named in `repeated` are given once for each item of a list.
+    """
     flags = []
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")
         if value is True:
             flags.append(flag)
+        elif isinstance(value, (list, tuple)) and name in repeated:
+            flags += [f"{flag}={item}" for item in value]
         elif isinstance(value, (list, tuple, range)):
             flags.append(f"{flag}={','.join(map(str, value))}")
         elif value is not None and value is not False:
@@ -58,6 +63,6 @@ def run_program(command: str, operands: Sequence[str], options: Mapping[str, obj
         )
     except OSError as error:
         raise OpscopeError(f"cannot run {arguments[0]}: {error.strerror}") from error
-    if result.returncode not in (0, _GATE_TRIPPED):
+    if result.returncode not in (0, GATE_TRIPPED):
         raise OpscopeError(result.stderr.strip() or f"opscope ended with status {result.returncode}")
-    return result.stdout, result.stderr, result.returncode == _GATE_TRIPPED
+    return result.stdout, result.stderr, result.returncode == GATE_TRIPPED

@@ -1,89 +1,132 @@
-"""Runs and reports, as the program sees them."""
+"""Runs, as the program holds them."""
 
-import json
+import html
 import os
 import warnings
-from typing import Any, Mapping, Sequence, Union
+from typing import Any, Mapping, Optional, Sequence, Union
 
-from ._program import AnyPath, OpscopeError, OpscopeWarning, run_program
-
-Row = dict[str, Any]
-
-_NON_FINITE = ("inf", "-inf", "nan")
-
-
-class Report:
-    """The answer of one view or query."""
-
-    def __init__(self, content: Mapping[str, Any], gate_tripped: bool = False) -> None:
-        self._tables: Mapping[str, Any] = content["tables"]
-        self.table_names: list[str] = list(self._tables)
-        self.findings: list[Row] = content["findings"]
-        self.warnings: list[Row] = content["warnings"]
-        self.gate_tripped = gate_tripped
-
-    def rows(self, name: str) -> list[Row]:
-        """The table as a dict for each row. What is unknown is None."""
-        if name not in self._tables:
-            raise OpscopeError(f"there is no table '{name}'; the tables are: {', '.join(self._tables)}")
-        table = self._tables[name]
-        numeric = [column["name"] for column in table["columns"] if column["unit"] not in ("text", "symbol")]
-        return [
-            {**row, **{column: float(row[column]) for column in numeric if row[column] in _NON_FINITE}}
-            for row in table["rows"]
-        ]
-
-    def table(self, name: str) -> Any:
-        """The table as a DataFrame where pandas is installed, and as `rows` where it is not."""
-        rows = self.rows(name)
-        try:
-            import pandas
-        except ImportError:
-            return rows
-        return pandas.DataFrame(rows, columns=[column["name"] for column in self._tables[name]["columns"]])
+from ._columns import Row
+from ._program import GATE_TRIPPED, AnyPath, OpscopeError, OpscopeWarning, as_flags, run_program
+from ._report import Report
+from ._session import Answer, Session
+from ._views import REPEATED_OPTIONS, Views
 
 
-def _ask(command: str, operands: Sequence[str], options: Mapping[str, object]) -> Report:
-    output, _, gate_tripped = run_program(command, operands, {**options, "format": "json"})
-    report = Report(json.loads(output), gate_tripped)
-    for warning in report.warnings:
-        warnings.warn(f"{warning['file']}: {warning['message']} [{warning['code']}]", OpscopeWarning, stacklevel=3)
-    return report
+def _stamps(path: str) -> list[tuple[str, int, int]]:
+    files = [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names] or [path]
+    states = ((file, os.stat(file)) for file in files if os.path.exists(file))
+    return sorted((file, state.st_size, state.st_mtime_ns) for file, state in states)
 
 
-class Run:
-    """A file, folder or archive of profiles. Each question reads it anew."""
+class Address(str):
+    """The workbench's address, token included."""
+
+    def _repr_html_(self) -> str:
+        return f'<a href="{html.escape(self)}" target="_blank">Open the workbench</a>'
+
+
+class Run(Views):
+    """A file, folder or archive of profiles. A child process holds it from the first question until `close`."""
 
     def __init__(self, path: AnyPath) -> None:
         # Absolute, so that it outlasts a change of folder and is never taken for an option.
         self.path = os.path.abspath(path)
         if not os.path.exists(self.path):
             raise OpscopeError(f"{os.fspath(path)}: no such file or folder")
+        self._session, self._workbench = Session(), Session()
+        self._address: Optional[Address] = None
+        self._stamps: dict[str, object] = {}
 
     def __repr__(self) -> str:
         return f"opscope.load({self.path!r})"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Run, (self.path,)
+
+    def __enter__(self) -> "Run":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the process that holds the run, and the workbench. A later question reads the files again."""
+        self._session.close()
+        self._workbench.close()
+        self._address = None
+
+    def open(self, browser: bool = True) -> Address:
+        """Serve the workbench on this machine until `close`, and return its address."""
+        if self._address is None:
+            answer = self._workbench.ask(["open", "--port=0", *["--no-browser"] * (not browser), self.path], True)
+            self._address = Address(_checked(answer).output.decode().strip())
+        return self._address
+
     def view(self, name: str, *others: Union["Run", AnyPath], **options: object) -> Report:
-        """What `opscope NAME PATH OTHERS... --OPTION=VALUE` answers."""
-        paths = [(other if isinstance(other, Run) else Run(other)).path for other in others]
-        return _ask(name, [self.path, *paths], options)
+        """What `opscope NAME PATH OTHERS... --OPTION=VALUE` answers. With `output=`, it also writes that file."""
+        return self._report(name, [self.path, *map(_path_of, others)], options)
 
     def rows(self, name: str, **options: object) -> list[Row]:
         """Any table that `opscope sql` knows, as a dict for each row."""
-        return _ask("sql", [self.path, _select_all(name)], options).rows("result")
+        return self._whole_table(name, options).rows("result")
 
-    def table(self, name: str, **options: object) -> Any:
-        """The same as a DataFrame, where pandas is installed."""
-        return _ask("sql", [self.path, _select_all(name)], options).table("result")
+    def table(self, name: str, frame: Optional[str] = None, **options: object) -> Any:
+        """The same as a frame; see `Report.table`."""
+        return self._whole_table(name, options).table("result", frame)
 
-    def sql(self, query: str, **options: object) -> Any:
-        """The result of a query, in the form that `table` gives."""
+    def sql(self, query: str, frame: Optional[str] = None, **options: object) -> Any:
+        """The result of a query, in the form that `table` gives. The tables of the run `other=` start with other_."""
         # The space keeps a query that opens with a -- comment from passing for an option.
-        return _ask("sql", [self.path, " " + query], options).table("result")
+        return self._report("sql", [self.path, " " + query], options).table("result", frame)
+
+    def _whole_table(self, name: str, options: Mapping[str, object]) -> Report:
+        query = [self.path, 'SELECT * FROM "{}"'.format(name.replace('"', '""'))]
+        is_plain = not options.keys() & {"time_limit", "memory_limit", "row_limit", "other", "output", "top"}
+        return self._report("sql", query, options, ("table", [self.path, name]) if is_plain else None)
+
+    def _ask(self, command: str, operands: Sequence[str], options: Mapping[str, object]) -> Answer:
+        options = {
+            name: _path_of(value) if name in _PATH_OPTIONS and value is not None else value
+            for name, value in options.items()
+        }
+        inputs = [*operands, *(str(options[name]) for name in _PATH_OPTIONS if options.get(name))]
+        for path in filter(os.path.isabs, inputs):
+            stamps = _stamps(path)
+            if self._stamps.setdefault(path, stamps) != stamps:
+                self._stamps[path] = stamps
+                self._session.close()
+        return _checked(self._session.ask([*command.split(), *as_flags(options, REPEATED_OPTIONS), *operands]))
+
+    def _report(self, command: str, operands: Sequence[str], options: Mapping[str, object],
+                shortcut: Optional[tuple[str, Sequence[str]]] = None) -> Report:
+        question = {name: value for name, value in options.items() if name not in ("output", "format")}
+        if options.get("output") is not None:
+            self._ask(command, operands, {**options, "output": os.path.abspath(str(options["output"]))})
+        answer = self._ask(*(shortcut or (command, operands)), question)
+        if answer.report is None:
+            raise OpscopeError(f"'{command}' is no view")
+
+        def render(**more: object) -> str:
+            return self._ask(command, operands, {**question, **more, "include_private": True}).output.decode()
+
+        report = Report(answer.tables, answer.report, answer.status == GATE_TRIPPED, render)
+        for warning in report.warnings:
+            warnings.warn(f"{warning['file']}: {warning['message']} [{warning['code']}]", OpscopeWarning, stacklevel=3)
+        return report
 
 
-def _select_all(table: str) -> str:
-    return 'SELECT * FROM "{}"'.format(table.replace('"', '""'))
+# The child keeps the folder that it started in, so paths go to it whole.
+_PATH_OPTIONS = ("other", "baseline", "capture_trace")
+
+
+def _path_of(run: Any) -> str:
+    return (run if isinstance(run, Run) else Run(run)).path
+
+
+def _checked(answer: Answer) -> Answer:
+    if answer.status not in (0, GATE_TRIPPED):
+        raise OpscopeError(answer.messages.strip() or f"opscope ended with status {answer.status}")
+    return answer
 
 
 def load(path: AnyPath) -> Run:

@@ -90,8 +90,9 @@ int run_command(const Command& command, std::vector<std::string> arguments, cons
   return status;
 }
 
-int dispatch(std::vector<std::string> arguments, const Console& console, Team* team) {
-  const std::vector<Command> commands = all_commands();
+int dispatch(std::vector<std::string> arguments, const Console& console, Team* team, const Command* extra) {
+  std::vector<Command> commands = all_commands();
+  if (extra != nullptr) commands.push_back(*extra);
   if (arguments.empty()) {
     console.err(overall_help(commands));
     return kExitFailed;
@@ -118,10 +119,10 @@ int dispatch(std::vector<std::string> arguments, const Console& console, Team* t
 
 }  // namespace
 
-int run_cli(std::vector<std::string> arguments, const Console& console, Team* team) {
+int run_cli(std::vector<std::string> arguments, const Console& console, Team* team, const Command* extra) {
   std::string message;
   try {
-    return dispatch(std::move(arguments), console, team);
+    return dispatch(std::move(arguments), console, team, extra);
   } catch (const Team::HandedIn&) {
     return kExitDone;
   } catch (const Error& error) {

@@ -8,6 +8,7 @@
 #include "cli/export_commands.h"
 #include "cli/fetch_command.h"
 #include "cli/reference_commands.h"
+#include "cli/session_command.h"
 #include "cli/sql_command.h"
 #include "compat/accuracy_compare/accuracy_compare.h"
 #include "compat/executorch/executorch.h"
@@ -34,7 +35,7 @@ std::vector<Command> all_commands() {
   add_ttnn_visualizer(commands);
   add_msprof_analyze(commands);
 
-  commands.insert(commands.end(), {completion_command(), manual_command()});
+  commands.insert(commands.end(), {completion_command(), manual_command(), session_command()});
   return commands;
 }
 

@@ -12,6 +12,7 @@
 #include "base/utf8.h"
 #include "cli/common/private_details.h"
 #include "cli/common/progress_bar.h"
+#include "cli/common/session.h"
 #include "cli/common/shared_options.h"
 #include "export/database.h"
 #include "export/run_report.h"
@@ -78,11 +79,7 @@ Command run_file_command(std::string_view name, std::string_view description, co
     std::vector<Warning> warnings;
     {
       ProgressBar bar(invocation.console);
-      const Run run = open_run(invocation.operands, {.read = {.progress = &bar.progress()},
-                                                     .cache_bytes = kRereadCacheBytes,
-                                                     .clock_mhz = clock_of(invocation),
-                                                     .recording = recording_of(invocation),
-                                                     .capture_trace = invocation.text("capture-trace")});
+      const Run run = open_input(invocation, invocation.operands, &bar.progress(), kRereadCacheBytes);
       for (const RunEntry& entry : run.entries) refuse_to_overwrite(invocation.text("output"), {entry.file});
       Redactor redactor = redactor_for(invocation, invocation.operands);
       redactor.add_run(run, selection);

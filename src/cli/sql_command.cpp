@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/common/private_details.h"
 #include "cli/common/progress_bar.h"
+#include "cli/common/session.h"
 #include "cli/common/shared_options.h"
 #include "load/open_run.h"
 #include "sql/sql.h"
@@ -54,20 +55,27 @@ Report answer_query(const Invocation& invocation) {
   const SqlLimits limits{.seconds = positive_limit(invocation, "time-limit"),
                          .rows = static_cast<size_t>(positive_limit(invocation, "row-limit")),
                          .memory_bytes = static_cast<size_t>(positive_limit(invocation, "memory-limit"))
-                                         << kMebibyteBits};
+                                         << kMebibyteBits,
+                         .is_cancelled = [session = invocation.console.session] {
+                           return session != nullptr && session->progress.cancelled;
+                         }};
   const Selection selection = selection_of(invocation);
   std::vector<std::string> paths = invocation.operands;
   const bool has_query = paths.size() > 1;
   if (has_query) paths.pop_back();
+  const std::string other = invocation.text("other");
   ProgressBar bar(invocation.console);
-  const Run run = open_run(paths, {.read = {.progress = &bar.progress()},
-                                   .cache_bytes = kRereadCacheBytes,
-                                   .clock_mhz = clock_of(invocation),
-                                   .recording = recording_of(invocation),
-                                   .capture_trace = invocation.text("capture-trace")});
-  const SqlSource source{.run = &run, .selection = selection, .settings = invocation.settings};
+  const Run run = open_input(invocation, paths, &bar.progress(), kRereadCacheBytes, 0, other.empty() ? 1 : 2);
+  const std::optional<Run> second =
+      other.empty() ? std::nullopt
+                    : std::optional(open_input(invocation, {other}, &bar.progress(), kRereadCacheBytes, 1, 2));
+  const SqlSource source{
+      .run = &run, .selection = selection, .settings = invocation.settings, .other = second ? &*second : nullptr};
+  std::vector<const Run*> runs = {&run};
+  if (second) runs.push_back(&*second);
+  if (second) paths.push_back(other);
   return ready_for_output(has_query ? run_sql(source, invocation.operands.back(), limits) : schema_report(source),
-                          {paths, invocation.options, invocation.console}, {&run});
+                          {paths, invocation.options, invocation.console}, runs);
 }
 
 }  // namespace
@@ -76,7 +84,8 @@ Command sql_command() {
   Command command{.name = "sql",
                   .description = "Query spans, allocations and every view's tables; without a query, list the tables",
                   .operands = "PATH [QUERY]",
-                  .options = {{"time-limit", OptionType::kNumber, "Stop the query after this many seconds", {}, "60"},
+                  .options = {{"other", OptionType::kText, "A second run, whose tables have the prefix other_"},
+                              {"time-limit", OptionType::kNumber, "Stop the query after this many seconds", {}, "60"},
                               {"memory-limit", OptionType::kInteger, "Stop the query at this many MiB", {}, "4096"},
                               {"row-limit", OptionType::kInteger, "Refuse a result of more rows", {}, "10000000"}}};
   for (const std::vector<Option>& shared : {output_options(), input_options()}) {

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <set>
 
+#include <absl/container/flat_hash_map.h>
+#include <future>
 #include "base/error.h"
 #include "base/output_file.h"
 #include "export/run_report.h"
@@ -45,6 +47,7 @@ class DatabaseWriter {
     sqlite3_stmt* prepared = nullptr;
     check(sqlite3_prepare_v2(connection_.get(), (text + ')').c_str(), -1, &prepared, nullptr));
     const sql::Statement statement(prepared);
+    if (relation.name == "spans") return insert_spans(relation, *part, prepared);
     Row cells(relation.columns.size());
     for (size_t row = 0; row < part->size(); ++row) {
       if (!part->is_selected(row)) continue;
@@ -52,8 +55,7 @@ class DatabaseWriter {
       if (!redactor_.redact_row(relation.name, relation.columns, cells)) continue;
       for (size_t column = 0; column < cells.size(); ++column)
         check(sql::bind_value(prepared, static_cast<int>(column) + 1, cells[column]));
-      sqlite3_step(prepared);
-      check(sqlite3_reset(prepared));
+      run(prepared);
     }
   }
 
@@ -70,6 +72,39 @@ class DatabaseWriter {
   }
 
  private:
+  // Spans are most of a database, and no column of theirs is private as such. So each text is redacted once, nothing is
+  // copied, and a value is bound only where it differs from the row before.
+  void insert_spans(const sql::Relation& relation, const sql::Part& part, sqlite3_stmt* statement) {
+    absl::flat_hash_map<const char*, std::string_view> clean;
+    std::vector<const char*> last_text(relation.columns.size());
+    Row last(relation.columns.size());
+    for (size_t row = 0; row < part.size(); ++row) {
+      if (!part.is_selected(row)) continue;
+      for (size_t column = 0; column < last.size(); ++column) {
+        const int place = static_cast<int>(column) + 1;
+        if (!relation.has_lasting_text(column)) {
+          Value cell = part.cell(row, column);
+          if (cell != last[column]) check(sql::bind_value(statement, place, last[column] = std::move(cell)));
+          continue;
+        }
+        const std::string_view text = part.text(row, column);
+        const char* const address = text.empty() ? nullptr : text.data();
+        if (std::exchange(last_text[column], address) == address) continue;
+        const auto known = clean.try_emplace(address);
+        if (known.second) known.first->second = redactor_.text(text);
+        const std::string_view own = known.first->second;
+        check(sqlite3_bind_text64(statement, place, address == nullptr ? nullptr : own.data(), own.size(),
+                                  SQLITE_STATIC, SQLITE_UTF8));
+      }
+      run(statement);
+    }
+  }
+
+  void run(sqlite3_stmt* statement) const {
+    sqlite3_step(statement);
+    check(sqlite3_reset(statement));
+  }
+
   void execute(const std::string& text) {
     check(sqlite3_exec(connection_.get(), text.c_str(), nullptr, nullptr, nullptr));
   }
@@ -83,25 +118,7 @@ class DatabaseWriter {
   sql::Connection connection_;
 };
 
-}  // namespace
-
-std::vector<Warning> export_database(const Run& run, const Selection& selection, const std::string& path,
-                                     Redactor redactor, const UserSettings& settings) {
-  DatabaseWriter writer(path, redactor);
-  const std::vector<Report> reports = reports_of_run(run, selection, settings);
-  std::set<std::string> written;
-  for (const Report& report : reports) {
-    const View& view = *std::ranges::find(all_views(), std::string_view(report.title), &View::title);
-    for (const Table& table : report.tables) {
-      const std::string name = sql::sql_name(view, table.name);
-      if (written.insert(name).second) writer.add(name, table);
-    }
-  }
-  // So that a query which works on one export works on all.
-  for (const sql::ViewTable& one : sql::standing_view_tables()) {
-    if (written.insert(one.table.name).second) writer.add(one.table.name, {.columns = one.table.columns});
-  }
-
+void write_model_tables(const Run& run, const Selection& selection, DatabaseWriter& writer) {
   sql::Budget budget({.memory_bytes = INT64_MAX / 2});
   sql::Profiles profiles(run, selection, budget);
   std::vector<sql::Relation> relations;
@@ -111,6 +128,50 @@ std::vector<Warning> export_database(const Run& run, const Selection& selection,
     const auto held_for_all_tables = profiles.load(key.profile);
     for (const sql::Relation& relation : relations) writer.insert(relation, key);
   }
+}
+
+const View& view_of(const Report& report) {
+  return *std::ranges::find(all_views(), std::string_view(report.title), &View::title);
+}
+
+// The tables of the same views under each value of their option --by.
+std::vector<std::pair<std::string, Table>> grouped_tables(const std::vector<Report>& reports, const Request& request) {
+  std::vector<std::pair<std::string, Table>> tables;
+  for (const Report& report : reports) {
+    for (const std::string_view grouping : sql::groupings_of(view_of(report))) {
+      if (grouping.empty()) continue;
+      for (Table& table : run_view(view_of(report), sql::grouped_by(request, grouping)).tables)
+        tables.emplace_back(sql::sql_name(view_of(report), table.name, grouping), std::move(table));
+    }
+  }
+  return tables;
+}
+
+}  // namespace
+
+std::vector<Warning> export_database(const Run& run, const Selection& selection, const std::string& path,
+                                     Redactor redactor, const UserSettings& settings) {
+  DatabaseWriter writer(path, redactor);
+  // SQLite writes on one core, so the views are worked out meanwhile.
+  std::future<void> model = std::async(std::launch::async, [&] { write_model_tables(run, selection, writer); });
+  const std::vector<Report> reports = reports_of_run(run, selection, settings);
+  const auto grouped = grouped_tables(reports, {.runs = {&run}, .selection = selection, .settings = settings});
+  model.get();
+  std::set<std::string> written;
+  for (const Report& report : reports) {
+    for (const Table& table : report.tables) {
+      const std::string name = sql::sql_name(view_of(report), table.name);
+      if (written.insert(name).second) writer.add(name, table);
+    }
+  }
+  for (const auto& [name, table] : grouped) {
+    if (written.insert(name).second) writer.add(name, table);
+  }
+  // So that a query which works on one export works on all.
+  for (const sql::ViewTable& one : sql::standing_view_tables()) {
+    if (written.insert(one.table.name).second) writer.add(one.table.name, {.columns = one.table.columns});
+  }
+
   writer.commit();
   return findings_and_warnings(reports).warnings;
 }

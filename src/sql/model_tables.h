@@ -2,7 +2,10 @@
 
 #include <vector>
 
+#include <mutex>
+#include "analysis/scope/attribution.h"
 #include "analysis/scope/scope.h"
+#include "analysis/scope/sources.h"
 #include "report/table.h"
 
 namespace opscope::sql {
@@ -10,25 +13,50 @@ namespace opscope::sql {
 // An id holds its profile's index above these bits, so that a join on ids never pairs rows of different ranks.
 inline constexpr int kLocalIdBits = 32;
 
+// The module and the user's function of each span of a profile. They are worked out when first asked for.
+class SpanPlaces {
+ public:
+  explicit SpanPlaces(const Profile& profile) : profile_(profile) {}
+
+  std::string_view module(SpanId id) const;
+  std::string_view source(SpanId id) const;
+
+ private:
+  const Profile& profile_;
+  mutable std::once_flag has_modules_, has_sources_;
+  mutable ModuleMap modules_;
+  mutable std::optional<SourceMap> sources_;
+};
+
 // One row of one profile. A table whose rows lie in several lists, such as one for each memory space, has groups.
 struct At {
   const Scope& scope;
   const Profile& profile;
+  const SpanPlaces& places;
   int64_t profile_index = 0;
   size_t group = 0;
   size_t row = 0;
 
   const Timeline& timeline() const { return profile.timeline; }
-  Value text(StringId id) const { return text_or_null(profile.strings[id]); }
+  std::string_view text(StringId id) const { return profile.strings[id]; }
   Value id(size_t local) const { return profile_index << kLocalIdBits | static_cast<int64_t>(local); }
   Value span_id(SpanId span) const { return span == kNoSpan ? Value() : id(span); }
   Value time(Nanos when) const { return when == kUnknown ? Value() : Value(when - timeline().extent.start); }
 };
 
 struct Field {
+  using ReadValue = Value (*)(const At&);
+  using ReadText = std::string_view (*)(const At&);
+
+  Field(std::string_view own_name, Unit own_unit, ReadValue reader) : name(own_name), unit(own_unit), read(reader) {}
+  // For text that lasts as long as the profile does, so that it is never copied. Empty text is null.
+  Field(std::string_view own_name, Unit own_unit, ReadText reader)
+      : name(own_name), unit(own_unit), read_text(reader) {}
+
   std::string_view name;
   Unit unit = Unit::kText;
-  Value (*read)(const At&) = nullptr;
+  ReadValue read = nullptr;
+  ReadText read_text = nullptr;
 };
 
 // A part of the model as a table. A column `id` counts the rows of a profile; one named `..._id` holds such an id.

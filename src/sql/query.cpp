@@ -6,10 +6,10 @@
 #include "base/error.h"
 #include "base/machine_limits.h"
 #include "base/pattern.h"
-#include "base/spelling.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "sql/result.h"
+#include "sql/run_tables.h"
 #include "sql/sql.h"
 #include "sql/view_tables.h"
 #include "sql/virtual_table.h"
@@ -79,8 +79,11 @@ class Query {
       : source_(source),
         most_rows_(limits.rows),
         budget_(limits),
-        profiles_(*source.run, source.selection, budget_),
-        connection_(guarded_connection(budget_)) {}
+        tables_(source, budget_),
+        connection_(guarded_connection(budget_)) {
+    if (source.other != nullptr)
+      other_tables_.emplace(SqlSource{source.other, source.selection, {}, source.settings}, budget_);
+  }
 
   Report answer(std::string_view text) {
     const Statement statement = prepare(text);
@@ -99,14 +102,9 @@ class Query {
     if (status != SQLITE_DONE) fail();
     result.columns = result_columns(statement.get(), result.rows, known_columns_);
     if (result.rows.empty()) result.note = "The query gave no rows.";
-    Report report{.title = "Query of " + source_.run->path, .warnings = profiles_.warnings()};
+    Report report{.title = "Query of " + source_.run->path, .warnings = tables_.warnings()};
     report.tables.push_back(std::move(result));
-    if (source_.run->counts_cycles) {
-      report.warnings.push_back({"sql.counts_cycles", source_.run->path, 1,
-                                 "The profile counts cycles, so columns that end in _ns hold cycles, and views name "
-                                 "theirs _cycles. --clock-mhz gives times."});
-    }
-    for (const auto& computed : reports_) add_new_warnings(report.warnings, computed.second->warnings);
+    if (other_tables_) add_new_warnings(report.warnings, other_tables_->warnings());
     return report;
   }
 
@@ -135,39 +133,11 @@ class Query {
   }
 
   Relation relation_named(const std::string& name) {
-    const auto model = std::ranges::find(model_tables(), std::string_view(name), &ModelTable::name);
-    if (model != model_tables().end()) return profiles_.relation(*model);
-    std::shared_ptr<const Table> table;
-    budget_.set_aside(true, [&] { table = view_table(name); });
-    return view_relation(name, table);
-  }
-
-  std::shared_ptr<const Table> view_table(const std::string& name) {
-    const auto has_name = [&](const ViewTable& one) { return one.table.name == name; };
-    const std::vector<ViewTable> tables =
-        std::ranges::any_of(standing_view_tables(), has_name) ? standing_view_tables() : view_tables_of(source_);
-    const auto found = std::ranges::find_if(tables, has_name);
-    if (found == tables.end()) {
-      std::vector<std::string> names;
-      for (const ModelTable& table : model_tables()) names.emplace_back(table.name);
-      for (const ViewTable& one : tables) names.push_back(one.table.name);
-      if (const std::optional<std::string> nearest = nearest_name(name, names))
-        throw Error(fmt::format("there is no table '{}'; did you mean '{}'?", name, *nearest));
-      throw Error(fmt::format("there is no table '{}'; the tables are: {}", name, join(names, ", ")));
-    }
-    const std::shared_ptr<const Report> report = report_of(*found->view);
-    const auto table = std::ranges::find(report->tables, found->name_in_view, &Table::name);
-    if (table != report->tables.end()) return {report, &*table};
-    return std::make_shared<Table>(Table{.columns = found->table.columns});
-  }
-
-  std::shared_ptr<const Report> report_of(const View& view) {
-    std::shared_ptr<const Report>& report = reports_[view.name];
-    if (!report && source_.report_of) report = source_.report_of(view);
-    if (!report)
-      report = std::make_shared<Report>(
-          run_view(view, {.runs = {source_.run}, .selection = source_.selection, .settings = source_.settings}));
-    return report;
+    constexpr std::string_view kOther = "other_";
+    if (!other_tables_ || !name.starts_with(kOther)) return tables_.relation(name);
+    Relation relation = other_tables_->relation(name.substr(kOther.size()));
+    relation.name = name;
+    return relation;
   }
 
   [[noreturn]] void fail() const {
@@ -183,11 +153,11 @@ class Query {
   const SqlSource& source_;
   size_t most_rows_;
   Budget budget_;
-  Profiles profiles_;
+  RunTables tables_;
+  std::optional<RunTables> other_tables_;
   Connection connection_;
   std::set<std::string> added_;
   std::vector<Column> known_columns_;
-  std::map<std::string_view, std::shared_ptr<const Report>> reports_;
 };
 
 }  // namespace

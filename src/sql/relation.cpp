@@ -34,13 +34,17 @@ class ModelPart : public Part {
 
   size_t size() const override { return ends_.empty() ? 0 : ends_.back(); }
   bool is_selected(size_t row) const override { return table_.is_selected == nullptr || table_.is_selected(at(row)); }
-  Value cell(size_t row, size_t column) const override { return table_.fields[column].read(at(row)); }
+  Value cell(size_t row, size_t column) const override {
+    const Field& field = table_.fields[column];
+    return field.read != nullptr ? field.read(at(row)) : text_or_null(field.read_text(at(row)));
+  }
+  std::string_view text(size_t row, size_t column) const override { return table_.fields[column].read_text(at(row)); }
 
  private:
   At at(size_t row) const {
-    if (row < ends_.front()) return {loaded_->scope, *loaded_->profile, index_, 0, row};
+    if (row < ends_.front()) return {loaded_->scope, *loaded_->profile, loaded_->places, index_, 0, row};
     const size_t group = std::ranges::upper_bound(ends_, row) - ends_.begin();
-    return {loaded_->scope, *loaded_->profile, index_, group, row - ends_[group - 1]};
+    return {loaded_->scope, *loaded_->profile, loaded_->places, index_, group, row - ends_[group - 1]};
   }
 
   const ModelTable& table_;
@@ -75,10 +79,12 @@ Profiles::Profiles(const Run& run, Selection selection, Budget& budget)
 }
 
 Relation Profiles::relation(const ModelTable& table) {
-  return {std::string(table.name), table.columns(), true, keys_, [this, &table](PartKey key) {
-            std::shared_ptr<const Loaded> loaded = load(key.profile);
-            return loaded ? std::make_shared<ModelPart>(table, std::move(loaded), key.profile) : nullptr;
-          }};
+  Relation relation{std::string(table.name), table.columns(), true, keys_, [this, &table](PartKey key) {
+                      std::shared_ptr<const Loaded> loaded = load(key.profile);
+                      return loaded ? std::make_shared<ModelPart>(table, std::move(loaded), key.profile) : nullptr;
+                    }};
+  for (const Field& field : table.fields) relation.lasting_text.push_back(field.read_text != nullptr);
+  return relation;
 }
 
 std::shared_ptr<const Profiles::Loaded> Profiles::load(int64_t index) {
@@ -90,7 +96,7 @@ std::shared_ptr<const Profiles::Loaded> Profiles::load(int64_t index) {
   try {
     budget_.set_aside(is_first_load, [&] {
       const std::shared_ptr<const Profile> profile = entry.load();
-      loaded = std::make_shared<Loaded>(Loaded{profile, Scope(*profile, selection_)});
+      loaded = std::shared_ptr<const Loaded>(new Loaded{profile, Scope(*profile, selection_)});
     });
     visits_.note(run_, *loaded->profile);
   } catch (const FileError& error) {
@@ -102,7 +108,8 @@ std::shared_ptr<const Profiles::Loaded> Profiles::load(int64_t index) {
     return nullptr;
   }
   seen_[index] = loaded;
-  if (kept_bytes_ + loaded->profile->footprint() <= std::min(kMostKeptBytes, usable_memory() / 4)) {
+  if (keys_.size() == 1 ||
+      kept_bytes_ + loaded->profile->footprint() <= std::min(kMostKeptBytes, usable_memory() / 4)) {
     kept_bytes_ += loaded->profile->footprint();
     kept_.push_back(loaded);
   }

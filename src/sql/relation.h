@@ -18,6 +18,8 @@ class Part {
   virtual size_t size() const = 0;
   virtual bool is_selected(size_t /*row*/) const { return true; }
   virtual Value cell(size_t row, size_t column) const = 0;
+  // Only for a column with Relation::has_lasting_text. Empty for null.
+  virtual std::string_view text(size_t /*row*/, size_t /*column*/) const { return {}; }
 };
 
 struct PartKey {
@@ -32,6 +34,10 @@ struct Relation {
   bool is_model = false;  // Then its parts are profiles, and ids tell which part they belong to.
   std::vector<PartKey> parts = {{}};
   std::function<std::shared_ptr<const Part>(PartKey)> open;  // Null for a profile that is left out.
+  std::vector<bool> lasting_text;                            // By column, or empty.
+
+  // Whether Part::text() serves the column. That text lasts as long as the part, and mostly lies at few addresses.
+  bool has_lasting_text(size_t column) const { return column < lasting_text.size() && lasting_text[column]; }
 };
 
 Relation view_relation(std::string name, const std::shared_ptr<const Table>& table);
@@ -50,6 +56,7 @@ class Profiles {
   struct Loaded {
     std::shared_ptr<const Profile> profile;
     Scope scope;
+    SpanPlaces places{*profile};
   };
   // Null if it cannot be read, which becomes a warning, or if it has none of the selected steps.
   std::shared_ptr<const Loaded> load(int64_t index);

@@ -18,6 +18,7 @@ struct SqlSource {
   // Optional, for a caller that keeps reports: the view's report of this run and selection, with default options.
   std::function<std::shared_ptr<const Report>(const View&)> report_of;
   UserSettings settings;
+  const Run* other = nullptr;  // Its tables have the prefix "other_".
 };
 
 struct SqlLimits {

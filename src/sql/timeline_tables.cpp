@@ -27,52 +27,52 @@ Value owner_of_span(const At& at) {
   return is_device_work(spans(at).kind[at.row]) ? at.span_id(owner_of(at.timeline(), at.row)) : Value();
 }
 
-Value family_of_span(const At& at) {
+std::string_view family_of_span(const At& at) {
   const SpanClass& found = at.profile.class_of(at.row);
-  return is_device_work(spans(at).kind[at.row]) || !found.op.empty() ? Value(family_name(found.family)) : Value();
+  return is_device_work(spans(at).kind[at.row]) || !found.op.empty() ? family_name(found.family) : "";
 }
 
-Value role_of_span(const At& at) {
+std::string_view role_of_span(const At& at) {
   static constexpr std::array<std::string_view, 7> kNames = {"",        "user_range",    "communication", "infer_shape",
                                                              "compute", "node_creation", "other_phase"};
-  return text_or_null(kNames.at(static_cast<size_t>(spans(at).role[at.row])));
+  return kNames.at(static_cast<size_t>(spans(at).role[at.row]));
 }
 
 ModelTable spans_table() {
-  return {
-      "spans",
-      "Everything on the timeline: operators, annotations, runtime calls, Python frames and device work",
-      [](const Profile& profile) { return std::vector{profile.timeline.spans.size()}; },
-      [](const At& at) { return at.scope.contains(at.row); },
-      {{"id", Unit::kId, [](const At& at) { return at.id(at.row); }},
-       {"name", Unit::kSymbol, [](const At& at) { return Value(at.profile.name_of(at.row)); }},
-       {"kind", Unit::kText, [](const At& at) { return Value(kind_name(spans(at).kind[at.row])); }},
-       {"start_ns", Unit::kNanos, [](const At& at) { return at.time(spans(at).start[at.row]); }},
-       {"end_ns", Unit::kNanos, [](const At& at) { return at.time(spans(at).end(at.row)); }},
-       {"time_ns", Unit::kNanos, [](const At& at) { return Value(spans(at).duration[at.row]); }},
-       {"self_time_ns", Unit::kNanos, [](const At& at) { return Value(spans(at).self_time[at.row]); }},
-       {"step", Unit::kId, step_of_span},
-       {"device", Unit::kId, [](const At& at) { return Value(at.timeline().track_of(at.row).device); }},
-       {"track_id", Unit::kId, [](const At& at) { return at.id(spans(at).track[at.row]); }},
-       {"depth", Unit::kCount, [](const At& at) { return Value(spans(at).depth[at.row]); }},
-       {"parent_id", Unit::kId, [](const At& at) { return at.span_id(spans(at).parent[at.row]); }},
-       {"cause_id", Unit::kId, [](const At& at) { return at.span_id(spans(at).cause[at.row]); }},
-       {"owner_id", Unit::kId, owner_of_span},
-       {"category", Unit::kText, [](const At& at) { return at.text(details(at).category); }},
-       {"input_shapes", Unit::kText, [](const At& at) { return at.text(details(at).input_shapes); }},
-       {"input_types", Unit::kText, [](const At& at) { return at.text(details(at).input_types); }},
-       {"input_values", Unit::kText, [](const At& at) { return at.text(details(at).input_values); }},
-       {"output_shapes", Unit::kText, [](const At& at) { return at.text(details(at).output_shapes); }},
-       {"output_types", Unit::kText, [](const At& at) { return at.text(details(at).output_types); }},
-       {"operator_type", Unit::kText, [](const At& at) { return at.text(details(at).operator_type); }},
-       {"role", Unit::kText, role_of_span},
-       {"module", Unit::kText, [](const At& at) { return at.text(details(at).module); }},
-       {"bytes", Unit::kBytes, [](const At& at) { return Value(details(at).bytes); }},
-       {"arguments", Unit::kText, [](const At& at) { return at.text(details(at).arguments); }},
-       {"call_stack", Unit::kText, [](const At& at) { return at.text(details(at).call_stack); }},
-       {"family", Unit::kText, family_of_span},
-       {"op", Unit::kText, [](const At& at) { return text_or_null(at.profile.class_of(at.row).op); }},
-       {"data_type", Unit::kText, [](const At& at) { return text_or_null(at.profile.class_of(at.row).data_type); }}}};
+  return {"spans",
+          "Everything on the timeline: operators, annotations, runtime calls, Python frames and device work",
+          [](const Profile& profile) { return std::vector{profile.timeline.spans.size()}; },
+          [](const At& at) { return at.scope.contains(at.row); },
+          {{"id", Unit::kId, [](const At& at) { return at.id(at.row); }},
+           {"name", Unit::kSymbol, [](const At& at) { return at.profile.name_of(at.row); }},
+           {"kind", Unit::kText, [](const At& at) { return kind_name(spans(at).kind[at.row]); }},
+           {"start_ns", Unit::kNanos, [](const At& at) { return at.time(spans(at).start[at.row]); }},
+           {"end_ns", Unit::kNanos, [](const At& at) { return at.time(spans(at).end(at.row)); }},
+           {"time_ns", Unit::kNanos, [](const At& at) { return Value(spans(at).duration[at.row]); }},
+           {"self_time_ns", Unit::kNanos, [](const At& at) { return Value(spans(at).self_time[at.row]); }},
+           {"step", Unit::kId, step_of_span},
+           {"device", Unit::kId, [](const At& at) { return Value(at.timeline().track_of(at.row).device); }},
+           {"track_id", Unit::kId, [](const At& at) { return at.id(spans(at).track[at.row]); }},
+           {"depth", Unit::kCount, [](const At& at) { return Value(spans(at).depth[at.row]); }},
+           {"parent_id", Unit::kId, [](const At& at) { return at.span_id(spans(at).parent[at.row]); }},
+           {"cause_id", Unit::kId, [](const At& at) { return at.span_id(spans(at).cause[at.row]); }},
+           {"owner_id", Unit::kId, owner_of_span},
+           {"category", Unit::kText, [](const At& at) { return at.text(details(at).category); }},
+           {"input_shapes", Unit::kText, [](const At& at) { return at.text(details(at).input_shapes); }},
+           {"input_types", Unit::kText, [](const At& at) { return at.text(details(at).input_types); }},
+           {"input_values", Unit::kText, [](const At& at) { return at.text(details(at).input_values); }},
+           {"output_shapes", Unit::kText, [](const At& at) { return at.text(details(at).output_shapes); }},
+           {"output_types", Unit::kText, [](const At& at) { return at.text(details(at).output_types); }},
+           {"operator_type", Unit::kText, [](const At& at) { return at.text(details(at).operator_type); }},
+           {"role", Unit::kText, role_of_span},
+           {"module", Unit::kText, [](const At& at) { return at.places.module(at.row); }},
+           {"bytes", Unit::kBytes, [](const At& at) { return Value(details(at).bytes); }},
+           {"arguments", Unit::kText, [](const At& at) { return at.text(details(at).arguments); }},
+           {"call_stack", Unit::kText, [](const At& at) { return at.text(details(at).call_stack); }},
+           {"family", Unit::kText, family_of_span},
+           {"op", Unit::kText, [](const At& at) { return at.profile.class_of(at.row).op; }},
+           {"data_type", Unit::kText, [](const At& at) { return at.profile.class_of(at.row).data_type; }},
+           {"source", Unit::kText, [](const At& at) { return at.places.source(at.row); }}}};
 }
 
 bool is_described_kernel(const At& at) {
@@ -159,6 +159,18 @@ ModelTable counter_samples_table() {
 }
 
 }  // namespace
+
+std::string_view SpanPlaces::module(SpanId id) const {
+  std::call_once(has_modules_, [&] {
+    if (profile_.has(Facet::kModules)) modules_ = map_modules(profile_);
+  });
+  return modules_.of_span.empty() ? std::string_view() : modules_.paths[modules_.of_span[id]];
+}
+
+std::string_view SpanPlaces::source(SpanId id) const {
+  std::call_once(has_sources_, [&] { sources_.emplace(profile_); });
+  return (*sources_)[sources_->place_of(id)].user;
+}
 
 std::vector<ModelTable> timeline_tables() {
   return {spans_table(), kernel_details_table(), metrics_table(),        tracks_table(),

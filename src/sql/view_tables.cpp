@@ -20,22 +20,25 @@ std::vector<ViewTable> tables_from_views(const Request& request) {
   std::vector<ViewTable> tables;
   std::map<std::string, size_t> places;
   for (const View& view : all_views()) {
-    Report report;
-    try {
-      report = run_view(view, request);
-    } catch (const Error&) {
-      continue;  // It needs a second run, an option, or data that this run lacks.
-    }
-    for (size_t place = 0; place < report.tables.size(); ++place) {
-      const Table& table = report.tables[place];
-      const std::string name = sql_name(view, table.name);
-      if (places.contains(name)) {
-        if (places[name] <= place) continue;
-        tables.erase(find_named(tables, name));
+    for (const std::string_view grouping : groupings_of(view)) {
+      Report report;
+      try {
+        report = run_view(view, grouped_by(request, grouping));
+      } catch (const Error&) {
+        continue;  // It needs a second run, an option, or data that this run lacks.
       }
-      places[name] = place;
-      tables.push_back(
-          {&view, table.name, {name, fmt::format("{} (opscope {})", table.title, view.name), table.columns}});
+      for (size_t place = 0; place < report.tables.size(); ++place) {
+        const Table& table = report.tables[place];
+        const std::string name = sql_name(view, table.name, grouping);
+        if (places.contains(name)) {
+          if (places[name] <= place || !grouping.empty()) continue;
+          tables.erase(find_named(tables, name));
+        }
+        places[name] = place;
+        const std::string description =
+            fmt::format("{} (opscope {}{}{})", table.title, view.name, grouping.empty() ? "" : " --by ", grouping);
+        tables.push_back({&view, table.name, {name, description, table.columns}, grouping});
+      }
     }
   }
   return tables;
@@ -43,7 +46,22 @@ std::vector<ViewTable> tables_from_views(const Request& request) {
 
 }  // namespace
 
-std::string sql_name(const View& view, std::string_view table) {
+std::vector<std::string_view> groupings_of(const View& view) {
+  std::vector<std::string_view> groupings = {""};
+  const auto by = std::ranges::find(view.options, "by", &Option::name);
+  if (by != view.options.end())
+    std::ranges::copy_if(by->choices, std::back_inserter(groupings),
+                         [&](std::string_view one) { return one != by->fallback; });
+  return groupings;
+}
+
+Request grouped_by(Request request, std::string_view grouping) {
+  if (!grouping.empty()) request.options["by"] = grouping;
+  return request;
+}
+
+std::string sql_name(const View& view, std::string_view table, std::string_view grouping) {
+  if (!grouping.empty() && table == view.name) return fmt::format("{}_by_{}", table, grouping);
   const bool taken = std::ranges::count(model_tables(), table, &ModelTable::name) > 0;
   return taken ? fmt::format("{}_{}", view.name, table) : std::string(table);
 }

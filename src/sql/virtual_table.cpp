@@ -6,162 +6,61 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "sql/cursor.h"
 
 namespace opscope::sql {
 namespace {
 
-// What a column's value says about where its row is.
-enum class Role : uint8_t { kPlain, kOwnId, kOtherId, kRank, kProfile };
-
-Role role_of(const Relation& relation, size_t column) {
-  const std::string& name = relation.columns[column].name;
-  if (!relation.is_model) return Role::kPlain;
-  if (name == "id") return Role::kOwnId;
-  if (name == "rank") return Role::kRank;
-  if (name == "profile") return Role::kProfile;
-  return name.ends_with("_id") ? Role::kOtherId : Role::kPlain;
-}
-
-uint32_t hash_of(const Value& value) {
-  if (const std::optional<double> number = value.number()) return std::hash<double>()(*number);
-  return std::hash<std::string>()(value.text() ? *value.text() : exact_text(value));
-}
-
-// SQLite builds no index of its own on a virtual table, so without these a join would take quadratic time.
-using HashIndex = std::vector<std::pair<uint32_t, uint32_t>>;  // Hashes and their rows, sorted.
-
-struct VirtualTable : sqlite3_vtab {
-  VirtualTable(Relation source, Budget& limits) : sqlite3_vtab(), relation(std::move(source)), budget(limits) {}
-
-  // Null the first time, when one scan is cheaper.
-  const HashIndex* index_on(const Part& part, int64_t profile, size_t column) {
-    const auto found = indices.try_emplace({profile, column});
-    std::optional<HashIndex>& index = found.first->second;
-    if (found.second) return nullptr;
-    if (index) return &*index;
-    budget.take_memory(part.size() * sizeof(HashIndex::value_type));
-    index.emplace().reserve(part.size());
-    for (size_t row = 0; row < part.size(); ++row) {
-      const Value value = part.cell(row, column);
-      if (!value.is_null()) index->emplace_back(hash_of(value), row);
-    }
-    std::ranges::sort(*index);
-    return &*index;
-  }
-
-  Relation relation;
-  Budget& budget;
-  std::map<std::pair<int64_t, size_t>, std::optional<HashIndex>> indices;
-};
-
-struct Equality {
-  size_t column = 0;
-  Role role = Role::kPlain;
-  Value value;
-};
-
-// Equalities only narrow the rows that are offered. SQLite checks each row against them again.
-class Cursor : public sqlite3_vtab_cursor {
- public:
-  explicit Cursor(VirtualTable& table) : sqlite3_vtab_cursor(), table_(table) {}
-
-  void start(std::vector<Equality> equalities) {
-    table_.budget.check_time();
-    equalities_ = std::move(equalities);
-    next_part_ = position_ = end_ = 0;
-    settle();
-  }
-  void advance() {
-    ++position_;
-    settle();
-  }
-  bool at_end() const { return position_ >= end_; }
-  Value cell(size_t column) const { return part_->cell(row(), column); }
-  int64_t row_id() const { return profile_ << kLocalIdBits | static_cast<int64_t>(row()); }
-  VirtualTable& table() const { return table_; }
-
- private:
-  size_t row() const { return index_ != nullptr ? (*index_)[position_].second : position_; }
-
-  void settle() {
-    while (true) {
-      while (position_ < end_ && !part_->is_selected(row())) ++position_;
-      if (position_ < end_ || next_part_ == table_.relation.parts.size()) return;
-      enter(table_.relation.parts[next_part_++]);
-    }
-  }
-
-  bool may_hold_rows(PartKey key) const {
-    return std::ranges::all_of(equalities_, [&](const Equality& one) {
-      const int64_t* wanted = one.value.integer();
-      if (one.value.is_null()) return false;
-      if (wanted == nullptr || one.role == Role::kPlain) return true;
-      if (one.role == Role::kRank) return *wanted == key.rank;
-      return (one.role == Role::kProfile ? *wanted : *wanted >> kLocalIdBits) == key.profile;
-    });
-  }
-
-  void enter(PartKey key) {
-    position_ = end_ = 0;
-    index_ = nullptr;
-    if (!may_hold_rows(key)) return;
-    if (!part_ || profile_ != key.profile) part_ = table_.relation.open(key);
-    profile_ = key.profile;
-    if (!part_) return;
-    end_ = part_->size();
-    for (const Equality& one : equalities_) {
-      if (one.role != Role::kOwnId || !one.value.integer()) continue;
-      position_ = static_cast<uint32_t>(*one.value.integer());
-      end_ = std::min(end_, position_ + 1);
-      return;
-    }
-    for (const Equality& one : equalities_) {
-      if (one.role != Role::kRank && one.role != Role::kProfile) narrow_by(one);
-    }
-  }
-
-  void narrow_by(const Equality& equality) {
-    const HashIndex* index = table_.index_on(*part_, profile_, equality.column);
-    if (index == nullptr) return;
-    const uint32_t hash = hash_of(equality.value);
-    const size_t first = std::ranges::lower_bound(*index, hash, {}, &HashIndex::value_type::first) - index->begin();
-    const size_t last = std::ranges::upper_bound(*index, hash, {}, &HashIndex::value_type::first) - index->begin();
-    if (last - first >= end_ - position_) return;
-    index_ = index;
-    position_ = first;
-    end_ = last;
-  }
-
-  VirtualTable& table_;
-  std::vector<Equality> equalities_;
-  size_t next_part_ = 0;
-  std::shared_ptr<const Part> part_;
-  int64_t profile_ = 0;
-  const HashIndex* index_ = nullptr;
-  size_t position_ = 0;
-  size_t end_ = 0;
-};
-
-// The plan is a letter for each column that is compared with a value.
-constexpr char kFirstLetter = '0';
+// A plan has two letters for each term: its column, and then a Comparison, or one of these for an order.
+constexpr char kFirstLetter = '0', kAscending = '+', kDescending = '-';
 constexpr int kMostPlannedColumns = '~' - kFirstLetter;
 
+std::optional<Comparison> comparison_of(int op) {
+  if (op == SQLITE_INDEX_CONSTRAINT_EQ) return Comparison::kEqual;
+  if (op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_GE) return Comparison::kAtLeast;
+  if (op == SQLITE_INDEX_CONSTRAINT_LT || op == SQLITE_INDEX_CONSTRAINT_LE) return Comparison::kAtMost;
+  return std::nullopt;
+}
+
+// Whether the table hands its rows over in the order that is asked for. It sorts by whole columns, so it leaves to
+// SQLite the few rows that another table's values pick, and the rows of several parts, which would have to be merged.
+bool takes_order(const VirtualTable& table, sqlite3_index_info* info) {
+  bool is_whole_scan = table.relation.parts.size() == 1 && info->nOrderBy > 0;
+  for (int index = 0; index < info->nConstraint; ++index) {
+    sqlite3_value* constant = nullptr;
+    const auto& constraint = info->aConstraint[index];
+    if (constraint.usable == 0 || !comparison_of(constraint.op)) continue;
+    // SQLite scans once for each value of an IN.
+    is_whole_scan &=
+        sqlite3_vtab_in(info, index, -1) == 0 && sqlite3_vtab_rhs_value(info, index, &constant) == SQLITE_OK;
+  }
+  return is_whole_scan && std::all_of(info->aOrderBy, info->aOrderBy + info->nOrderBy, [&](const auto& term) {
+           return term.iColumn >= 0 && term.iColumn <= kMostPlannedColumns &&
+                  can_order_by(table.relation, term.iColumn);
+         });
+}
+
 int plan_scan(sqlite3_vtab* base, sqlite3_index_info* info) {
-  const Relation& relation = static_cast<VirtualTable*>(base)->relation;
+  const VirtualTable& table = *static_cast<VirtualTable*>(base);
   std::string plan;
-  double rows = relation.is_model ? 1e6 : 1e3;
+  double rows = table.relation.is_model ? 1e6 : 1e3;
   for (int index = 0; index < info->nConstraint; ++index) {
     const auto& constraint = info->aConstraint[index];
-    if (constraint.usable == 0 || constraint.op != SQLITE_INDEX_CONSTRAINT_EQ || constraint.iColumn < 0 ||
-        constraint.iColumn > kMostPlannedColumns ||
+    const std::optional<Comparison> comparison = comparison_of(constraint.op);
+    if (constraint.usable == 0 || !comparison || constraint.iColumn < 0 || constraint.iColumn > kMostPlannedColumns ||
         sqlite3_stricmp(sqlite3_vtab_collation(info, index), "BINARY") != 0) {
       continue;
     }
-    plan += static_cast<char>(kFirstLetter + constraint.iColumn);
-    info->aConstraintUsage[index].argvIndex = static_cast<int>(plan.size());
-    const Role role = role_of(relation, constraint.iColumn);
-    rows /= role == Role::kOwnId ? 1e6 : role == Role::kOtherId ? 1e4 : role == Role::kPlain ? 10 : 2;
+    plan += {static_cast<char>(kFirstLetter + constraint.iColumn), static_cast<char>(*comparison)};
+    info->aConstraintUsage[index].argvIndex = static_cast<int>(plan.size() / 2);
+    const Role role = table.roles[constraint.iColumn];
+    if (comparison == Comparison::kEqual)
+      rows /= role == Role::kOwnId ? 1e6 : role == Role::kOtherId ? 1e4 : role == Role::kPlain ? 10 : 2;
   }
+  info->orderByConsumed = takes_order(table, info) ? 1 : 0;
+  for (int index = 0; index < info->nOrderBy && info->orderByConsumed != 0; ++index)
+    plan += {static_cast<char>(kFirstLetter + info->aOrderBy[index].iColumn),
+             info->aOrderBy[index].desc != 0 ? kDescending : kAscending};
   info->idxStr = sqlite3_mprintf("%s", plan.c_str());
   info->needToFreeIdxStr = 1;
   info->estimatedCost = 1 + rows;
@@ -169,11 +68,17 @@ int plan_scan(sqlite3_vtab* base, sqlite3_index_info* info) {
   return info->idxStr == nullptr ? SQLITE_NOMEM : SQLITE_OK;
 }
 
-std::vector<Equality> planned_equalities(const Relation& relation, std::string_view plan, sqlite3_value** values) {
-  std::vector<Equality> equalities;
-  for (size_t index = 0; index < plan.size(); ++index) {
-    const size_t column = plan[index] - kFirstLetter;
-    const Unit unit = relation.columns[column].unit;
+void start_scan(Cursor& cursor, std::string_view plan, sqlite3_value** values) {
+  cursor.constraints.clear();
+  cursor.order.clear();
+  for (size_t index = 0; 2 * index < plan.size(); ++index) {
+    const size_t column = plan[2 * index] - kFirstLetter;
+    const char term = plan[2 * index + 1];
+    if (term == kAscending || term == kDescending) {
+      cursor.order.push_back({column, term == kDescending});
+      continue;
+    }
+    const Unit unit = cursor.table().relation.columns[column].unit;
     const bool holds_text = unit == Unit::kText || unit == Unit::kSymbol;
     sqlite3_value* given = values[index];
     const int type = sqlite3_value_type(given);
@@ -188,9 +93,9 @@ std::vector<Equality> planned_equalities(const Relation& relation, std::string_v
     } else if (type != SQLITE_NULL) {
       continue;  // SQLite converts between text and numbers by rules of its own, so leave that to it.
     }
-    equalities.push_back({column, role_of(relation, column), std::move(value)});
+    cursor.constraints.push_back({column, static_cast<Comparison>(term), std::move(value)});
   }
-  return equalities;
+  cursor.start();
 }
 
 void set_result(sqlite3_context* context, const Value& value) {
@@ -200,6 +105,16 @@ void set_result(sqlite3_context* context, const Value& value) {
   const std::string listed = value.list() ? exact_text(value) : "";
   const std::string& text = value.list() ? listed : *value.text();
   sqlite3_result_text64(context, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+}
+
+void set_column(sqlite3_context* context, const Cursor& cursor, size_t column) {
+  const Relation& relation = cursor.table().relation;
+  if (!relation.has_lasting_text(column)) return set_result(context, cursor.part().cell(cursor.row(), column));
+  const std::string_view text = cursor.part().text(cursor.row(), column);
+  // Of several profiles, one may be dropped while SQLite still holds its text.
+  if (!text.empty())
+    sqlite3_result_text64(context, text.data(), text.size(),
+                          relation.parts.size() == 1 ? SQLITE_STATIC : SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
 template <typename Work>
@@ -227,13 +142,12 @@ sqlite3_module read_only_module() {
     return SQLITE_OK;
   };
   module.xFilter = [](sqlite3_vtab_cursor* base, int, const char* plan, int, sqlite3_value** values) {
-    return with_cursor(
-        base, [&](Cursor& cursor) { cursor.start(planned_equalities(cursor.table().relation, plan, values)); });
+    return with_cursor(base, [&](Cursor& cursor) { start_scan(cursor, plan, values); });
   };
   module.xNext = [](sqlite3_vtab_cursor* base) { return with_cursor(base, [](Cursor& cursor) { cursor.advance(); }); };
   module.xEof = [](sqlite3_vtab_cursor* cursor) { return static_cast<Cursor*>(cursor)->at_end() ? 1 : 0; };
   module.xColumn = [](sqlite3_vtab_cursor* base, sqlite3_context* context, int column) {
-    return with_cursor(base, [&](const Cursor& cursor) { set_result(context, cursor.cell(column)); });
+    return with_cursor(base, [&](const Cursor& cursor) { set_column(context, cursor, column); });
   };
   module.xRowid = [](sqlite3_vtab_cursor* cursor, sqlite3_int64* out) {
     *out = static_cast<Cursor*>(cursor)->row_id();

@@ -71,6 +71,19 @@ bool are_parts_of_layers(ItemList items, const Blocks& blocks) {
   return std::ranges::any_of(blocks, block_attends) && std::ranges::any_of(blocks, is_part);
 }
 
+// Blocks are of one build if they hold as many items of each family, as layers with two kinds of attention do.
+size_t most_of_one_build(ItemList items, const Blocks& blocks) {
+  std::map<std::vector<Family>, size_t> builds;
+  size_t most = 0;
+  for (const ItemRange block : blocks) {
+    std::vector<Family> families;
+    for (const SequenceItem& item : items_of(items, block)) families.push_back(item.meaning->family);
+    std::ranges::sort(families);
+    most = std::max(most, ++builds[families]);
+  }
+  return most;
+}
+
 // Empty unless the pieces between the cuts, at every `stride`th call of one name, are layers.
 Blocks blocks_at(ItemList items, const std::vector<size_t>& cuts, size_t stride, bool has_products) {
   const size_t back = way_back(items, cuts);
@@ -83,8 +96,8 @@ Blocks blocks_at(ItemList items, const std::vector<size_t>& cuts, size_t stride,
   }
   const SortedNames typical = std::ranges::max_element(kinds, {}, [](const auto& kind) { return kind.second; })->first;
   if (typical.front() == typical.back()) return {};
-  // Cuts at every third of a layer's four products drift through the layers, and give pieces of several kinds.
-  if (stride > 1 && 4 * kinds[typical] < 3 * blocks.size()) return {};
+  // Cuts at every third of a layer's four products drift through the layers, and give pieces of several builds.
+  if (stride > 1 && 4 * most_of_one_build(items, blocks) < 3 * blocks.size()) return {};
 
   // No cut ends the last layer, so it is as long as the kind that it is most like.
   constexpr size_t kMostKinds = 16;

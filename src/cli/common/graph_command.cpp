@@ -7,9 +7,9 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/common/private_details.h"
+#include "cli/common/session.h"
 #include "cli/common/shared_options.h"
 #include "io/process.h"
-#include "load/open_run.h"
 #include "render/graph_dot.h"
 #include "views/common/visit.h"
 
@@ -33,7 +33,7 @@ std::string requested_format(const Invocation& call) {
 int write_graph(const Invocation& call, const std::function<std::string(const CostedGraph&)>& render) {
   const std::string path = call.text("output");
   refuse_to_overwrite(path, call.operands);
-  const Run run = open_run(call.operands, {.clock_mhz = clock_of(call), .recording = recording_of(call)});
+  const Run run = open_input(call, call.operands, nullptr);
   Visits visits;
   const CostedGraph costed =
       graph_of_run({.runs = {&run}, .selection = selection_of(call), .options = call.options, .visits = &visits});

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/units.h"
+#include "cli/common/session.h"
 #include "render/terminal.h"
 
 namespace opscope {
@@ -25,7 +26,8 @@ std::string progress_line(int64_t done, int64_t total, size_t width) {
 
 }  // namespace
 
-ProgressBar::ProgressBar(const Console& console) : console_(console) {
+ProgressBar::ProgressBar(const Console& console)
+    : console_(console), progress_(console.session != nullptr ? console.session->progress : own_progress_) {
   if (console.err_is_terminal) painter_ = std::thread([this] { draw_until_stopped(); });
 }
 

@@ -23,7 +23,8 @@ class ProgressBar {
   void draw_until_stopped();
 
   const Console& console_;
-  Progress progress_;
+  Progress own_progress_;
+  Progress& progress_;  // The session's, if there is one, since its runs outlive this.
   std::mutex mutex_;
   std::condition_variable wake_;
   bool stopped_ = false;

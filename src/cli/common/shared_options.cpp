@@ -10,6 +10,7 @@
 #include "base/pattern.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "cli/common/session.h"
 #include "load/open_run.h"
 #include "render/human.h"
 
@@ -123,6 +124,9 @@ ReportOutput::ReportOutput(const Invocation& invocation) : invocation_(invocatio
 
 void ReportOutput::write(const Report& report) const {
   const std::string table = invocation_.text("table");
+  if (Session* session = invocation_.console.session;
+      session != nullptr && invocation_.text("format").empty() && invocation_.text("output").empty())
+    return table.empty() ? session->take_report(report) : session->take_report(report.only(table));
   const std::string bytes =
       table.empty() ? format_->render(report, options_) : format_->render(report.only(table), options_);
   write_rendered(bytes, report.warnings);

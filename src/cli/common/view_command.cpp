@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "cli/common/private_details.h"
 #include "cli/common/progress_bar.h"
+#include "cli/common/session.h"
 #include "cli/common/shared_options.h"
-#include "load/open_run.h"
 
 namespace opscope {
 namespace {
@@ -25,20 +25,13 @@ Report answer_view(const View& view, const Invocation& invocation, bool is_for_t
     if (given != invocation.options.end()) request.options.insert(*given);
   }
   ProgressBar bar(invocation.console);
-  LoadOptions options{.read = {.progress = &bar.progress()},
-                      .clock_mhz = clock_of(invocation),
-                      .team = invocation.team,
-                      .capture_trace = invocation.text("capture-trace")};
+  const std::vector<std::string>& paths = invocation.operands;
+  const size_t count = view.inputs.size() == 1 ? 1 : paths.size();
   std::vector<Run> runs;
-  if (view.inputs.size() == 1) {
-    options.recording = recording_of(invocation);
-    runs.push_back(open_run(invocation.operands, options));
-  } else {
-    for (const std::string& path : invocation.operands) {
-      options.recording = recording_of(invocation, runs.size(), invocation.operands.size());
-      runs.push_back(open_run({path}, options));
-    }
-  }
+  runs.reserve(count);
+  for (size_t index = 0; index < count; ++index)
+    runs.push_back(
+        open_input(invocation, count == 1 ? paths : std::vector{paths[index]}, &bar.progress(), {}, index, count));
   for (const Run& run : runs) request.runs.push_back(&run);
   return ready_for_output(run_view(view, request), invocation, request.runs);
 }
@@ -59,7 +52,8 @@ Command view_command(const View& view) {
   command.options.push_back(private_option());
   command.run = [&view](const Invocation& invocation) {
     const ReportOutput output(invocation);
-    const Report report = answer_view(view, invocation, output.is_whole_text());
+    const Report report =
+        answer_view(view, invocation, output.is_whole_text() && invocation.console.session == nullptr);
     output.write(report);
     return report.gate_tripped ? kExitGateTripped : kExitDone;
   };

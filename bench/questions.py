@@ -1,0 +1,62 @@
+#!/usr/bin/env python3
+"""Time questions about a gigabyte trace that is already loaded, and its export. Needs pandas; DuckDB is used if there."""
+
+import importlib
+import importlib.util
+import os
+import statistics
+import sys
+import time
+from typing import Callable
+
+from harness import OPSCOPE, ROOT, Targets, argument_parser, grown_trace, measure
+
+QUERIES = {
+    "group by name": "SELECT name, count(*), sum(time_ns) FROM spans GROUP BY name",
+    "join to parents": "SELECT count(*), sum(p.time_ns) FROM spans s JOIN spans p ON p.id = s.parent_id",
+    "longest ten": "SELECT name, time_ns FROM spans ORDER BY time_ns DESC LIMIT 10",
+}
+
+
+def timed(label: str, work: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    print(f"{label:<40}{statistics.median(times):8.3f} s")
+    return statistics.median(times)
+
+
+def main() -> None:
+    options = argument_parser(__doc__).parse_args()
+    trace, database = grown_trace(options.data, 70), options.data / "run.sqlite"
+    commands = measure({"summary": [OPSCOPE, "summary", trace], "advise": [OPSCOPE, "advise", trace],
+                        "load": [OPSCOPE, "sql", trace, "SELECT count(*) FROM tracks"]}, options.repeats)
+    commands |= measure({"export": [OPSCOPE, "export", trace, "-o", database]}, 1)
+    database.unlink()
+
+    os.environ["OPSCOPE"] = str(OPSCOPE)
+    sys.path.insert(0, str(ROOT / "python"))
+    with importlib.import_module("opscope").load(trace) as run:
+        run.sql("SELECT count(*) FROM tracks")
+        times = {name: timed(name, lambda: run.sql(query), options.repeats) for name, query in QUERIES.items()}
+        second = timed("kernels, as a second question", run.kernels, options.repeats)
+        frame = timed("all spans as a DataFrame", lambda: run.table("spans"), 3)
+        if importlib.util.find_spec("duckdb"):
+            duckdb = importlib.import_module("duckdb").connect()
+            duckdb.from_df(run.sql("SELECT id, name, time_ns, parent_id FROM spans")).create("spans")
+            for name, query in QUERIES.items():
+                timed(f"DuckDB: {name}", lambda: duckdb.sql(query).fetchall(), options.repeats)
+
+    targets, load, summary = Targets(), commands["load"].seconds, commands["summary"]
+    targets.at_most("grouping by name / loading", times["group by name"] / load, 0.5)
+    targets.at_most("Python's second question / loading", second / load, 0.15)
+    targets.at_most("all spans as a DataFrame / loading", frame / load, 2)
+    targets.at_most("time of export / time of summary", commands["export"].seconds / summary.seconds, 5)
+    targets.at_most("memory of advise / memory of summary", commands["advise"].peak_bytes / summary.peak_bytes, 1.75)
+    targets.finish()
+
+
+if __name__ == "__main__":
+    main()

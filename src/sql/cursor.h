@@ -1,0 +1,83 @@
+#pragma once
+
+#include <sqlite3.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "sql/budget.h"
+#include "sql/row_order.h"
+
+namespace opscope::sql {
+
+// What a column's value says about where its row is.
+enum class Role : uint8_t { kPlain, kOwnId, kOtherId, kRank, kProfile };
+
+// SQLite builds no index of its own on a virtual table, so without these a join would take quadratic time.
+using HashIndex = std::vector<std::pair<uint32_t, uint32_t>>;  // Hashes and their rows, sorted.
+
+struct VirtualTable : sqlite3_vtab {
+  VirtualTable(Relation source, Budget& limits);
+
+  // Null the first time, when one scan is cheaper.
+  const HashIndex* index_on(const Part& part, int64_t profile, size_t column);
+
+  Relation relation;
+  Budget& budget;
+  std::vector<Role> roles;  // By column.
+  std::map<std::pair<int64_t, size_t>, std::optional<HashIndex>> indices;
+};
+
+enum class Comparison : char { kEqual = '=', kAtLeast = '>', kAtMost = '<' };
+
+// Constraints only narrow the rows that are offered. SQLite checks each row against them again.
+struct Constraint {
+  size_t column = 0;
+  Comparison comparison = Comparison::kEqual;
+  Value value;
+};
+
+// Goes through the rows of a virtual table that may meet the constraints, part by part.
+class Cursor : public sqlite3_vtab_cursor {
+ public:
+  explicit Cursor(VirtualTable& table) : sqlite3_vtab_cursor(), table_(table) {}
+
+  // Fill these, then call start(). They are kept so that a join allocates nothing for each row.
+  std::vector<Constraint> constraints;
+  std::vector<OrderKey> order;  // Only for a table of one part.
+
+  void start();
+  void advance() {
+    ++position_;
+    settle();
+  }
+  bool at_end() const { return position_ >= end_; }
+  const Part& part() const { return *part_; }
+  size_t row() const { return row_; }
+  int64_t row_id() const { return profile_ << kLocalIdBits | static_cast<int64_t>(row_); }
+  VirtualTable& table() const { return table_; }
+
+ private:
+  void settle();
+  bool may_hold_rows(PartKey key) const;
+  bool may_match(size_t row) const;
+  void enter(PartKey key);
+  void narrow_by(const Constraint& equality);
+  void put_in_order();
+
+  VirtualTable& table_;
+  size_t next_part_ = 0;
+  std::shared_ptr<const Part> part_;
+  int64_t profile_ = 0;
+  const HashIndex* index_ = nullptr;
+  std::optional<RowOrder> ordered_;
+  size_t ordered_bytes_ = 0;  // The most that was counted for it.
+  bool is_one_row_ = false;
+  size_t position_ = 0;
+  size_t end_ = 0;
+  size_t row_ = 0;
+};
+
+}  // namespace opscope::sql
