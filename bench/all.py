@@ -27,6 +27,7 @@ def main() -> None:
         "tenstorrent": {"--original": options.tt_perf_report},
         "numerics": {"--original": options.accuracy_compare, "--python": options.python},
         "cluster": {},
+        "dumps": {},
         "graph": {},
         "readers": {},
         "growth": {},

@@ -12,6 +12,7 @@ opscope_library(readers/common USES ${MODEL} io)
 set(READER ${MODEL} io readers/common)
 opscope_library(readers/chrome HOT USES ${READER} LINKS simdjson::simdjson)
 opscope_library(readers/ascend USES ${READER} readers/chrome readers/pytorch)
+opscope_library(readers/dumps USES ${READER})
 opscope_library(readers/exported USES ${READER} readers/chrome)
 opscope_library(readers/graph USES ${READER} LINKS flatbuffers protozero)
 opscope_library(readers/paddle USES ${READER} readers/chrome LINKS protozero)
@@ -22,6 +23,7 @@ opscope_library(readers/tenstorrent USES ${READER} LINKS simdjson::simdjson yaml
 opscope_library(load USES ${READER}
   readers/ascend
   readers/chrome
+  readers/dumps
   readers/exported
   readers/graph
   readers/paddle
@@ -36,12 +38,14 @@ opscope_library(analysis/scope USES ${MODEL} analysis/time)
 set(SCOPE ${MODEL} analysis/time analysis/scope)
 opscope_library(analysis/collectives USES ${SCOPE})
 opscope_library(analysis/cost USES ${SCOPE})
+opscope_library(analysis/hang USES ${MODEL})
 opscope_library(analysis/matching USES ${MODEL})
 opscope_library(analysis/replay HOT USES ${SCOPE} analysis/collectives)
 
 opscope_library(views/common USES ${SCOPE} report)
 set(VIEW ${SCOPE} report views/common)
 opscope_library(views/graph USES ${VIEW})
+opscope_library(views/hang USES ${VIEW} analysis/hang)
 opscope_library(views/memory USES ${VIEW})
 opscope_library(views/numerics USES ${VIEW} analysis/matching)
 opscope_library(views/tenstorrent USES ${VIEW} analysis/cost)
@@ -50,12 +54,14 @@ opscope_library(views/cluster USES ${VIEW} analysis/collectives views/time)
 opscope_library(views/compare USES ${VIEW} analysis/matching views/memory)
 opscope_library(views/advice USES ${VIEW} analysis/collectives analysis/cost analysis/replay
                 views/cluster views/memory views/tenstorrent views/time)
-opscope_library(views/summary USES ${VIEW} analysis/collectives analysis/cost analysis/replay views/advice views/time)
+opscope_library(views/summary USES ${VIEW} analysis/collectives analysis/cost analysis/replay views/advice views/time
+                analysis/hang views/hang views/memory)
 opscope_library(views/list USES ${VIEW} analysis/cost
   views/advice
   views/cluster
   views/compare
   views/graph
+  views/hang
   views/memory
   views/numerics
   views/summary
@@ -70,10 +76,11 @@ opscope_library(store USES base io)
 opscope_library(remote USES ${MODEL} io load readers/graph store)
 
 opscope_library(server/flame USES ${VIEW})
+opscope_library(server/memory USES ${VIEW} views/memory)
 opscope_library(server/timeline USES ${SCOPE} report)
 set(SERVER ${VIEW} io store server/flame server/timeline)
 opscope_library(server USES ${SERVER} analysis/collectives export load readers/common remote render sql views/list
-                LINKS PkgConfig::httplib)
+                server/memory views/memory LINKS PkgConfig::httplib)
 target_compile_definitions(opscope_server PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
 opscope_embed_web(opscope_server)
 

@@ -1,5 +1,6 @@
 """Record PyTorch models for opscope, and read its answers as tables."""
 
+from ._memory import record_memory
 from ._program import OpscopeError, OpscopeWarning
 from ._qualcomm import DrawGraph, generate_optrace
 from ._recording import profile, record_numerics
@@ -15,5 +16,6 @@ __all__ = [
     "generate_optrace",
     "load",
     "profile",
+    "record_memory",
     "record_numerics",
 ]

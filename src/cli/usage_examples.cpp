@@ -23,6 +23,7 @@ constexpr auto kUsageExamples = std::to_array<std::pair<std::string_view, std::s
     {"distributed", "run/"},
     {"cluster", "run/"},
     {"memory", "trace.json.gz"},
+    {"hang", "dumps/"},
     {"compare", "before/ after/ --fail-if 'step_time>5%' --format md"},
     {"numerics", "fp32/ fp16/ --fail-if diverged"},
     {"perf", "ttnn-report/"},

@@ -98,7 +98,12 @@ std::vector<MemorySpace> selected_memory(const Scope& scope) {
                         {},
                         space.levels_are_relative,
                         space.counted_per,
-                        space.capacity});
+                        space.capacity,
+                        space.refusals,
+                        space.is_snapshot,
+                        space.lacks_times,
+                        space.has_expandable_segments});
+    std::erase_if(selected.back().refusals, [&](const Refusal& one) { return !scope.contains_time(one.time); });
     for (size_t index = 0; index < space.levels.size(); ++index) {
       const Nanos until = index + 1 < space.levels.size() ? space.levels[index + 1].time : kLatestTime;
       if (sql::overlaps_scope(scope, {space.levels[index].time, until}))

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "io/archive.h"
+#include "io/pickle.h"
 #include "readers/chrome/trace_head.h"
 
 namespace opscope {
@@ -25,9 +27,6 @@ std::string_view foreign_format(const Sample& sample) {
       (start.starts_with('\n') && (contains(start, "/host:") || contains(start, "/device:")))) {
     return "an XPlane profile of TensorFlow or JAX";
   }
-  if (bytes.starts_with('\x80') && (contains(bytes, "segments") || contains(bytes, "device_traces"))) {
-    return "a PyTorch memory snapshot";
-  }
   if (name.ends_with(".pftrace") || name.ends_with(".perfetto-trace")) return "a Perfetto protobuf trace";
   if (contains(sample.text, "\"nodes\"") && contains(sample.text, "\"ctrl_deps\"")) return "a PyTorch execution trace";
   return {};
@@ -48,6 +47,25 @@ bool has_late_events(const InputFile& file) {
   }
 }
 
+// Only the head is read, since other pickles, such as checkpoints, can be huge.
+std::string pickle_cause(const Sample& sample) try {
+  struct Head : ByteSource {
+    std::string_view left;
+    size_t read(char* buffer, size_t size) override {
+      const size_t count = left.copy(buffer, size);
+      left.remove_prefix(count);
+      return count;
+    }
+  } head;
+  head.left = sample.bytes;
+  const std::string damage = read_pickle(head, sample.file).damage;
+  const bool is_damaged = !damage.empty() && sample.file.size() <= std::ssize(sample.bytes);
+  return is_damaged ? "it is a damaged pickle: " + damage
+                    : "not a profile: it is a pickle, but no memory snapshot or flight-recorder dump";
+} catch (const FileError& error) {
+  return error.cause();
+}
+
 }  // namespace
 
 Diagnosis diagnose(const Sample& sample, std::string_view damage) {
@@ -55,13 +73,17 @@ Diagnosis diagnose(const Sample& sample, std::string_view damage) {
     return {fmt::format("it is {}, which opscope does not read yet", foreign), true};
   }
   const std::string name = lower(sample.file.base_name());
+  // A rank that dies while it dumps its collectives leaves an empty "trace_3".
+  const bool named_like_dump =
+      !name.empty() && is_digit(name.back()) && (contains(name, "trace") || contains(name, "dump"));
   const bool named_like_one = name.ends_with(".json") && (contains(name, "trace") || contains(name, "rank"));
   const std::string_view text = trim(sample.text);
   if (!damage.empty()) return {fmt::format("it is damaged: {}", damage), true};
+  if (starts_like_pickle(sample.bytes)) return {pickle_cause(sample), named_like_dump || contains(name, "snapshot")};
   if ((text.empty() || text.starts_with('{')) && has_late_events(sample.file)) {
     return {"the text before its traceEvents array is over the limit of 64 MiB", true};
   }
-  if (text.empty()) return {"the file is empty", named_like_one};
+  if (text.empty()) return {"the file is empty", named_like_one || named_like_dump};
   if (is_archive(sample.bytes)) return {"it is an archive; open it by itself", false};
   if (text.starts_with("version https://git-lfs")) return {"it is a Git LFS pointer; run `git lfs pull`", true};
   if (text.starts_with('{') && contains(text, "\"schemaVersion\"")) {

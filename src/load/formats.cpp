@@ -1,6 +1,7 @@
 #include "load/formats.h"
 
 #include "readers/ascend/ascend.h"
+#include "readers/dumps/dumps.h"
 #include "readers/exported/exported.h"
 #include "readers/graph/graph_formats.h"
 #include "readers/paddle/paddle.h"
@@ -14,9 +15,10 @@ namespace opscope {
 std::span<const Format* const> all_formats() {
   static const std::vector<const Format*> kFormats = {
       &kExportedFormat,  // First: it holds the names of other dialects.
-      &kPaddleJsonFormat,    &kPaddleProtobufFormat, &kAscendFormat,   &kAscendClusterFormat,
-      &kTenstorrentFormat,   &kQnnProfileFormat,     &kPteFormat,      &kOnnxFormat,
-      &kContextBinaryFormat, &kContextListingFormat, &kQnnGraphFormat,
+      &kPaddleJsonFormat,     &kPaddleProtobufFormat, &kAscendFormat,   &kAscendClusterFormat,
+      &kTenstorrentFormat,    &kQnnProfileFormat,     &kPteFormat,      &kOnnxFormat,
+      &kContextBinaryFormat,  &kContextListingFormat, &kQnnGraphFormat, &kSnapshotFormat,
+      &kFlightRecorderFormat,
       &kPyTorchFormat,    // After every other dialect: it takes any Chrome trace.
       &kPrecisionFormat,  // Last: its lines may stand amid any other text.
   };

@@ -47,6 +47,7 @@ class CycleClock {
       }
     }
     for (MemoryLevel& level : space.levels) convert(level.time);
+    for (Refusal& refusal : space.refusals) convert(refusal.time);
   }
 
  private:

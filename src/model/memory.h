@@ -29,6 +29,20 @@ struct MemoryLevel {
   int64_t peak_reserved = kUnknown;
 };
 
+// A request that the allocator refused. Each figure is kUnknown where the source does not tell it.
+struct Refusal {
+  Nanos time = 0;
+  int64_t bytes = kUnknown;
+  int64_t allocated = kUnknown;
+  int64_t reserved = kUnknown;
+  int64_t device_free = kUnknown;   // What the allocator could still have taken from the device.
+  int64_t largest_free = kUnknown;  // The largest piece of what is reserved and not allocated.
+  SpanId asked_by = kNoSpan;        // These three are as an Allocation's.
+  StringId owner_name{};
+  StringId stack{};
+  bool has_separate_pools = false;  // Several streams or pools have memory reserved, which only they can use.
+};
+
 // One kind of memory on one device, or on the host.
 struct MemorySpace {
   StringId name{};  // "host", "device", or a vendor's own word.
@@ -40,6 +54,12 @@ struct MemorySpace {
   // Where the memory is many banks side by side, sizes are those of the fullest one: a "core" or a "bank".
   StringId counted_per{};
   std::optional<int64_t> capacity;  // Where it is not the device's whole memory.
+  std::vector<Refusal> refusals;    // By time.
+  // It comes from a snapshot of the allocator: blocks from before the capture are listed too, and there is a level for
+  // the start and for each entry of the history, each at a time of its own.
+  bool is_snapshot = false;
+  bool lacks_times = false;  // Its times only give the order.
+  bool has_expandable_segments = false;
 };
 
 }  // namespace opscope

@@ -38,11 +38,19 @@ void fold_events(const std::vector<MemoryEvent>& events, const TimelineBuilder& 
   absl::flat_hash_map<std::pair<bool, int64_t>, std::vector<size_t>> alive;
   int64_t running = 0;
   for (const MemoryEvent& event : events) {
-    if (!event.is_reservation) running += event.bytes;
+    if (!event.is_reservation && !event.is_refused) running += event.bytes;
     space.levels.push_back({event.time, space.levels_are_relative ? running : event.total_allocated,
                             event.total_reserved, event.peak_allocated, event.peak_reserved});
     if (event.bytes == 0) continue;
     const SpanId owner = owner_of_event(event, builder, timeline);
+    if (event.is_refused) {
+      space.refusals.push_back({.time = event.time,
+                                .bytes = std::abs(event.bytes),
+                                .allocated = event.total_allocated,
+                                .reserved = event.total_reserved,
+                                .asked_by = owner});
+      continue;
+    }
     const int64_t size = std::abs(event.bytes);
     std::vector<Allocation>& blocks = event.is_reservation ? space.reservations : space.allocations;
     std::vector<size_t>& matches = alive[{event.is_reservation, event.address != kUnknown ? event.address : size}];

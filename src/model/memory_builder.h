@@ -18,6 +18,7 @@ struct MemoryEvent {
   bool is_reservation = false;    // The allocator takes the block from the device, or gives it back.
   int64_t peak_allocated = kUnknown;
   int64_t peak_reserved = kUnknown;
+  bool is_refused = false;  // The allocator ran out of memory, so nothing changed.
 };
 
 // Pairs allocations with releases: by address, or by size, latest first, where the source records no addresses.

@@ -5,6 +5,7 @@
 #include "base/heap_bytes.h"
 #include "model/communication_log.h"
 #include "model/dispatch_log.h"
+#include "model/flight_record.h"
 #include "model/graph.h"
 #include "model/memory_map.h"
 #include "model/traffic.h"
@@ -36,6 +37,8 @@ bool Profile::has(Facet facet) const {
     case Facet::kStacks:
       return any_details(&Details::call_stack) || any_span([](SpanKind kind) { return kind == SpanKind::kFrame; }) ||
              std::ranges::any_of(memory, has_stacks);
+    case Facet::kFlightRecord:
+      return flight_record != nullptr;
     case Facet::kUnitCosts:
       return unit_costs != nullptr;
     case Facet::kCollectives:
@@ -71,7 +74,7 @@ size_t Profile::footprint() const {
   const auto total = [](const auto&... parts) { return (heap_bytes(parts) + ...); };
   return strings.bytes() + strings.size() * kBytesPerString +
          total(timeline, collectives, memory, memory_map, graph, dispatches, traffic, tensor_stats, metrics, unit_costs,
-               transfers, communication_log);
+               transfers, communication_log, flight_record);
 }
 
 std::string_view facet_name(Facet facet) {
@@ -90,6 +93,8 @@ std::string_view facet_name(Facet facet) {
       return "modules";
     case Facet::kStacks:
       return "Python stacks";
+    case Facet::kFlightRecord:
+      return "flight-recorder dump";
     case Facet::kUnitCosts:
       return "costs by operator and unit of an NPU";
     case Facet::kCollectives:

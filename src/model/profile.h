@@ -35,10 +35,12 @@ enum class Facet : uint8_t {
   kTensorStats,
   kRuntimeCalls,
   kStacks,
+  kFlightRecord,
 };
 
 struct CommunicationLog;
 struct DispatchLog;
+struct FlightRecord;
 struct Topology;
 struct Traffic;
 struct UnitCosts;
@@ -112,6 +114,7 @@ struct Profile {
   std::shared_ptr<const CommunicationLog> communication_log;  // model/communication_log.h. May be null.
   // The files leave out the kernels that ran, so the timeline does not tell the device's time. `reported_steps` may.
   bool lacks_kernels = false;
+  std::shared_ptr<const FlightRecord> flight_record;  // model/flight_record.h. May be null.
 
   bool has(Facet facet) const;
   std::string_view name_of(SpanId id) const { return strings[timeline.spans.name[id]]; }

@@ -53,6 +53,7 @@ struct Finding {
   bool saving_is_guess = false;  // The bound assumes a best case, and no loss was measured.
   // A guess that would outrank a measured cause is kept here, in place of `saving`.
   std::optional<Nanos> at_most;
+  bool stops_job = false;  // Such as running out of memory. It comes before every saving.
 };
 
 // "saves at most 3 ms a step", where `amount` is the saving as people read it.

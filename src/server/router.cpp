@@ -49,6 +49,9 @@ constexpr std::array kRoutes = {
     Route{"GET", "runs/*/timeline/spans/*", get_timeline_span},
     Route{"GET", "runs/*/timeline/search", get_timeline_search},
     Route{"GET", "runs/*/flame", get_flame},
+    Route{"GET", "runs/*/memory/stacked", get_memory_stacked},
+    Route{"GET", "runs/*/memory/segments", get_memory_segments},
+    Route{"GET", "runs/*/memory/blocks/*", get_memory_block},
     Route{"GET", "runs/*/sql/schema", get_sql_schema},
     Route{"POST", "runs/*/sql", post_sql},
 };

@@ -42,6 +42,10 @@ HttpResponse get_timeline_span(const Call& call);
 HttpResponse get_timeline_search(const Call& call);
 HttpResponse get_flame(const Call& call);
 
+HttpResponse get_memory_stacked(const Call& call);
+HttpResponse get_memory_segments(const Call& call);
+HttpResponse get_memory_block(const Call& call);
+
 HttpResponse get_sql_schema(const Call& call);
 HttpResponse post_sql(const Call& call);
 

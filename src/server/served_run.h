@@ -24,6 +24,7 @@ struct TableListing;
 struct SpanMatches;
 class TimelineIndex;
 class FlameGraph;
+class MemoryPicture;
 
 struct RunLabel {
   std::string id;
@@ -77,6 +78,7 @@ class ServedRun {
   Memo<Report> query_results{4};
   Memo<TableListing> listings{16};
   Memo<FlameGraph> flames{8};
+  Memo<MemoryPicture> memory_pictures{2};
   Memo<SpanMatches> matches{4};
 
  private:

@@ -1,4 +1,7 @@
+#include <array>
+
 #include "model/communication_log.h"
+#include "model/flight_record.h"
 #include "sql/model_tables.h"
 #include "sql/row_selection.h"
 
@@ -114,6 +117,28 @@ ModelTable logged_paths_table() {
            {"time_ms", Unit::kNumber, [](const At& at) { return Value(logged_path(at).time); }}}};
 }
 
+const FlightCall& flight_call(const At& at) { return at.profile.flight_record->calls[at.row]; }
+
+ModelTable flight_calls_table() {
+  static constexpr std::array<std::string_view, 3> kStates = {"unfinished", "retired", "completed"};
+  return {
+      "flight_calls",
+      "The calls in each rank's flight-recorder dump, oldest first",
+      [](const Profile& profile) {
+        return std::vector{profile.flight_record ? profile.flight_record->calls.size() : 0};
+      },
+      nullptr,
+      {{"position", Unit::kId, [](const At& at) { return Value(at.row); }},
+       {"group_name", Unit::kText, [](const At& at) { return at.text(flight_call(at).group); }},
+       {"sequence", Unit::kId, [](const At& at) { return Value(flight_call(at).sequence); }},
+       {"operation", Unit::kText, [](const At& at) { return at.text(flight_call(at).operation); }},
+       {"is_p2p", Unit::kBoolean, [](const At& at) { return Value(flight_call(at).is_between_pair); }},
+       {"state", Unit::kText, [](const At& at) { return Value(kStates[static_cast<size_t>(flight_call(at).state)]); }},
+       {"input_sizes", Unit::kText, [](const At& at) { return at.text(flight_call(at).sizes); }},
+       {"input_types", Unit::kText, [](const At& at) { return at.text(flight_call(at).types); }},
+       {"stack", Unit::kText, [](const At& at) { return at.text(flight_call(at).stack); }}}};
+}
+
 ModelTable groups_table() {
   return {"process_groups",
           "The groups that each rank is in",
@@ -138,8 +163,8 @@ ModelTable sizes_table() {
 }  // namespace
 
 std::vector<ModelTable> communication_tables() {
-  return {collectives_table(), links_table(),        transfers_table(),   groups_table(),
-          sizes_table(),       logged_calls_table(), logged_paths_table()};
+  return {collectives_table(), links_table(),        transfers_table(),    groups_table(),
+          sizes_table(),       logged_calls_table(), logged_paths_table(), flight_calls_table()};
 }
 
 }  // namespace opscope::sql

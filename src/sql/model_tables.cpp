@@ -79,7 +79,8 @@ ModelTable blocks_table(std::string_view name, std::string_view description) {
            {"freed_ns", Unit::kNanos, [](const At& at) { return at.time(kBlock(at).freed_at); }},
            {"allocated_by_id", Unit::kId, [](const At& at) { return at.span_id(kBlock(at).allocated_by); }},
            {"freed_by_id", Unit::kId, [](const At& at) { return at.span_id(kBlock(at).freed_by); }},
-           {"owner_name", Unit::kText, [](const At& at) { return at.text(kBlock(at).owner_name); }}}};
+           {"owner_name", Unit::kText, [](const At& at) { return at.text(kBlock(at).owner_name); }},
+           {"stack", Unit::kText, [](const At& at) { return at.text(kBlock(at).stack); }}}};
 }
 
 ModelTable reported_steps_table() {

@@ -94,7 +94,8 @@ TEST(Runs, WhatIsNoProfileExitsWithTwoAndSaysWhy) {
       {"PK\x03\x04 not really zip", "archive"},
       {"NVIDIA Tegra Profiler Report", "Nsight Systems"},
       {"\n\x90\x01\x12\x09/host:CPU", "XPlane"},
-      {"\x80\x04}segments", "PyTorch memory snapshot"},
+      {"\x80\x04}segments", "damaged pickle"},
+      {"\x80\x04}.", "no memory snapshot or flight-recorder dump"},
   };
   const TempFolder folder;
   for (const auto& one : cases) {

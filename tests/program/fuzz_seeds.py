@@ -16,6 +16,7 @@ import zipfile
 from pathlib import Path
 
 from program import ROOT, synthetic_trace
+from synthetic_dumps import call, dump, training
 from synthetic_pte import context_binary, split_program, wrapped
 
 LARGEST_SEED = 64_000
@@ -83,6 +84,13 @@ def seeds(tests):
     """Yields a source and the files of one seed."""
     yield from (("packing", {name: content}) for name, content in packings().items())
     yield "flatbuffers", {"model.pte": split_program([wrapped(context_binary()), bytes(range(32))])}
+    memory = training(steps=2, layers=1)
+    memory.refuse(1 << 30, 0)
+    yield from (("snapshot", {"rank0.pickle": memory.pickled(20, protocol)}) for protocol in (2, 4))
+    calls = [call("all_reduce", 1), call("recv 0<-1", 1, "completed", "1"), call("broadcast", 2, "waiting")]
+    for as_json in (False, True):
+        dumps = [dump(calls[: 3 - rank], {"0": range(3), "1": [0, 1]}, as_json=as_json) for rank in range(2)]
+        yield "flight-recorder", {f"trace_{rank}": content for rank, content in enumerate(dumps)}
     yield "flatbuffers", {"context.bin": context_binary()}
     for source, pattern in {**EXAMPLES, "qnn": "qualcomm"}.items():
         yield from ((source, files_in(path)) for path in (ROOT / "examples").glob(pattern))

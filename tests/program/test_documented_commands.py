@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 from program import EXAMPLE, OPSCOPE, ROOT, ProgramTest, release_only
+from synthetic_dumps import call, dump, training
 from synthetic_pte import split_program
 from test_interface import commands
 
@@ -35,6 +36,11 @@ class DocumentedCommandsTest(ProgramTest):
             source = ROOT / "examples" / example
             (shutil.copytree if source.is_dir() else shutil.copy)(source, self.folder / name)
         self.write("model.pte", split_program([b"synthetic"] * 2))
+        for folder in ("dumps", "snapshots"):
+            (self.folder / folder).mkdir()
+        self.write("dumps/trace_0", dump([call("all_reduce", 1, "waiting")], {"0": [0, 1]}))
+        for name in ("snapshots/rank0.pickle", "before.pickle", "after.pickle"):
+            self.write(name, training(steps=1).pickled())
 
     def check(self, text):
         lines = re.findall(r'^ *(opscope (?:"[^"]*"|\\\n|.)*)', text, re.MULTILINE)

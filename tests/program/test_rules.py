@@ -20,6 +20,12 @@ def matmul(kernel, time, size=4096, kind="c10::Half"):
     return Trace(time + 20).host("aten::mm", 2, 6, **shapes).kernel(kernel, 4, 10, time)
 
 
+def last_memory_event(name):
+    trace = Trace(100).memory(50, MIB, MIB, MIB).memory(60, MIB, MIB, MIB)
+    trace.events[-1]["name"] = name
+    return trace
+
+
 def around_gap(gap):
     """A step with two kernels of 500; the second is launched late."""
     return Trace(1010 + gap).host("aten::add", 1, 3).kernel("a", 2, 4, 500).kernel("b", 502 + gap, 504 + gap, 500)
@@ -191,6 +197,7 @@ CASES = {
         MIB,
         MIB - 1,
     ),
+    "memory.out-of-memory": (last_memory_event, "[OutOfMemory]", "[memory]"),
     "memory.unused_reserve": (lambda x: Trace(100).memory(50, 4096 * MIB, 4096 * MIB, x * MIB), 8192, 4200),
     "config.environment": (
         lambda x: Ascend(profiler_metadata={"ENV_VARIABLES": {"ASCEND_LAUNCH_BLOCKING": x}}).kernel("Add", 5),

@@ -56,7 +56,7 @@ constexpr auto codes_up_to() {
   for (size_t code = 0; code < all.size(); ++code) all[code] = static_cast<decltype(kLast)>(code);
   return all;
 }
-constexpr auto codes(Facet /*any*/) { return codes_up_to<Facet::kStacks>(); }
+constexpr auto codes(Facet /*any*/) { return codes_up_to<Facet::kFlightRecord>(); }
 constexpr auto codes(DispatchKind /*any*/) { return codes_up_to<DispatchKind::kSignpost>(); }
 constexpr auto codes(DispatchWork /*any*/) { return codes_up_to<DispatchWork::kConvolution>(); }
 constexpr auto codes(DispatchCategory /*any*/) { return codes_up_to<DispatchCategory::kOther>(); }
@@ -125,6 +125,12 @@ void fields(auto& io, Is<Collective> auto& one) {
 }
 void fields(auto& io, Is<MemorySpace> auto& one) {
   io(one.name, one.device, one.levels_are_relative, one.counted_per, one.capacity);
+  io(one.is_snapshot, one.lacks_times, one.has_expandable_segments);
+}
+void fields(auto& io, Is<Refusal> auto& one) {
+  io.time(one.time).span(one.asked_by);
+  io(one.bytes, one.allocated, one.reserved, one.device_free, one.largest_free, one.owner_name, one.stack,
+     one.has_separate_pools);
 }
 void fields(auto& io, Is<Allocation> auto& one) {
   io.time(one.allocated_at).time(one.freed_at).span(one.allocated_by).span(one.freed_by);
@@ -183,6 +189,7 @@ void profile_lists(auto& io, Is<Profile> auto& profile, auto& steps, auto& memor
     io.list("allocations." + std::to_string(index), memory[index].allocations);
     io.list("reservations." + std::to_string(index), memory[index].reservations);
     io.list("levels." + std::to_string(index), memory[index].levels);
+    io.list("refusals." + std::to_string(index), memory[index].refusals);
   }
   io.span_list("metric_spans", metrics.span);
   io.list("metrics", metrics.columns);

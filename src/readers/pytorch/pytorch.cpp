@@ -131,7 +131,7 @@ class PyTorchDialect : public chrome::Dialect {
     const Decoded& decoded = decoded_for(event);
     const Arguments& arguments = decoded.arguments;
     const std::string_view name = strings_[event.name];
-    if (name == "[memory]" && arguments.memory_change) {
+    if ((name == "[memory]" || name == "[OutOfMemory]") && arguments.memory_change) {
       return memory_.add(strings_.intern(arguments.on_host ? "host" : "device"),
                          arguments.on_host ? std::nullopt : arguments.device,
                          {.time = event.time,
@@ -140,7 +140,8 @@ class PyTorchDialect : public chrome::Dialect {
                           .total_allocated = event.hot(kTotalAllocated).value_or(kUnknown),
                           // The host's allocator keeps no cache, and always says 0.
                           .total_reserved = arguments.on_host ? kUnknown : event.hot(kTotalReserved).value_or(kUnknown),
-                          .thread = track_for(TrackKind::kThread, event.process, event.thread)});
+                          .thread = track_for(TrackKind::kThread, event.process, event.thread),
+                          .is_refused = name != "[memory]"});
     }
     const bool own_mark = name.starts_with("Iteration Start: ") || name == "Record Window End";
     const TrackId track = track_for(own_mark ? TrackKind::kProfiler : TrackKind::kThread, event.process, event.thread);

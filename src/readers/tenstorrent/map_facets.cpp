@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "model/core_load.h"
+#include "readers/tenstorrent/refusals.h"
 
 namespace opscope::ttnn {
 namespace {
@@ -74,11 +75,22 @@ std::vector<MemorySpace> memory_spaces_of(const MemoryMap& map, Profile& profile
   std::vector<MemorySpace> spaces;
   for (uint32_t index = 0; index < map.regions.size(); ++index) {
     const MemoryRegion& region = map.regions[index];
-    if (region.loads.empty()) continue;
     MemorySpace space{.name = region.name,
                       .device = region.device,
                       .counted_per = strings.intern(region.on_cores ? "core" : "bank"),
                       .capacity = region.capacity};
+    for (const MappedOperation& operation : map.operations) {
+      const std::optional<RefusalInRegion> found = refusal_of(map, operation, strings);
+      if (!found || found->region != index) continue;
+      space.refusals.emplace_back(found->refusal).time = clock(operation.end);
+      if (!space.capacity) space.capacity = found->capacity;
+    }
+    if (region.loads.empty()) {
+      if (space.refusals.empty()) continue;
+      space.levels.push_back({space.refusals.front().time, 0});
+      spaces.push_back(std::move(space));
+      continue;
+    }
     for (const LoadPoint& point : region.loads) space.levels.push_back({clock(point.moment), point.load.total()});
     const uint32_t core = highest_load(region.loads).core;
     for (const MemoryBlock& block : map.blocks) {

@@ -81,7 +81,7 @@ void rank_findings(std::vector<Finding>& findings) {
     if (one.saving_is_guess && largest_guess >= least_measured) one.at_most = std::exchange(one.saving, std::nullopt);
   }
   std::ranges::stable_sort(findings, std::greater<>(), [](const Finding& one) {
-    return std::tuple(one.saving, !one.is_minor, is_straggler(one), one.at_most);
+    return std::tuple(one.stops_job, one.saving, !one.is_minor, is_straggler(one), one.at_most);
   });
 }
 

@@ -1,5 +1,6 @@
 #include "views/advice/cases.h"
 #include "views/advice/rules.h"
+#include "views/memory/fit.h"
 #include "views/memory/peak.h"
 #include "views/memory/verdict.h"
 
@@ -7,16 +8,17 @@ namespace opscope {
 namespace {
 
 std::vector<SpaceUse> spaces_of(const RuleContext& run) {
-  const Scope& scope = run.selected();
-  const BlockOwners owners(scope, false);
-  std::vector<SpaceUse> spaces;
-  for (const MemorySpace& space : run.profile().memory) {
-    const LevelCurve curve(space);
-    const std::optional<LevelCurve::Peak> peak =
-        curve.peak(scope.windows() ? scope.windows()->intervals() : std::vector<Interval>{{-kLatestTime, kLatestTime}});
-    if (peak) spaces.push_back(space_use(scope, space, owners, curve, *peak, alive_at_level(space, peak->level)));
-  }
-  return spaces;
+  return space_uses(run.selected(), BlockOwners(run.selected(), false));
+}
+
+Verdict check_out_of_memory(const RuleContext& run, const Limits& /*limits*/) {
+  if (std::ranges::all_of(run.profile().memory, [](const MemorySpace& space) { return space.refusals.empty(); }))
+    return {};
+  const BlockOwners owners(run.selected(), false);
+  const std::vector<SpaceUse> spaces = space_uses(run.selected(), owners);
+  if (spaces.empty()) return {};
+  const MemoryFit fit = fit_of(run.selected(), spaces, owners, 1);
+  return {.findings = fit.findings(), .weight = std::get<0>(fit.urgency()) ? 1 : 0};
 }
 
 Verdict only_rule(std::vector<Finding> findings, std::string_view rule) {
@@ -66,6 +68,11 @@ std::vector<Rule> memory_rules() {
                    const Limits&) { return only_rule(memory_map_findings(run.profile()), "memory.operation-failed"); }},
   };
   for (Rule& rule : rules) rule.saves_no_time = true;
+  // It saves no time either, but a summary must not pass it over.
+  rules.push_back({.id = "memory.out-of-memory",
+                   .trigger = "An allocator refused a request",
+                   .needs = {Facet::kMemory},
+                   .check = check_out_of_memory});
   return rules;
 }
 

@@ -97,7 +97,8 @@ Report run_view(const View& view, Request request) {
   if (!report.selection.empty()) report.facts.insert(report.facts.begin(), {"Selection", report.selection});
   const std::vector<Warning> about_inputs = visits.warnings();
   report.warnings.insert(report.warnings.begin(), about_inputs.begin(), about_inputs.end());
-  std::ranges::stable_sort(report.findings, std::greater<>(), &Finding::saving);
+  std::ranges::stable_sort(report.findings, std::greater<>(),
+                           [](const Finding& one) { return std::pair(one.stops_job, one.saving); });
   if (request.time_text.in_cycles) relabel_as_cycles(report);
   return report;
 }

@@ -10,9 +10,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "views/common/table_edits.h"
+#include "views/common/visit.h"
 #include "views/compare/call_order.h"
 #include "views/compare/gates.h"
 #include "views/compare/recordings.h"
+#include "views/compare/snapshots.h"
 
 namespace opscope {
 namespace {
@@ -235,6 +237,8 @@ Report analyse_compare(const Request& request) {
                       std::max<int64_t>(request.integer("show-step").value_or(0), 0),
                       parse_name_map(request.text("name-map"))};
   if (options.skipped_steps < 0) throw Error("--skip-steps takes a number from 0 up");
+  if (std::optional<Report> of_snapshots = compare_snapshots(request, gates)) return std::move(*of_snapshots);
+  request.visits->need(Facet::kTimeline);
   const std::vector<Side> sides = read_sides(request, options);
   const Side &base = sides.front(), &now = sides.back();
   const std::vector<ComparedFigure> figures = compared_figures(base, now);
@@ -275,7 +279,6 @@ View compare_view() {
                {"show-step", OptionType::kInteger, "Which of the compared steps, from 0, the table step_blocks holds"},
                {"name-map", OptionType::kText, "Compare names as others: old=new,other=new"},
                {"fail-if", OptionType::kText, "Exit with 1 if a figure grew beyond noise: 'step_time>5%,kernels>0'"}},
-          .needs = {Facet::kTimeline},
           .analyse = analyse_compare,
           .selects = Selects::kWholeSteps};
 }

@@ -9,6 +9,7 @@
 #include "views/compare/compare.h"
 #include "views/graph/graph.h"
 #include "views/graph/npu.h"
+#include "views/hang/hang.h"
 #include "views/memory/buffers.h"
 #include "views/memory/memory.h"
 #include "views/memory/operation.h"
@@ -33,7 +34,7 @@ const std::vector<View>& all_views() {
       summary_view(),   advise_view(), kernels_view(),  ops_view(),           sources_view(), steps_view(),
       stages_view(),    idle_view(),   roofline_view(), critical_path_view(), whatif_view(),  distributed_view(),
       cluster_view(),   memory_view(), compare_view(),  numerics_view(),      perf_view(),    buffers_view(),
-      operation_view(), noc_view(),    topology_view(), npu_view(),           graph_view(),
+      operation_view(), noc_view(),    topology_view(), npu_view(),           graph_view(),   hang_view(),
   };
   return kViews;
 }

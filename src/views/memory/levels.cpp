@@ -51,6 +51,10 @@ std::optional<LevelCurve::Peak> LevelCurve::peak(const std::vector<Interval>& wi
   return found;
 }
 
+std::vector<Interval> selected_windows(const Scope& scope) {
+  return scope.windows() ? scope.windows()->intervals() : std::vector<Interval>{{-kLatestTime, kLatestTime}};
+}
+
 Nanos memory_origin(const Profile& profile, const MemorySpace& space) {
   return profile.timeline.spans.size() > 0 || space.levels.empty() ? profile.timeline.extent.start
                                                                    : space.levels.front().time;

@@ -26,6 +26,9 @@ class LevelCurve {
   MemoryLevel initial_;
 };
 
+// The selected time of the host, or all time.
+std::vector<Interval> selected_windows(const Scope& scope);
+
 // What times count from: the timeline's start or, without a timeline, the first level.
 Nanos memory_origin(const Profile& profile, const MemorySpace& space);
 

@@ -10,6 +10,7 @@
 #include "views/common/tally.h"
 #include "views/common/visit.h"
 #include "views/memory/buffers.h"
+#include "views/memory/fit.h"
 #include "views/memory/records.h"
 #include "views/memory/verdict.h"
 
@@ -25,7 +26,17 @@ struct MemoryDigest {
   std::set<std::string> passed_over;  // The spaces that --space left out.
   std::vector<Warning> warnings;
   std::string stacks_hint;
+  std::optional<MemoryFit> fit;
 };
+
+// Text output shows the blocks and operators only to someone who is looking for some.
+bool lists_blocks(const Request& request) {
+  return !request.text("search").empty() || request.integer("min-bytes") || request.integer("max-bytes");
+}
+
+int64_t rank_count(const Run& run) {
+  return std::ranges::count(run.entries, run.entries.front().capture, &RunEntry::capture);
+}
 
 MemoryDigest digest_memory(const Scope& scope, const Request& request) {
   MemoryDigest digest;
@@ -34,21 +45,21 @@ MemoryDigest digest_memory(const Scope& scope, const Request& request) {
   if (request.text("space").empty()) digest.map = MapHeadline(profile);
   digest.stacks_hint = stacks_hint(profile);
   const BlockOwners owners(scope, request.text("owner") == "innermost");
-  const std::vector<Interval> windows =
-      scope.windows() ? scope.windows()->intervals() : std::vector<Interval>{{-kLatestTime, kLatestTime}};
   for (const MemorySpace& space : profile.memory) {
     if (!request.text("space").empty() && lower(request.text("space")) != lower(profile.strings[space.name])) {
       digest.passed_over.emplace(profile.strings[space.name]);
       continue;
     }
     const LevelCurve curve(space);
-    const std::optional<LevelCurve::Peak> peak = curve.peak(windows);
+    const std::optional<LevelCurve::Peak> peak = curve.peak(selected_windows(scope));
     if (!peak) continue;
     const std::vector<bool> alive = alive_at_level(space, peak->level);
     digest.spaces.push_back(space_use(scope, space, owners, curve, *peak, alive));
+    if (request.is_for_text && !lists_blocks(request)) continue;
     add_records({scope, space, digest.spaces.back(), owners, alive}, request.integer("min-bytes").value_or(0),
                 request.integer("max-bytes").value_or(INT64_MAX), digest.records);
   }
+  if (!digest.spaces.empty()) digest.fit = fit_of(scope, digest.spaces, owners, rank_count(request.run()));
   if (std::ranges::any_of(digest.spaces, &SpaceUse::is_relative)) {
     digest.warnings.push_back({"memory.relative", profile.file, 1,
                                "The profile records changes but no totals, so figures count from the start of the "
@@ -79,11 +90,12 @@ Table peaks_table(const Spaces& spaces) {
                                         {"relative", Unit::kBoolean, "Relative", kDetail}}),
               .text_rows = 10};
   for (const SpaceUse& use : spaces) {
-    table.add_row(space_row(
-        use, {known_or_null(use.most.allocated), known_or_null(use.most.reserved),
-              gap(use.most.reserved, use.most.allocated), use.growth, text_or_null(use.counted_per), use.capacity,
-              use.peak_step, text_or_null(use.peak_stage), text_or_null(use.peak_owner), use.most.time,
-              known_or_null(use.reserved_at_peak), known_or_null(use.most.peak_allocated), use.is_relative}));
+    table.add_row(
+        space_row(use, {known_or_null(use.most.allocated), known_or_null(use.most.reserved),
+                        gap(use.most.reserved, use.most.allocated), use.growth, text_or_null(use.counted_per),
+                        use.capacity, use.peak_step, text_or_null(use.peak_stage), text_or_null(use.peak_owner),
+                        use.lacks_times ? Value() : Value(use.most.time), known_or_null(use.reserved_at_peak),
+                        known_or_null(use.most.peak_allocated), use.is_relative}));
   }
   hide_idle_columns(table, {"capture"});
   return table;
@@ -167,19 +179,19 @@ std::vector<Chart> memory_charts(const SpaceUse& fullest, Table& levels, Table& 
   return charts;
 }
 
-// Text output shows the blocks and operators only to someone who is looking for some.
 void finish_records(const Request& request, MemoryRecords& records) {
   const std::string_view search = request.text("search");
   keep_matching_rows(records.blocks, search, {"operator", "freed_by", "module", "source"});
   keep_matching_rows(records.by_operator, search, {"operator"});
   records.blocks.sort({descending("bytes")});
   records.by_operator.sort({descending("increase_bytes"), descending("allocated_bytes")});
-  if (!search.empty() || request.integer("min-bytes") || request.integer("max-bytes")) records.blocks.text_rows = 15;
+  if (lists_blocks(request)) records.blocks.text_rows = 15;
   if (!search.empty()) records.by_operator.text_rows = 10;
 }
 
 Report analyse_memory(const Request& request) {
   MemoryDigest all;
+  std::vector<RefusedRequest> refused;
   reduce_profiles(
       request, request.run(), [&](const Scope& scope) { return digest_memory(scope, request); },
       [&](MemoryDigest digest) {
@@ -187,6 +199,10 @@ Report analyse_memory(const Request& request) {
         all.records.merge(std::move(digest.records));
         all.passed_over.merge(digest.passed_over);
         all.map.merge(digest.map);
+        if (digest.fit) {
+          refused.insert(refused.end(), digest.fit->refused.begin(), digest.fit->refused.end());
+          if (!all.fit || digest.fit->urgency() > all.fit->urgency()) all.fit = std::move(digest.fit);
+        }
         if (all.stacks_hint.empty()) all.stacks_hint = digest.stacks_hint;
         all.warnings.insert(all.warnings.end(), digest.warnings.begin(), digest.warnings.end());
       });
@@ -203,7 +219,7 @@ Report analyse_memory(const Request& request) {
     const SpaceUse& fullest = fullest_space(all.spaces);
     report.facts = all.map.facts.empty() ? memory_facts(fullest, request.time_text) : all.map.facts;
     for (const std::vector<Finding>& some :
-         {growth_findings(all.spaces), reserve_findings(all.spaces), all.map.findings}) {
+         {all.fit->findings(), growth_findings(all.spaces), reserve_findings(all.spaces), all.map.findings}) {
       report.findings.insert(report.findings.end(), some.begin(), some.end());
     }
     if (!all.stacks_hint.empty()) report.facts.push_back({"Your code", all.stacks_hint});
@@ -212,6 +228,8 @@ Report analyse_memory(const Request& request) {
         owners_table("highest_peak", "Alive at the peak of " + fullest.full_place(), {with_modules_merged(fullest)});
     report.tables.back().text_rows = 10;
   }
+  add_fit(all.fit ? &*all.fit : nullptr, report);
+  report.tables.push_back(refusals_table(refused));
   report.tables.push_back(std::move(steps));
   report.tables.push_back(std::move(all.records.by_operator));
   report.tables.push_back(std::move(all.records.blocks));
@@ -227,20 +245,21 @@ Report analyse_memory(const Request& request) {
 }  // namespace
 
 View memory_view() {
-  return {.name = "memory",
-          .title = "Memory",
-          .description = "Peak memory, what is alive at the peak and who allocated it, and growth from step to step",
-          .options = {{"space", OptionType::kText, "Only this kind of memory, such as device or host"},
-                      {"owner",
-                       OptionType::kChoice,
-                       "Which of nested operators owns a block",
-                       {"outermost", "innermost"},
-                       "outermost"},
-                      {"search", OptionType::kText, "List the blocks of operators whose name contains this"},
-                      {"min-bytes", OptionType::kInteger, "List blocks of at least this size"},
-                      {"max-bytes", OptionType::kInteger, "List blocks of at most this size"}},
-          .needs = {Facet::kMemory},
-          .analyse = analyse_memory};
+  return {
+      .name = "memory",
+      .title = "Memory",
+      .description = "Why memory ran out, what is alive at the peak, what would lower it, and growth from step to step",
+      .options = {{"space", OptionType::kText, "Only this kind of memory, such as device or host"},
+                  {"owner",
+                   OptionType::kChoice,
+                   "Which of nested operators owns a block",
+                   {"outermost", "innermost"},
+                   "outermost"},
+                  {"search", OptionType::kText, "List the blocks of operators whose name contains this"},
+                  {"min-bytes", OptionType::kInteger, "List blocks of at least this size"},
+                  {"max-bytes", OptionType::kInteger, "List blocks of at most this size"}},
+      .needs = {Facet::kMemory},
+      .analyse = analyse_memory};
 }
 
 }  // namespace opscope

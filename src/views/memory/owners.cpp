@@ -2,6 +2,11 @@
 
 namespace opscope {
 
+std::string_view short_source(std::string_view source) {
+  source = source.substr(0, source.find(", called from "));
+  return source.substr(source.find_last_of("/\\", source.rfind("): ")) + 1);
+}
+
 // A block may date from a step that is not selected, so the index covers all.
 BlockOwners::BlockOwners(const Scope& scope, bool innermost)
     : profile_(scope.profile()), innermost_(innermost), sources_(profile_), stages_(scope.whole()) {

@@ -8,6 +8,9 @@ namespace opscope {
 
 inline constexpr std::string_view kNoOperator = "(no operator)";
 
+// "model.py(12): forward": the innermost frame of a SourcePlace's text, without its folder.
+std::string_view short_source(std::string_view source);
+
 // Says who took or released a block of memory, and when in the run.
 class BlockOwners {
  public:

@@ -1,19 +1,34 @@
 #include "views/memory/records.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <map>
 
+#include "base/units.h"
 #include "views/common/tally.h"
 
 namespace opscope {
 namespace {
+
+// A snapshot may have millions of entries, and a row takes ten times the memory of its entry.
+constexpr size_t kMostSnapshotRows = 50'000;
 
 std::string_view pool_name(bool reserved) { return reserved ? "reserved" : "allocated"; }
 
 void add_levels(const RecordedSpace& from, Table& table) {
   const Nanos origin = memory_origin(from.scope.profile(), from.space);
   const std::string place = from.use.place();
+  std::vector<const MemoryLevel*> levels;
   for (const MemoryLevel& level : from.space.levels) {
-    if (!from.scope.contains_time(level.time)) continue;
+    if (from.scope.contains_time(level.time)) levels.push_back(&level);
+  }
+  const size_t stride = from.space.is_snapshot ? levels.size() / kMostSnapshotRows + 1 : 1;
+  if (stride > 1) table.note = "Each row is the highest of several entries. The SQL table memory_samples has them all.";
+  for (size_t first = 0; first < levels.size(); first += stride) {
+    const std::span<const MemoryLevel*> merged =
+        std::span(levels).subspan(first, std::min(stride, levels.size() - first));
+    const MemoryLevel& level = **std::ranges::max_element(merged, {}, &MemoryLevel::allocated);
     table.add_row(
         space_row(from.use, {level.time - origin, known_or_null(level.allocated), known_or_null(level.reserved),
                              known_or_null(level.peak_allocated), known_or_null(level.peak_reserved), place}));
@@ -30,9 +45,19 @@ void add_blocks(const RecordedSpace& from, bool reserved, int64_t least, int64_t
   const Nanos origin = memory_origin(from.scope.profile(), from.space);
   const auto since_start = [&](Nanos time) { return time == kUnknown ? Value() : Value(time - origin); };
   const std::vector<Allocation>& blocks = reserved ? from.space.reservations : from.space.allocations;
+  std::vector<size_t> listed;
   for (size_t index = 0; index < blocks.size(); ++index) {
     const Allocation& block = blocks[index];
-    if (block.bytes < least || block.bytes > most || !lives_in(from.scope, block)) continue;
+    if (block.bytes >= least && block.bytes <= most && lives_in(from.scope, block)) listed.push_back(index);
+  }
+  if (from.space.is_snapshot && listed.size() > kMostSnapshotRows) {
+    std::ranges::stable_sort(listed, std::greater<>(), [&](size_t index) { return blocks[index].bytes; });
+    listed.resize(kMostSnapshotRows);
+    table.note = fmt::format("Only a space's {} largest blocks were looked at. The SQL table allocations has them all.",
+                             grouped_digits(kMostSnapshotRows));
+  }
+  for (const size_t index : listed) {
+    const Allocation& block = blocks[index];
     const bool whole = block.allocated_at != kUnknown && block.freed_at != kUnknown;
     table.add_row(space_row(
         from.use,
@@ -68,6 +93,7 @@ void add_operators(const RecordedSpace& from, bool reserved, Table& table) {
 }
 
 void take_rows(Table& from, Table& to) {
+  if (to.note.empty()) to.note = from.note;
   to.rows.insert(to.rows.end(), std::make_move_iterator(from.rows.begin()), std::make_move_iterator(from.rows.end()));
 }
 

@@ -17,9 +17,10 @@ void explain_peak(const MemorySpace& space, const BlockOwners& owners, const std
   int64_t rest = use.most.allocated;
   for (size_t index = 0; index < alive.size(); ++index) {
     const Allocation& block = space.allocations[index];
-    if (!alive[index] || block.allocated_at == kUnknown) continue;
-    HeldMemory& held =
-        groups[{owners.allocator(block), owners.module(block), owners.stage(block.allocated_at), owners.source(block)}];
+    if (!alive[index] || (block.allocated_at == kUnknown && !space.is_snapshot)) continue;
+    const std::string_view owner = owners.allocator(block);
+    HeldMemory& held = groups[{owner.empty() ? kFromBefore : owner, owners.module(block),
+                               owners.stage(block.allocated_at), owners.source(block)}];
     held.blocks = held.blocks.value_or(0) + 1;
     held.bytes += block.bytes;
     held.largest = std::max(held.largest.value_or(0), block.bytes);
@@ -35,11 +36,11 @@ void explain_peak(const MemorySpace& space, const BlockOwners& owners, const std
   }
   if (rest != 0) {
     const bool recorded_blocks = !space.allocations.empty();
-    const char* const name = !recorded_blocks  ? "(blocks not recorded)"
-                             : rest > 0        ? "(from before the capture)"
-                             : use.is_relative ? "(older blocks released)"
-                                               : "(unexplained)";
-    use.at_peak.push_back({.owner = name, .bytes = rest});
+    const std::string_view name = !recorded_blocks  ? "(blocks not recorded)"
+                                  : rest > 0        ? kFromBefore
+                                  : use.is_relative ? "(older blocks released)"
+                                                    : "(unexplained)";
+    use.at_peak.push_back({.owner = std::string(name), .bytes = rest});
   }
   std::ranges::stable_sort(use.at_peak, std::greater<>(), &HeldMemory::bytes);
 }
@@ -125,6 +126,11 @@ SpaceUse space_use(const Scope& scope, const MemorySpace& space, const BlockOwne
                .reserved_at_peak = space.levels[peak.level].reserved,
                .peak_step = owners.step(peak.most.time),
                .peak_stage = std::string(owners.stage(peak.most.time))};
+  use.index = &space - profile.memory.data();
+  use.peak_level = peak.level;
+  use.is_snapshot = space.is_snapshot;
+  use.lacks_times = space.lacks_times;
+  use.records = std::ssize(space.levels);
   use.most.time -= memory_origin(profile, space);
   for (const Device& device : profile.hardware.devices) {
     if (device.id == space.device) use.capacity = device.memory_bytes;
@@ -134,6 +140,16 @@ SpaceUse space_use(const Scope& scope, const MemorySpace& space, const BlockOwne
   if (peak.most.allocated != kUnknown) explain_peak(space, owners, alive, peak.most.time, use);
   follow_steps(scope, space, owners, curve, use);
   return use;
+}
+
+std::vector<SpaceUse> space_uses(const Scope& scope, const BlockOwners& owners) {
+  std::vector<SpaceUse> spaces;
+  for (const MemorySpace& space : scope.profile().memory) {
+    const LevelCurve curve(space);
+    const std::optional<LevelCurve::Peak> peak = curve.peak(selected_windows(scope));
+    if (peak) spaces.push_back(space_use(scope, space, owners, curve, *peak, alive_at_level(space, peak->level)));
+  }
+  return spaces;
 }
 
 }  // namespace opscope

@@ -10,6 +10,8 @@
 
 namespace opscope {
 
+inline constexpr std::string_view kFromBefore = "(from before the capture)";
+
 // Blocks that one operator allocated, in one function, module and stage.
 struct HeldMemory {
   std::string owner;
@@ -53,6 +55,12 @@ struct SpaceUse {
   std::string keeper;
   std::string keeper_source;
 
+  size_t index = 0;  // Of the space in its profile, and of the peak among its levels.
+  size_t peak_level = 0;
+  bool is_snapshot = false;
+  bool lacks_times = false;
+  int64_t records = 0;  // Its levels.
+
   // "device 0", or "rank 1, capture 2, host" in full.
   std::string place() const;
   std::string full_place() const;
@@ -64,5 +72,8 @@ SpaceUse with_modules_merged(SpaceUse use);
 // `alive` is alive_at_level() of the peak.
 SpaceUse space_use(const Scope& scope, const MemorySpace& space, const BlockOwners& owners, const LevelCurve& curve,
                    const LevelCurve::Peak& peak, const std::vector<bool>& alive);
+
+// Of each of the profile's spaces that has a level in scope.
+std::vector<SpaceUse> space_uses(const Scope& scope, const BlockOwners& owners);
 
 }  // namespace opscope

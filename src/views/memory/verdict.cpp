@@ -57,6 +57,7 @@ Finding reserve_finding(const SpaceUse& use) {
 Fact peak_fact(const SpaceUse& use) {
   std::string text = fmt::format("{}{} on {}", human_bytes(use.most.allocated),
                                  use.is_relative ? " above the capture's start" : "", use.full_place());
+  if (use.is_snapshot) text += use.records > 1 ? ", within the recorded history" : ", when the snapshot was taken";
   if (use.capacity > 0 && !use.is_relative) {
     text += fmt::format(" ({} of its {})", human_percent(100.0 * use.most.allocated / *use.capacity),
                         human_bytes(*use.capacity));
@@ -66,9 +67,18 @@ Fact peak_fact(const SpaceUse& use) {
 
 Fact peak_time_fact(const SpaceUse& use, TimeText time_text) {
   std::string text = fmt::format("{} into the profile", time_text(std::max<Nanos>(use.most.time, 0)));
+  if (use.is_snapshot) {
+    const std::string entry =
+        fmt::format("after {} of its {} entries", grouped_digits(static_cast<int64_t>(use.peak_level)),
+                    grouped_digits(use.records - 1));
+    text = use.peak_level == 0 ? "before the history begins"
+           : use.lacks_times   ? "in the history " + entry
+                               : fmt::format("{} into the history, {}", time_text(use.most.time), entry);
+  }
   if (use.peak_step) text += fmt::format(", in step {}", *use.peak_step);
-  if (!use.peak_stage.empty()) text += fmt::format(" ({})", use.peak_stage);
-  if (!use.peak_owner.empty() && use.peak_owner != kNoOperator) text += ", by " + use.peak_owner;
+  if (!use.peak_stage.empty() && !(use.is_snapshot && use.peak_stage == stage_label(Stage::kOther)))
+    text += fmt::format(" ({})", use.peak_stage);
+  if (!use.peak_owner.empty() && !use.peak_owner.starts_with('(')) text += ", by " + use.peak_owner;
   return {"Reached", text};
 }
 
@@ -83,7 +93,8 @@ const SpaceUse& fullest_space(const std::vector<SpaceUse>& spaces) {
 
 std::vector<Fact> memory_facts(const SpaceUse& fullest, TimeText time_text) {
   if (fullest.most.allocated == kUnknown) return {};
-  std::vector<Fact> facts = {peak_fact(fullest), peak_time_fact(fullest, time_text)};
+  std::vector<Fact> facts = {peak_fact(fullest)};
+  if (!fullest.is_snapshot || fullest.records > 1) facts.push_back(peak_time_fact(fullest, time_text));
   if (fullest.most.reserved > 0 && !fullest.is_relative) {
     facts.push_back(
         {"Reserved", fmt::format("up to {}, which is {} more than the peak", human_bytes(fullest.most.reserved),

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "views/advice/advisor.h"
 #include "views/common/shared_visit.h"
+#include "views/summary/dumps.h"
 #include "views/time/kernels.h"
 #include "views/time/ops.h"
 #include "views/time/overview.h"
@@ -26,7 +27,8 @@ struct SummaryDigest {
   StepTotals steps;
   KernelTotals kernels;
   OpTotals ops;
-  AdviceDigest advice;  // Not merged.
+  AdviceDigest advice;  // Not merged, nor is the next.
+  DumpDigest dumps;
 
   void merge(const SummaryDigest& other) {
     overviews.insert(overviews.end(), other.overviews.begin(), other.overviews.end());
@@ -37,7 +39,7 @@ struct SummaryDigest {
 };
 
 SummaryDigest summarise(const Scope& scope, const Request& request) {
-  SummaryDigest digest;
+  SummaryDigest digest{.dumps = dump_digest(scope, request)};
   const auto advise = [&] {
     digest.advice =
         advise_on(scope, request.selection, request.settings, Depth::kSample, request.run().entries.size() == 1);
@@ -91,11 +93,13 @@ Table top_rows(Table table, std::string title) {
 Report analyse_summary(const Request& request) {
   SummaryDigest all;
   Advisor advisor(request.settings);
+  DumpSummary dumps;
   reduce_shared(
       request, request.run(), [&](const Scope& scope) { return summarise(scope, request); },
       [&](SummaryDigest digest) {
         all.merge(digest);
         advisor.add(std::move(digest.advice));
+        dumps.add(std::move(digest.dumps));
       });
   DeviceTime device;
   for (const Overview& one : all.overviews) device += one.device.value_or(DeviceTime());
@@ -122,6 +126,7 @@ Report analyse_summary(const Request& request) {
   if (has_stages) report.charts.push_back(steps_chart(all.steps));
   if (device.events > 0) report.charts.push_back(top_kernels_chart());
   if (!all.ops.rows.empty()) report.charts.push_back(top_ops_chart(all.ops));
+  dumps.finish(report);
   return report;
 }
 

@@ -26,6 +26,8 @@ export const EXTRAS: Record<string, Extras> = {
   graph: { pictures: deferred(async () => (await import("../graph/GraphPicture")).GraphPicture) },
   compare: { pictures: deferred(async () => (await import("../compare/ComparePictures")).ComparePictures) },
   cluster: { pictures: deferred(async () => (await import("../cluster/ClusterPictures")).ClusterPictures) },
+  memory: { pictures: deferred(async () => (await import("../memory/MemoryPictures")).MemoryPictures) },
+  hang: { pictures: deferred(async () => (await import("../hang/HangPicture")).HangPicture) },
   whatif: { pictures: deferred(async () => (await import("../whatif/Sliders")).Sliders), steers: ["speed-up"] },
   "critical-path": {
     pictures: deferred(async () => (await import("../whatif/Sliders")).TimelineLink),

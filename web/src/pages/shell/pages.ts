@@ -80,6 +80,7 @@ const ICONS: Record<string, LucideIcon> = {
   modules: Box,
   launches: Rocket,
   memory: MemoryStick,
+  hang: CirclePause,
   distributed: Network,
   cluster: Network,
   roofline: ChartScatter,

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "views/common/view.h"
+
+namespace opscope {
+
+View hang_view();
+
+}  // namespace opscope
