@@ -49,7 +49,7 @@ def write_snapshot(out: Path, entries: int) -> None:
 
 
 def dump_of(rank: int, ranks: int, entries: int, is_culprit: bool) -> bytes:
-    """Synthetic. Every other call is in the rank's own group of eight; the culprit lacks the last, which others await."""
+    """Synthetic. Every other call is in the rank's own group of eight; the culprit lacks the last call."""
     group = str(1 + rank // GROUP_SIZE)
     first = rank - rank % GROUP_SIZE
     calls = [

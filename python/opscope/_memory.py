@@ -67,7 +67,7 @@ def record_memory(folder: AnyPath, max_entries: int = 200_000, **options: Any) -
     """Record each allocation with its stack, and write `folder/rank<N>.pickle` on running out of memory and on exit.
 
     Build the model inside it, so that its parameters have stacks too. The history keeps the latest `max_entries`
-    entries. `options` go to PyTorch's `_record_memory_history`. An earlier snapshot moves to `folder/.earlier/<number>`.
+    entries. `options` go to PyTorch's `_record_memory_history`. An earlier snapshot moves to `.earlier/<number>`.
     """
     if max_entries < 1:
         raise ValueError(f"max_entries must be at least 1, not {max_entries}")

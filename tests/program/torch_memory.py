@@ -62,7 +62,7 @@ def main(out):
                 gc.collect()
             profiler.export_chrome_trace(str(out / f"{model}-{name}.json"))
         arithmetic[model] = {"parameters": weights, "optimizer state": 2 * weights}
-    # A block keeps its input, the norm's output, and four times that before and after the GELU. The loss keeps one more.
+    # A block keeps its input, the norm's output, and four times that before and after the GELU. The loss keeps one.
     arithmetic["mlp"]["activations"] = 4 * BATCH * TOKENS * WIDTH * (10 * LAYERS + 1)
     print(json.dumps(arithmetic))
 

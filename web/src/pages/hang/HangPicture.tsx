@@ -105,7 +105,10 @@ function HangGrid({ cells }: { cells: HangCell[] }) {
 export function HangPicture({ source }: PictureProps) {
   const cells = useRecords<HangCell>(source, "hang_grid");
   if (!cells?.length) return null;
-  const legend = [...["done", "queued", "waiting", "absent"].map((name) => [name, COLORS[name]!]), ["culprit", CULPRIT]];
+  const legend = [
+    ...["done", "queued", "waiting", "absent"].map((name) => [name, COLORS[name]!]),
+    ["culprit", CULPRIT],
+  ];
   const tools = legend.map(([name, color]) => (
     <span key={name} className="row muted">
       <Swatch color={color!} /> {name}
