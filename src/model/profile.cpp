@@ -5,6 +5,7 @@
 #include "base/heap_bytes.h"
 #include "model/communication_log.h"
 #include "model/dispatch_log.h"
+#include "model/flight_record.h"
 #include "model/graph.h"
 #include "model/memory_map.h"
 #include "model/traffic.h"
@@ -38,6 +39,8 @@ bool Profile::has(Facet facet) const {
              std::ranges::any_of(memory, has_stacks);
     case Facet::kServerSteps:
       return std::ranges::count(timeline.classes, HostWork::kServerStep, &SpanClass::work) > 0;
+    case Facet::kFlightRecord:
+      return flight_record != nullptr;
     case Facet::kUnitCosts:
       return unit_costs != nullptr;
     case Facet::kCollectives:
@@ -73,7 +76,7 @@ size_t Profile::footprint() const {
   const auto total = [](const auto&... parts) { return (heap_bytes(parts) + ...); };
   return strings.bytes() + strings.size() * kBytesPerString +
          total(timeline, collectives, memory, memory_map, graph, dispatches, traffic, tensor_stats, metrics, unit_costs,
-               transfers, communication_log);
+               transfers, communication_log, flight_record);
 }
 
 std::string_view facet_name(Facet facet) {
@@ -94,6 +97,8 @@ std::string_view facet_name(Facet facet) {
       return "Python stacks";
     case Facet::kServerSteps:
       return "steps of an inference server";
+    case Facet::kFlightRecord:
+      return "flight-recorder dump";
     case Facet::kUnitCosts:
       return "costs by operator and unit of an NPU";
     case Facet::kCollectives:
