@@ -8,27 +8,34 @@ opscope_library(catalog HOT USES base)
 opscope_library(model USES base catalog)
 set(MODEL base catalog model)
 
-opscope_library(readers/common USES ${MODEL} io)
+opscope_library(readers/common HOT USES ${MODEL} io LINKS protozero)
 set(READER ${MODEL} io readers/common)
 opscope_library(readers/chrome HOT USES ${READER} LINKS simdjson::simdjson)
 opscope_library(readers/ascend USES ${READER} readers/chrome readers/pytorch)
 opscope_library(readers/exported USES ${READER} readers/chrome)
+opscope_library(readers/gpu USES ${READER} readers/pytorch)
 opscope_library(readers/graph USES ${READER} LINKS flatbuffers protozero)
-opscope_library(readers/paddle USES ${READER} readers/chrome LINKS protozero)
+opscope_library(readers/nsight USES ${READER} readers/gpu readers/pytorch)
+opscope_library(readers/paddle USES ${READER} readers/chrome)
 opscope_library(readers/precision USES ${READER})
 opscope_library(readers/pytorch USES ${READER} readers/chrome)
 opscope_library(readers/qnn USES ${READER} readers/chrome)
+opscope_library(readers/rocprof USES ${READER} readers/gpu readers/pytorch LINKS simdjson::simdjson)
 opscope_library(readers/tenstorrent USES ${READER} LINKS simdjson::simdjson yaml-cpp)
+opscope_library(readers/xplane USES ${READER} readers/chrome readers/gpu readers/pytorch LINKS protozero)
 opscope_library(load USES ${READER}
   readers/ascend
   readers/chrome
   readers/exported
   readers/graph
+  readers/nsight
   readers/paddle
   readers/precision
   readers/pytorch
   readers/qnn
+  readers/rocprof
   readers/tenstorrent
+  readers/xplane
 )
 
 opscope_library(analysis/time HOT USES ${MODEL})

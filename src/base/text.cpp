@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <algorithm>
+
 namespace opscope {
 namespace {
 
@@ -21,6 +23,18 @@ std::string lower(std::string_view text) {
 }
 
 // By find(), which is vectorised where count() is not.
+// Blocks whose count fits a byte, which compilers turn into vector code.
+size_t count_of(char wanted, std::string_view text) {
+  constexpr size_t kBlock = 128;
+  size_t count = 0;
+  for (; text.size() >= kBlock; text.remove_prefix(kBlock)) {
+    unsigned char in_block = 0;
+    for (size_t at = 0; at < kBlock; ++at) in_block += text[at] == wanted ? 1 : 0;
+    count += in_block;
+  }
+  return count + std::ranges::count(text, wanted);
+}
+
 size_t line_breaks_in(std::string_view text) {
   size_t count = 0;
   for (size_t at = 0; (at = text.find('\n', at)) != text.npos; ++at) ++count;

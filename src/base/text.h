@@ -23,6 +23,7 @@ constexpr std::string_view trim(std::string_view text) {
 // Lower-cases ASCII letters and leaves other bytes alone.
 std::string lower(std::string_view text);
 
+size_t count_of(char wanted, std::string_view text);
 size_t line_breaks_in(std::string_view text);
 
 std::vector<std::string_view> split(std::string_view text, char separator);

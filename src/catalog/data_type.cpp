@@ -14,17 +14,17 @@ std::optional<DataType> data_type_named(std::string_view spelling) {
     std::string_view others;
   };
   static constexpr std::array<Spelt, 13> kTypes = {{
-      {{"float32", 4}, "float,fp32"},
-      {{"float16", 2}, "half,fp16"},
+      {{"float32", 4}, "float,fp32,f32"},
+      {{"float16", 2}, "half,fp16,f16"},
       {{"bfloat16", 2}, "bf16"},
       {{"float8", 1}, "fp8,hifloat8"},
       {{"float4", 1, 2}, "float4_e2m1fn_x2"},
-      {{"float64", 8}, "double,fp64"},
-      {{"int64", 8}, "long,long int,uint64"},
-      {{"int32", 4}, "int,uint32"},
-      {{"int16", 2}, "short,short int,uint16"},
-      {{"int8", 1}, "char,byte,signed char,unsigned char,uint8"},
-      {{"bool", 1}, "boolean"},
+      {{"float64", 8}, "double,fp64,f64"},
+      {{"int64", 8}, "long,long int,uint64,s64,u64"},
+      {{"int32", 4}, "int,uint32,s32,u32"},
+      {{"int16", 2}, "short,short int,uint16,s16,u16"},
+      {{"int8", 1}, "char,byte,signed char,unsigned char,uint8,s8,u8"},
+      {{"bool", 1}, "boolean,pred"},
       {{"complex64", 8}, "complexfloat,complex<float>"},
       {{"complex128", 16}, "complexdouble,complex<double>"},
   }};
@@ -33,7 +33,7 @@ std::optional<DataType> data_type_named(std::string_view spelling) {
   for (const std::string_view prefix : {"c10::", "dt_"}) {
     if (word.starts_with(prefix)) word.remove_prefix(prefix.size());
   }
-  if (word.starts_with("float8") || word.starts_with("fp8")) word = "float8";
+  if (word.starts_with("float8") || word.starts_with("fp8") || word.starts_with("f8e")) word = "float8";
   for (const Spelt& known : kTypes) {
     if (word == known.type.name || std::ranges::count(split(known.others, ','), word) > 0) return known.type;
   }

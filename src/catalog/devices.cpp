@@ -78,6 +78,7 @@ using NameWords = std::vector<std::string_view>;
 // ROCm often gives no name, a generic one or one for two models, and Ascend none. The count of cores then tells.
 std::string recognisable_name(const Device& device) {
   constexpr int64_t kMostOfMi300x = int64_t{200} << 30;
+  constexpr int64_t kLeastOfMi355x = 2300;  // MHz, between the two models' rated clocks.
   std::string name = lower(device.name);
   if (device.cores >= 20 && device.cores <= 25 && device.vector_cores == 2 * *device.cores) return "910b";
   if (!name.empty() && !contains(name, "radeon graphics") && !contains(name, "mi250")) return name;
@@ -85,6 +86,8 @@ std::string recognisable_name(const Device& device) {
   if (device.architecture == "9.0" && device.cores == 110) return "mi250x";
   if (device.architecture == "9.4" && device.cores == 304)
     return device.memory_bytes < kMostOfMi300x ? "mi300x" : "mi325x";
+  if (device.architecture == "9.5" && device.cores == 256 && device.clock_mhz > 0)
+    return device.clock_mhz < kLeastOfMi355x ? "mi350x" : "mi355x";
   return name;
 }
 
@@ -140,6 +143,17 @@ DevicePeaks tensix_peaks(const TensixChip& chip) {
   return peaks;
 }
 
+// A TPU multiplies float32 as bfloat16, so one rate serves both.
+std::optional<DevicePeaks> stated_peaks(const Device& device) {
+  if (!(device.flops_per_second > 0) && !(device.bytes_per_second > 0)) return std::nullopt;
+  DevicePeaks peaks{device.name.empty() ? "the device" : device.name};
+  if (device.bytes_per_second > 0) peaks.bytes_per_second = device.bytes_per_second;
+  if (device.flops_per_second > 0) peaks.rates.emplace("bfloat16", *device.flops_per_second);
+  if (device.flops_per_second > 0 && contains(device.name, "TPU"))
+    peaks.rates.emplace("float32", *device.flops_per_second);
+  return peaks;
+}
+
 }  // namespace
 
 std::optional<double> DevicePeaks::flops_per_second(std::string_view type) const {
@@ -155,7 +169,7 @@ std::optional<DevicePeaks> peaks_of(const Device& device) {
   const NameWords words = split(name, ' ');
   const DeviceRow* row = row_of(words, device);
   if (row == nullptr || std::ranges::any_of(kOtherForms, [&](std::string_view form) { return has_word(words, form); }))
-    return std::nullopt;
+    return stated_peaks(device);
   if (has_word(words, "mig")) return slice_peaks(*row, words, device);
 
   const double share = device.cores > 0 && row->cores > 0 ? 1.0 * *device.cores / row->cores : 1;

@@ -18,6 +18,9 @@ struct Device {
   std::optional<int64_t> cores;         // Streaming multiprocessors, compute units or the like.
   std::optional<int64_t> vector_cores;  // Where those are apart from the matrix cores.
   std::optional<int64_t> clock_mhz;     // Rated.
+  // Peaks that the profile states. They serve for a device that is not in the table.
+  std::optional<double> flops_per_second;
+  std::optional<double> bytes_per_second;
 };
 
 // The types that devices have a peak for.
@@ -34,7 +37,7 @@ struct DevicePeaks {
   std::optional<double> flops_per_second(std::string_view type) const;
 };
 
-// Scaled down for a slice or a partition of a device. Nothing for a device that is not in the table.
+// Scaled down for a slice or a partition of a device. Nothing for a device whose peaks are not known.
 std::optional<DevicePeaks> peaks_of(const Device& device);
 
 // By the table's own name, ignoring case. Throws Error, which lists the names.

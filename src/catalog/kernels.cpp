@@ -38,6 +38,7 @@ constexpr KernelRow kKernelRows[] = {
     {"nccl|rccl|msccl|mccl|xccl|oneccl|hccl::|cncl|bkcl|nvshmem|rocshmem", "communication"},
     {"deep_ep|dpsk::ep::|dpsk2ep|mori::moe|moealltoall|moea2a|moedistribute", "alltoall"},
     {"cross_device_reduce|quickreduce|allreduce_fusion|shot_all_reduce|shotallreduce|shot_allreduce", "allreduce"},
+    {"^all-reduce|^all-gather|^all-to-all|^ragged-all-|^reduce-scatter|^collective-", "communication"},
     {"multimem_all_|userbuffers_*_gpu_|kuserbuffers_", "communication"},
 
     // Mixtures of experts: vLLM, SGLang, triton_kernels, TensorRT-LLM, AITER, CK, DeepGEMM.
@@ -94,8 +95,13 @@ constexpr KernelRow kKernelRows[] = {
     {"q::mul_op", "mul"},
     {"createheads|createqkvheads|concatheads|concatenateheads|tosharded|shardedto|q::forceformat", "copy"},
 
-    // What MTIA, Tenstorrent's device log and QNN's basic profile record in place of kernels.
-    {"^pe_exe$|^remote$|^merge$|^program |^inference$|^graph execute$", "graph"},
+    // XLA's categories.
+    {"^loop fusion|^non-fusion elementwise", "elementwise"},
+    {"^output fusion", "matmul"},
+    {"^data formatting", "copy"},
+
+    // What MTIA, Tenstorrent's device log, QNN's basic profile and Nsight record in place of kernels.
+    {"^cuda graph |^pe_exe$|^remote$|^merge$|^program |^inference$|^graph execute$", "graph"},
 
     // Words that any library may use.
     {"attention|attn|sdpa", "attention"},

@@ -35,7 +35,7 @@ constexpr OperatorRow kOperatorRows[] = {
     {Family::kConvolution, "convolution",
      "conv conv1d conv2d conv3d convtranspose convtranspose1d convtranspose2d convtranspose3d conv2dtranspose "
      "transposeconv2d convolutiontranspose convolutionoverrideable depthwiseconv2d convdepthwise2d optimizedconvnew "
-     "conv2dbackpropinput conv2dbackpropfilter conv3dbackpropinput conv3dbackpropfilter"},
+     "convgeneraldilated conv2dbackpropinput conv2dbackpropfilter conv3dbackpropinput conv3dbackpropfilter"},
 
     {Family::kNorm, "layer_norm", "addlayernorm layernormalization"},
     {Family::kNorm, "rms_norm", "addrmsnorm"},

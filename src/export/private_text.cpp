@@ -70,10 +70,13 @@ std::string without_embedded_names(std::string text) {
 }
 
 WorkerName worker_named_in(std::string_view path) {
-  static const std::array<RE2, 3> kNames = {
+  static const std::array<RE2, 6> kNames = {
       RE2(R"((?:^|/)(([^/]+)_\d+)\.\d{10,}\.pt\.trace\.json)", RE2::Latin1),  // PyTorch
       RE2(R"((?:^|/)(([^/]+)_\d+)_\d{14,}_ascend_(?:pt|ms))", RE2::Latin1),
       RE2(R"((?:^|/)(host_([^/]+?)_?pid_\d+))", RE2::Latin1),  // Paddle
+      RE2(R"((?:^|/)(([^/]+)\.xplane)\.pb)", RE2::Latin1),
+      RE2(R"(plugins/profile/[^/]+/(([^/]+)\.trace)\.json)", RE2::Latin1),
+      RE2(R"((?:^|/)(([^/]+)/\d+)_(?:results\.|\w+_(?:trace|info|collection)\.csv))", RE2::Latin1),  // rocprofv3
   };
   WorkerName worker;
   for (const RE2& name : kNames) {

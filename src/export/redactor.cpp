@@ -81,7 +81,8 @@ void Redactor::add_worker(std::string_view file) {
   const WorkerName worker = worker_named_in(file);
   if (worker.text.empty()) return;
   const size_t number = host_numbers_.try_emplace(worker.host, host_numbers_.size() + 1).first->second;
-  workers_[worker.text] = fmt::format("host{}{}", number, worker.text.substr(worker.text.rfind('_')));
+  const size_t rest = worker.text.starts_with(worker.host) ? worker.host.size() : worker.text.rfind('_');
+  workers_[worker.text] = fmt::format("host{}{}", number, worker.text.substr(rest));
 }
 
 void Redactor::add_run(const Run& run, const Selection& selection) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -44,10 +45,34 @@ bool is_added_footer(const std::vector<std::string_view>& cells, std::string_vie
   return cells.front() == "```" || label == "total" || label == "grandtotal";
 }
 
+class NoBytes : public ByteSource {
+  size_t read(char* /*buffer*/, size_t /*size*/) override { return 0; }
+};
+
+// Up to the last line end that is not within quotes.
+std::string_view whole_rows(std::string_view text) {
+  bool is_quoted = count_of('"', text) % 2 != 0;
+  for (; !text.empty() && (is_quoted || text.back() != '\n'); text.remove_suffix(1)) is_quoted ^= text.back() == '"';
+  return text;
+}
+
 }  // namespace
 
 CsvRows::CsvRows(const InputFile& file, const HeaderTest& test, WarningLog& warnings, Progress* progress)
-    : file_(file.name()), warnings_(warnings), source_(file.open_text(progress)), buffer_(source_->take(kHeadBytes)) {
+    : CsvRows(file.name(), file.open_text(progress), test, warnings) {}
+
+CsvRows::CsvRows(const CsvRows& whole, std::string_view rows, WarningLog& warnings)
+    : file_(whole.file_),
+      warnings_(warnings),
+      source_(std::make_unique<NoBytes>()),
+      layout_(whole.layout_),
+      buffer_(rows),
+      exhausted_(true),
+      offset_(whole.offset_),
+      line_(whole.line_) {}
+
+CsvRows::CsvRows(std::string file, std::unique_ptr<ByteSource> text, const HeaderTest& test, WarningLog& warnings)
+    : file_(std::move(file)), warnings_(warnings), source_(std::move(text)), buffer_(source_->take(kHeadBytes)) {
   std::optional<CsvLayout> layout = find_csv_layout(buffer_, test);
   if (!layout) throw FileError(file_, "it has no row with the expected column names");
   layout_ = std::move(*layout);
@@ -61,10 +86,26 @@ CsvRows::Column CsvRows::required_column(std::string_view alternatives) const {
   throw FileError(file_, fmt::format("it has no column '{}'", alternatives.substr(0, alternatives.find('|'))));
 }
 
-bool CsvRows::split_next() {
+void CsvRows::pass_record() {
   used_ += record_.size;
-  offset_ += static_cast<int64_t>(record_.size);
-  line_ += record_lines_;
+  offset_ += static_cast<int64_t>(std::exchange(record_.size, 0));
+  line_ += std::exchange(record_lines_, 0);
+}
+
+std::unique_ptr<CsvRows> CsvRows::take_piece(size_t bytes, WarningLog& warnings) {
+  pass_record();
+  const size_t kept = buffer_.erase(0, std::exchange(used_, 0)).size();
+  buffer_.resize(kept + bytes);
+  buffer_.resize(kept + source_->fill(buffer_.data() + kept, bytes));
+  const std::string_view rows = whole_rows(buffer_);
+  if (rows.empty()) return nullptr;
+  record_.size = rows.size();
+  record_lines_ = line_breaks_in(rows);
+  return std::unique_ptr<CsvRows>(new CsvRows(*this, rows, warnings));
+}
+
+bool CsvRows::split_next() {
+  pass_record();
   while (true) {
     const std::string_view rest = std::string_view(buffer_).substr(used_);
     record_.split(rest, layout_.separator);

@@ -16,6 +16,8 @@ class CsvRows {
 
   // Throws FileError unless a row passes the test.
   CsvRows(const InputFile& file, const HeaderTest& test, WarningLog& warnings, Progress* progress = nullptr);
+  // The same for text that is open already. `file` names it in messages.
+  CsvRows(std::string file, std::unique_ptr<ByteSource> text, const HeaderTest& test, WarningLog& warnings);
 
   const CsvHeader& header() const { return layout_.header; }
   Column column(std::string_view alternatives) const { return header().find(alternatives); }
@@ -23,6 +25,9 @@ class CsvRows {
   Column required_column(std::string_view alternatives) const;
 
   bool next();
+  // Takes about `bytes` of the next rows away, as a table that another thread can read and that reports to `warnings`.
+  // Null where the rest is for next().
+  std::unique_ptr<CsvRows> take_piece(size_t bytes, WarningLog& warnings);
 
   // Of the current row. Empty for "N/A" and the like. Valid until the next row.
   std::string_view text(Column column) const;
@@ -42,6 +47,9 @@ class CsvRows {
   void reject();
 
  private:
+  CsvRows(const CsvRows& whole, std::string_view rows, WarningLog& warnings);
+
+  void pass_record();
   bool split_next();
   void split_as_utf8(std::string_view row);
   std::string_view plain(Column column, bool is_whole);

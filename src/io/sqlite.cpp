@@ -4,47 +4,16 @@
 #include <sqlite3.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <exception>
 #include <filesystem>
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "base/output_file.h"
 #include "base/text.h"
+#include "io/scratch_folder.h"
 
 namespace opscope {
 namespace {
-
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    std::error_code ignored;
-    path_ = (std::filesystem::temp_directory_path(ignored) / "opscope-XXXXXX").string();
-    if (ignored || mkdtemp(path_.data()) == nullptr) {
-      throw_system_error("temporary folder", "cannot write (TMPDIR names another folder)");
-    }
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  std::string copy(const InputFile& file, std::string_view name, Progress* progress) const {
-    std::string path = fmt::format("{}/{}", path_, name);
-    const std::unique_ptr<ByteSource> source = file.open_bytes(progress);
-    OutputFile out(path);
-    for (std::string block; !(block = source->take(1 << 20)).empty();) out.write(block);
-    if (!source->damage().empty()) throw FileError(file.name(), fmt::format("it is damaged: {}", source->damage()));
-    out.commit();
-    return path;
-  }
-
- private:
-  std::string path_;
-};
 
 // It lies beside the database, compressed as that is. SQLite follows a link to the database first.
 std::optional<InputFile> write_ahead_log(const InputFile& file) {
@@ -62,12 +31,6 @@ std::string read_only_uri(const std::string& path, bool immutable) {
   std::string uri = path.starts_with('/') ? "file://" : "file:./";
   for (const char c : path) uri += c == '%' ? "%25" : c == '?' ? "%3F" : c == '#' ? "%23" : std::string(1, c);
   return uri + (immutable ? "?immutable=1" : "?mode=ro");
-}
-
-std::string quoted_name(std::string_view name) {
-  std::string quoted = "\"";
-  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
 }
 
 [[noreturn]] void throw_database_error(const std::string& file, sqlite3* connection) {
@@ -103,6 +66,12 @@ void gather_integers(sqlite3_context* context, int count, sqlite3_value** values
 }
 
 }  // namespace
+
+std::string sql_quoted(std::string_view name, char mark) {
+  std::string quoted(1, mark);
+  for (const char c : name) quoted.append(c == mark ? 2 : 1, c);
+  return quoted + mark;
+}
 
 void SqliteRows::Finalize::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
@@ -169,7 +138,7 @@ bool SqliteFile::has_table(std::string_view name) const { return std::ranges::co
 
 std::vector<std::string> SqliteFile::columns_of(std::string_view table) const {
   std::vector<std::string> names;
-  for (SqliteRows info = query("PRAGMA table_info(" + quoted_name(table) + ")"); info.next();) {
+  for (SqliteRows info = query("PRAGMA table_info(" + sql_quoted(table) + ")"); info.next();) {
     names.emplace_back(info.text(1));
   }
   return names;
@@ -182,26 +151,30 @@ std::string SqliteFile::select_list(std::string_view table, const std::vector<st
     const std::vector<std::string_view> names = split(alternatives, '|');
     const auto found = std::ranges::find_if(
         names, [&](std::string_view name) { return std::ranges::count(present, lower(name)) > 0; });
-    selected.push_back(found == names.end() ? "NULL" : quoted_name(*found));
+    selected.push_back(found == names.end() ? "NULL" : sql_quoted(*found));
   }
   return join(selected, ", ");
 }
 
-SqliteRows SqliteFile::rows(std::string_view table, const std::vector<std::string_view>& columns) const {
+SqliteRows SqliteFile::rows(std::string_view table, const std::vector<std::string_view>& columns,
+                            std::string_view condition) const {
   if (!has_table(table)) return {};
-  return query(fmt::format("SELECT {} FROM {} NOT INDEXED", select_list(table, columns), quoted_name(table)));
+  return query(
+      fmt::format("SELECT {} FROM {} NOT INDEXED WHERE {}", select_list(table, columns), sql_quoted(table), condition));
 }
 
 // An aggregate function sees each row inside SQLite's own loop, which costs half as much as stepping through them.
 void SqliteFile::scan_integers(std::string_view table, const std::vector<std::string_view>& columns,
-                               const std::function<void(std::span<const int64_t>)>& take) const {
+                               const std::function<void(std::span<const int64_t>)>& take,
+                               std::string_view condition) const {
   if (!has_table(table)) return;
   constexpr size_t kRowsAtOnce = 1024;
   IntegerScan scan{take, std::vector<int64_t>(kRowsAtOnce * columns.size())};
   sqlite3_create_function(connection_.get(), "scan_integers", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, &scan, nullptr,
                           gather_integers, [](sqlite3_context* /*context*/) {});
   try {
-    query(fmt::format("SELECT scan_integers({}) FROM {} NOT INDEXED", select_list(table, columns), quoted_name(table)))
+    query(fmt::format("SELECT scan_integers({}) FROM {} NOT INDEXED WHERE {}", select_list(table, columns),
+                      sql_quoted(table), condition))
         .next();
   } catch (const FileError&) {
     if (!scan.failure) throw;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "io/archive.h"
+#include "io/process.h"
 #include "readers/chrome/trace_head.h"
 
 namespace opscope {
@@ -12,19 +13,6 @@ namespace {
 // The name of a well-known format that is not read.
 std::string_view foreign_format(const Sample& sample) {
   const std::string_view name = sample.file.base_name(), bytes = sample.bytes;
-  if (bytes.starts_with("NVIDIA Tegra Profiler Report") || name.ends_with(".nsys-rep") || name.ends_with(".qdrep")) {
-    return "an Nsight Systems report";
-  }
-  if (bytes.starts_with("SQLite format 3") &&
-      (contains(bytes, "CUPTI_ACTIVITY_KIND") || contains(bytes, "StringIds"))) {
-    return "an Nsight Systems SQLite export";
-  }
-  if (name.ends_with(".ncu-rep")) return "an Nsight Compute report";
-  const std::string_view start = bytes.substr(0, 64);
-  if (name.ends_with(".xplane.pb") ||
-      (start.starts_with('\n') && (contains(start, "/host:") || contains(start, "/device:")))) {
-    return "an XPlane profile of TensorFlow or JAX";
-  }
   if (bytes.starts_with('\x80') && (contains(bytes, "segments") || contains(bytes, "device_traces"))) {
     return "a PyTorch memory snapshot";
   }
@@ -55,7 +43,18 @@ Diagnosis diagnose(const Sample& sample, std::string_view damage) {
     return {fmt::format("it is {}, which opscope does not read yet", foreign), true};
   }
   const std::string name = lower(sample.file.base_name());
-  const bool named_like_one = name.ends_with(".json") && (contains(name, "trace") || contains(name, "rank"));
+  if (sample.bytes.starts_with({"NVR\0", 4}) || name.ends_with(".ncu-rep")) {
+    return {fmt::format("it is an Nsight Compute report, which only ncu can read. Run `ncu -i {} --csv > kernels.csv`, "
+                        "and open that file",
+                        shell_word(sample.file.name())),
+            true};
+  }
+  if (contains(sample.text.substr(0, sample.text.find('\n')), "TotalDurationNs"))
+    return {"it is a summary by rocprofv3, without events; open the kernel_trace.csv of that run", false};
+  if (contains(sample.text, "==PROF== "))
+    return {"it is output of Nsight Compute without a table; run `ncu` with --csv", false};
+  const bool named_like_one = name.ends_with(".nsys-rep") || name.ends_with(".xplane.pb") ||
+                              (name.ends_with(".json") && (contains(name, "trace") || contains(name, "rank")));
   const std::string_view text = trim(sample.text);
   if (!damage.empty()) return {fmt::format("it is damaged: {}", damage), true};
   if ((text.empty() || text.starts_with('{')) && has_late_events(sample.file)) {

@@ -16,6 +16,7 @@
 #include "load/profile_cache.h"
 #include "load/recordings.h"
 #include "load/sharing.h"
+#include "model/attach_measurements.h"
 #include "model/cycles.h"
 #include "model/graph_operands.h"
 
@@ -109,6 +110,7 @@ class Library {
         const std::optional<double> clock = options_.clock_mhz ? options_.clock_mhz : profile.clock_mhz;
         if (profile.counts_cycles && clock) apply_clock(profile, *clock);
         if (profile.unit_costs && model) add_shapes(profile);
+        if (measurements && profile.has(Facet::kTimeline)) attach_measurements(*measurements, profile);
       }
       if (!seats[index].empty()) seat(index, profiles);
       return profiles;
@@ -117,7 +119,8 @@ class Library {
 
   std::vector<Source> sources;
   Seats seats;
-  std::optional<RunEntry> model;  // Where just one lies beside the profiles.
+  std::optional<RunEntry> model;        // Where just one lies beside the profiles.
+  std::optional<Profile> measurements;  // Of single kernels, found beside the profiles.
 
  private:
   void add_shapes(Profile& profile) const try {
@@ -289,6 +292,29 @@ std::vector<RunEntry> set_models_aside(std::vector<Source>& sources, const LoadO
   return entries;
 }
 
+// Takes the counters of single kernels out of `sources` and reads them, if there is a trace for them to add to.
+std::optional<Profile> set_measurements_aside(std::vector<Source>& sources, WarningLog& warnings) {
+  const auto is_trace = [](const Source& source) {
+    return !source.format->measures_kernels && !source.format->is_untimed && !source.format->is_model;
+  };
+  const auto found = std::ranges::find_if(sources, [](const Source& one) { return one.format->measures_kernels; });
+  if (found == sources.end() || std::ranges::none_of(sources, is_trace)) return std::nullopt;
+  const Source source = std::move(*found);
+  sources.erase(found);
+  try {
+    Profile measured = std::move(source.format->read(source.files, {}).front());
+    for (const Warning& one : measured.warnings.all()) {
+      warnings.set_file(one.file);
+      if (!one.code.ends_with(".no_timeline")) warnings.report({one.code, one.message}, one.offset, one.count);
+    }
+    return measured;
+  } catch (const FileError& error) {
+    warnings.set_file(source.name);
+    warnings.report({"run.unreadable_file", fmt::format("Left out: {}.", error.cause())});
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) {
@@ -307,6 +333,7 @@ Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) 
   if (run.path == "-") run.path = "standard input";
   regroup_sources(sources);
   run.models = set_models_aside(sources, options);
+  std::optional<Profile> measurements = set_measurements_aside(sources, warnings);
   run.team = options.team;
   std::optional<SharedSources> shared;
   if (run.team != nullptr) shared.emplace(*run.team, sources, warnings, failure);
@@ -318,6 +345,7 @@ Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) 
 
   const auto library = std::make_shared<Library>(std::move(sources), options);
   if (run.models.size() == 1) library->model = run.models.front();
+  library->measurements = std::move(measurements);
   identify_all(*library, shared, warnings);
   run.counts_cycles = settle_time_unit(*library, warnings);
   warnings.set_file(run.path);

@@ -24,11 +24,13 @@ bool Profile::has(Facet facet) const {
     case Facet::kTimeline:
       return timeline.spans.size() > 0 || !timeline.counters.empty();
     case Facet::kOperators:
-      return any_span([](SpanKind kind) { return kind == SpanKind::kOperator; });
+      return any_span([](SpanKind kind) { return kind == SpanKind::kOperator; }) || any_details(&Details::module);
     case Facet::kRuntimeCalls:
       return any_span([](SpanKind kind) { return kind == SpanKind::kRuntime; });
     case Facet::kDeviceWork:
-      return any_span(is_device_work);
+      return any_span(is_device_work) || !measured_kernels.empty();
+    case Facet::kMeasuredKernels:
+      return !measured_kernels.empty();
     case Facet::kShapes:
       return any_details(&Details::input_shapes);
     case Facet::kModules:
@@ -71,7 +73,7 @@ size_t Profile::footprint() const {
   const auto total = [](const auto&... parts) { return (heap_bytes(parts) + ...); };
   return strings.bytes() + strings.size() * kBytesPerString +
          total(timeline, collectives, memory, memory_map, graph, dispatches, traffic, tensor_stats, metrics, unit_costs,
-               transfers, communication_log);
+               transfers, communication_log, measured_kernels);
 }
 
 std::string_view facet_name(Facet facet) {
@@ -84,6 +86,8 @@ std::string_view facet_name(Facet facet) {
       return "calls into a device's runtime";
     case Facet::kDeviceWork:
       return "device work";
+    case Facet::kMeasuredKernels:
+      return "hardware counters of kernels";
     case Facet::kShapes:
       return "input shapes";
     case Facet::kModules:

@@ -8,6 +8,7 @@
 #include "base/warning.h"
 #include "model/collective.h"
 #include "model/hardware.h"
+#include "model/measured_kernel.h"
 #include "model/memory.h"
 #include "model/metrics.h"
 #include "model/tensor_stats.h"
@@ -35,6 +36,7 @@ enum class Facet : uint8_t {
   kTensorStats,
   kRuntimeCalls,
   kStacks,
+  kMeasuredKernels,
 };
 
 struct CommunicationLog;
@@ -112,6 +114,8 @@ struct Profile {
   std::shared_ptr<const CommunicationLog> communication_log;  // model/communication_log.h. May be null.
   // The files leave out the kernels that ran, so the timeline does not tell the device's time. `reported_steps` may.
   bool lacks_kernels = false;
+  // With a timeline, these are further measurements of its kernels. Without one, they are all the device work.
+  std::vector<MeasuredKernel> measured_kernels;
 
   bool has(Facet facet) const;
   std::string_view name_of(SpanId id) const { return strings[timeline.spans.name[id]]; }

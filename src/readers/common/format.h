@@ -48,6 +48,8 @@ struct Format {
   bool has_one_process = false;
   // Except that a model may be recorded in parts: files side by side that run different operators.
   bool has_partitions = false;
+  // Its files measure single kernels, so beside profiles they take no rank and add to the kernels there.
+  bool measures_kernels = false;
 };
 
 }  // namespace opscope

@@ -56,7 +56,7 @@ constexpr auto codes_up_to() {
   for (size_t code = 0; code < all.size(); ++code) all[code] = static_cast<decltype(kLast)>(code);
   return all;
 }
-constexpr auto codes(Facet /*any*/) { return codes_up_to<Facet::kStacks>(); }
+constexpr auto codes(Facet /*any*/) { return codes_up_to<Facet::kMeasuredKernels>(); }
 constexpr auto codes(DispatchKind /*any*/) { return codes_up_to<DispatchKind::kSignpost>(); }
 constexpr auto codes(DispatchWork /*any*/) { return codes_up_to<DispatchWork::kConvolution>(); }
 constexpr auto codes(DispatchCategory /*any*/) { return codes_up_to<DispatchCategory::kOther>(); }
@@ -197,6 +197,7 @@ void profile_lists(auto& io, Is<Profile> auto& profile, auto& steps, auto& memor
   io.facet("topology", profile.topology);
   io.facet("unit_costs", profile.unit_costs);
   io.facet("communication_log", profile.communication_log);
+  io.list("measured_kernels", profile.measured_kernels);
 }
 
 }  // namespace opscope::exported

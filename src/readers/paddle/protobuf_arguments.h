@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "readers/paddle/message.h"
+#include "readers/common/protobuf.h"
 
 namespace opscope::paddle {
 

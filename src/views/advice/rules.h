@@ -17,6 +17,7 @@ std::vector<Rule> stall_rules();
 std::vector<Rule> launch_rules();
 std::vector<Rule> fusion_rules();
 std::vector<Rule> kernel_rules();
+std::vector<Rule> counter_rules();
 std::vector<Rule> pipe_rules();
 std::vector<Rule> communication_rules();
 std::vector<Rule> cluster_rules();

@@ -17,6 +17,7 @@
 #include "views/tenstorrent/chips.h"
 #include "views/tenstorrent/noc.h"
 #include "views/tenstorrent/perf.h"
+#include "views/time/counters.h"
 #include "views/time/critical_path.h"
 #include "views/time/idle.h"
 #include "views/time/kernels.h"
@@ -33,7 +34,7 @@ const std::vector<View>& all_views() {
       summary_view(),   advise_view(), kernels_view(),  ops_view(),           sources_view(), steps_view(),
       stages_view(),    idle_view(),   roofline_view(), critical_path_view(), whatif_view(),  distributed_view(),
       cluster_view(),   memory_view(), compare_view(),  numerics_view(),      perf_view(),    buffers_view(),
-      operation_view(), noc_view(),    topology_view(), npu_view(),           graph_view(),
+      operation_view(), noc_view(),    topology_view(), npu_view(),           graph_view(),   counters_view(),
   };
   return kViews;
 }

@@ -26,6 +26,8 @@ std::vector<Fact> holdings_of(const Profile& profile) {
                        : counted(std::ssize(costs->phases), "measured phase"),
         "npu");
   }
+  if (!profile.measured_kernels.empty())
+    add("Counters", "measured for " + counted(std::ssize(profile.measured_kernels), "kernel call"), "counters");
   if (profile.traffic) add("Traffic", counted(std::ssize(profile.traffic->timelines), "simulated timeline"), "noc");
   if (const Topology* topology = profile.topology.get()) {
     add("Topology",

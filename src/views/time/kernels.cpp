@@ -9,6 +9,7 @@
 #include "analysis/scope/attribution.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "catalog/kernels.h"
 #include "model/dispatch_log.h"
 #include "views/common/table_edits.h"
 #include "views/common/visit.h"
@@ -81,12 +82,15 @@ KernelTotals::Key KernelTotals::key_of(const Profile& profile, SpanId work, Kern
   const SpanId owner = owner_of(profile.timeline, work);
   key.owner = owner == kNoSpan ? kUnlinked : profile.name_of(owner);
   if (grouping == KernelGrouping::kOperator) return key;
-  const KernelDetails& launch = profile.timeline.details_of(work).kernel;
-  key.grid = profile.strings[launch.grid];
-  key.block = profile.strings[launch.block];
-  key.registers = launch.registers.value_or(kUnknown);
-  key.shared_memory = launch.shared_memory_bytes.value_or(kUnknown);
+  key.set_launch(profile.timeline.details_of(work).kernel, profile.strings);
   return key;
+}
+
+void KernelTotals::Key::set_launch(const KernelDetails& launch, const StringPool& strings) {
+  grid = strings[launch.grid];
+  block = strings[launch.block];
+  registers = launch.registers.value_or(kUnknown);
+  shared_memory = launch.shared_memory_bytes.value_or(kUnknown);
 }
 
 KernelTotals::KernelTotals(const Scope& scope, KernelGrouping grouping) {
@@ -114,9 +118,32 @@ KernelTotals::KernelTotals(const Scope& scope, KernelGrouping grouping) {
     sum->occupancy.add(launch.occupancy);
   }
   const Profile& profile = scope.profile();
+  add_measured(profile, grouping);
   if (!profile.dispatches || grouping != KernelGrouping::kName) return;
   for (const auto& [name, time] : merged_times(*profile.dispatches, [&](SpanId id) { return scope.contains(id); })) {
     groups_[{std::string(profile.strings[name])}].merged = time;
+  }
+}
+
+// Without a timeline these launches are the device work. With one they only add their figures.
+void KernelTotals::add_measured(const Profile& profile, KernelGrouping grouping) {
+  const bool has_timeline = profile.has(Facet::kTimeline);
+  for (const MeasuredKernel& kernel : profile.measured_kernels) {
+    const std::string_view name = profile.strings[kernel.name];
+    Key key{std::string(name)};
+    if (!kernel.duration || (has_timeline && !groups_.contains(key))) continue;
+    const SpanClass known = has_timeline ? SpanClass() : kernel_class(name);
+    if (grouping == KernelGrouping::kFamily) key.name = family_name(known.family);
+    if (grouping == KernelGrouping::kLaunch) key.set_launch(kernel.launch, profile.strings);
+    Sum& sum = groups_[key];
+    sum.compute_throughput.add(kernel.compute_throughput, static_cast<double>(*kernel.duration));
+    sum.memory_throughput.add(kernel.memory_throughput, static_cast<double>(*kernel.duration));
+    if (has_timeline) continue;
+    if (known.family == Family::kCommunication) sum.kind = SpanKind::kCommunication;
+    sum.families[known.family] += *kernel.duration;
+    sum.all.add(*kernel.duration);
+    sum.blocks_per_sm.add(kernel.launch.blocks_per_sm);
+    sum.occupancy.add(kernel.launch.occupancy);
   }
 }
 
@@ -156,6 +183,8 @@ void KernelTotals::merge(const KernelTotals& other) {
     sum.on_tensor_cores.merge(more.on_tensor_cores);
     sum.blocks_per_sm.merge(more.blocks_per_sm);
     sum.occupancy.merge(more.occupancy);
+    sum.compute_throughput.merge(more.compute_throughput);
+    sum.memory_throughput.merge(more.memory_throughput);
   }
 }
 
@@ -179,17 +208,32 @@ Table KernelTotals::table() const {
                           {"registers_per_thread", Unit::kCount, "Registers", kOptional},
                           {"shared_memory_bytes", Unit::kBytes, "Shared", kOptional},
                           {"kind", Unit::kText, "Kind", kDetail},
-                          {"family", Unit::kText, "Family", kDetail}}};
+                          {"family", Unit::kText, "Family", kDetail},
+                          {"compute_throughput", Unit::kPercent, "Compute"},
+                          {"memory_throughput", Unit::kPercent, "Memory"}}};
   Nanos total = 0;
   for (const auto& [key, sum] : groups_) total += sum.all.total;
   for (const auto& [key, sum] : groups_) {
-    table.add_row({key.name, text_or_null(key.owner), sum.all.count, sum.all.total, percent_of(sum.all.total, total),
-                   sum.merged ? Value(std::llround(*sum.merged)) : Value(), text_or_null(key.grid),
-                   text_or_null(key.block), sum.all.mean(), sum.all.min(), sum.all.max(),
-                   sum.is_unit_known ? Value(sum.on_tensor_cores.count > 0) : Value(), sum.occupancy.value(),
-                   sum.blocks_per_sm.value(), known_or_null(key.registers), known_or_null(key.shared_memory),
+    table.add_row({key.name,
+                   text_or_null(key.owner),
+                   sum.all.count,
+                   sum.all.total,
+                   percent_of(sum.all.total, total),
+                   sum.merged ? Value(std::llround(*sum.merged)) : Value(),
+                   text_or_null(key.grid),
+                   text_or_null(key.block),
+                   sum.all.mean(),
+                   sum.all.min(),
+                   sum.all.max(),
+                   sum.is_unit_known ? Value(sum.on_tensor_cores.count > 0) : Value(),
+                   sum.occupancy.value(),
+                   sum.blocks_per_sm.value(),
+                   known_or_null(key.registers),
+                   known_or_null(key.shared_memory),
                    kind_name(sum.kind),
-                   sum.families.empty() ? Value() : Value(family_name(main_family(sum.families)))});
+                   sum.families.empty() ? Value() : Value(family_name(main_family(sum.families))),
+                   sum.compute_throughput.value(),
+                   sum.memory_throughput.value()});
   }
   table.sort({descending("time_ns"), ascending("name")});
   hide_idle_columns(table);

@@ -40,6 +40,7 @@ class KernelTotals {
     int64_t registers = kUnknown;
     int64_t shared_memory = kUnknown;
 
+    void set_launch(const KernelDetails& launch, const StringPool& strings);
     auto tied() const { return std::tie(name, owner, grid, block, registers, shared_memory); }
     bool operator<(const Key& other) const { return tied() < other.tied(); }
   };
@@ -52,8 +53,11 @@ class KernelTotals {
     bool is_unit_known = false;
     WeightedMean blocks_per_sm;
     WeightedMean occupancy;
+    WeightedMean compute_throughput;
+    WeightedMean memory_throughput;
   };
   static Key key_of(const Profile& profile, SpanId work, KernelGrouping grouping);
+  void add_measured(const Profile& profile, KernelGrouping grouping);
 
   std::map<Key, Sum> groups_;
 };

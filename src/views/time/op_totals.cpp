@@ -82,6 +82,10 @@ class OpCounter {
     launches_work_.resize(spans_.size());
     for (const SpanId id : work) {
       const Nanos duration = spans_.duration[id];
+      if (timeline_.details_of(id).module != StringId::kEmpty) {
+        count_compiled(id);
+        continue;
+      }
       const SpanId owner = owner_of(timeline_, id);
       if (owner == kNoSpan) {
         totals_.rows[{std::string(kUnlinked)}].add({.calls = 1, .device = duration, .self_device = duration});
@@ -95,6 +99,25 @@ class OpCounter {
     for (SpanId id = spans_.size(); id-- > 0;) {
       if (spans_.parent[id] != kNoSpan) device_time_[spans_.parent[id]] += device_time_[id];
     }
+  }
+
+  // The work of a compiled program names its own module and operator, of which the host sees nothing.
+  void count_compiled(SpanId work) {
+    const Details& details = timeline_.details_of(work);
+    const StringId name = details.operator_type != StringId::kEmpty ? details.operator_type : spans_.name[work];
+    const StringId qualifier = grouping_ == OpGrouping::kModule  ? details.module
+                               : grouping_ == OpGrouping::kShape ? details.input_shapes
+                                                                 : StringId::kEmpty;
+    OpSum*& sum = compiled_[{name, qualifier}];
+    const StringPool& strings = scope_.profile().strings;
+    if (sum == nullptr) sum = &totals_.rows[{std::string(strings[name]), std::string(strings[qualifier])}];
+    const Nanos duration = spans_.duration[work];
+    sum->kind = SpanKind::kOperator;
+    sum->calls += 1;
+    sum->device += duration;
+    sum->self_device += duration;
+    sum->device_calls.add(duration);
+    if (spans_.cause[work] != kNoSpan) device_time_[spans_.cause[work]] += duration;
   }
 
   void count_call(SpanId id) {
@@ -154,6 +177,7 @@ class OpCounter {
   std::vector<Nanos> device_time_;  // By span, inclusive.
   std::vector<bool> launches_work_;
   absl::flat_hash_map<uint64_t, Group> groups_;
+  absl::flat_hash_map<std::pair<StringId, StringId>, OpSum*> compiled_;
   std::vector<bool> is_split_;  // By span: whether its children are parts. Empty where no parts are wanted.
   absl::flat_hash_map<std::pair<OpSum*, StringId>, OpPart*> parts_;
   OpTotals totals_;

@@ -87,6 +87,11 @@ Overview overview_of(const Scope& scope) {
     overview.device = reported_device_time(profile, scope.steps_or_whole());
   } else if (profile.has(Facet::kTimeline)) {
     overview.device = device_time(scope.timeline(), scope.device_work());
+  } else {
+    for (const MeasuredKernel& kernel : profile.measured_kernels) {
+      overview.measured_kernels = overview.measured_kernels.value_or(0) + (kernel.duration ? 1 : 0);
+      overview.measured_kernel_time = overview.measured_kernel_time.value_or(0) + kernel.duration.value_or(0);
+    }
   }
   overview.holdings = holdings_of(profile);
   overview.tensors = std::ssize(profile.tensor_stats.tensors);
@@ -124,9 +129,10 @@ Table overview_table(const std::vector<Overview>& overviews) {
     const DeviceTime time = one.device.value_or(DeviceTime());
     const auto known = [&](int64_t figure) { return one.device ? Value(figure) : Value(); };
     const auto measured = [&](int64_t figure) { return one.device_is_reported ? Value() : known(figure); };
-    row.insert(row.end(), {measured(time.events), measured(time.total), known(time.span), known(time.span - time.idle),
-                           known(time.compute), known(time.comm), known(time.exposed_comm),
-                           measured(time.exposed_memory), known(time.idle)});
+    row.insert(row.end(), {one.device ? measured(time.events) : one.measured_kernels,
+                           one.device ? measured(time.total) : one.measured_kernel_time, known(time.span),
+                           known(time.span - time.idle), known(time.compute), known(time.comm),
+                           known(time.exposed_comm), measured(time.exposed_memory), known(time.idle)});
     row.insert(row.end(), {text_or_null(join(one.devices, ", ")), one.file, one.merged_device_time});
     table.add_row(std::move(row));
   }

@@ -29,6 +29,9 @@ struct Overview {
   int64_t non_finite_tensors = 0;
   std::optional<Nanos> merged_device_time;
   std::vector<Fact> holdings;
+  std::optional<int64_t>
+      measured_kernels;  // Without a timeline: the launches that have a length, and the sum of those.
+  std::optional<Nanos> measured_kernel_time;
 };
 
 Overview overview_of(const Scope& scope);

@@ -1,10 +1,11 @@
-#include "readers/paddle/message.h"
+#include "readers/common/protobuf.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <protozero/pbf_reader.hpp>
 
-namespace opscope::paddle {
+namespace opscope {
 namespace {
 
 using Wire = protozero::pbf_wire_type;
@@ -122,6 +123,11 @@ FieldStream::Field FieldStream::next() {
   return field;
 }
 
+void FieldStream::skip(uint64_t size) {
+  constexpr uint64_t kMostAtOnce = 64 << 10;
+  while (size > 0) size -= take(std::min(size, kMostAtOnce)).size();
+}
+
 std::string_view FieldStream::take(uint64_t size) {
   ran_out_ = !fill(size);
   if (ran_out_) throw BadMessage();
@@ -129,4 +135,4 @@ std::string_view FieldStream::take(uint64_t size) {
   return std::string_view(buffer_).substr(used_ - size, size);
 }
 
-}  // namespace opscope::paddle
+}  // namespace opscope

@@ -9,7 +9,7 @@
 
 #include "io/byte_source.h"
 
-namespace opscope::paddle {
+namespace opscope {
 
 // Bytes that are not the protobuf message that they should be.
 struct BadMessage {};
@@ -51,9 +51,10 @@ class FieldStream {
 
   bool at_end() { return !fill(1); }
   int64_t offset() const { return dropped_ + static_cast<int64_t>(used_); }
-  // Both throw BadMessage, also where the bytes run out. The view lasts until the next call.
+  // These throw BadMessage, also where the bytes run out. The view lasts until the next call.
   Field next();
   std::string_view take(uint64_t size);
+  void skip(uint64_t size);
   bool ran_out() const { return ran_out_; }
 
  private:
@@ -67,4 +68,4 @@ class FieldStream {
   bool ran_out_ = false;
 };
 
-}  // namespace opscope::paddle
+}  // namespace opscope
