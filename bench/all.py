@@ -24,6 +24,7 @@ def main() -> None:
         "timeline": {},
         "paddle": {},
         "ascend": {},
+        "vendors": {},
         "tenstorrent": {"--original": options.tt_perf_report},
         "numerics": {"--original": options.accuracy_compare, "--python": options.python},
         "cluster": {},

@@ -14,6 +14,8 @@ from harness import OPSCOPE, ROOT
 QUALCOMM = runpy.run_path(str(ROOT / "examples/generate/qualcomm.py"))
 PTE = runpy.run_path(str(ROOT / "tests/program/synthetic_pte.py"))
 message: Callable[..., bytes] = runpy.run_path(str(ROOT / "tests/program/synthetic_protobuf.py"))["message"]
+VENDORS = runpy.run_path(str(ROOT / "tests/program/vendor_files.py"))
+SIMULATOR = runpy.run_path(str(ROOT / "tests/program/simulator.py"))
 
 
 def as_json(value: object) -> bytes:
@@ -210,6 +212,19 @@ def pte(count: int) -> bytes:
     return bytes(PTE["split_program"]([bytes(32)] * 2, methods=[f"method{i}" for i in range(count // 100)]))
 
 
+def nsight_compute(count: int) -> bytes:
+    metrics = [("Duration", "us", "2.5"), ("Memory Throughput", "%", "80"), ("", "", "", "Rule", "OPT", "Do this.")]
+    text: str = VENDORS["nsight_compute_details"]((f"kernel{index % 50}", metrics) for index in range(count))
+    return text.encode()
+
+
+def write_vendor_file(name: str, count: int, path: Path) -> None:
+    """`count` events of a simulated job, in the form that `name` stands for."""
+    job = SIMULATOR["Job"](layers=1 if count < 1000 else 8, recorded_steps=1, earlier_kernels=False)
+    events = sorted(VENDORS["events_of"](SIMULATOR["simulate"](job).traces[0]), key=lambda event: event.start)
+    VENDORS["WRITERS"][name](path, [VENDORS["repeated"](events, count)])
+
+
 WRITERS: dict[str, Callable[[int], bytes]] = {
     "trace.json": pytorch,
     "run.paddle_trace.json": paddle_json,
@@ -231,6 +246,7 @@ WRITERS: dict[str, Callable[[int], bytes]] = {
     "profile_viewer.txt": qnn_viewer_text,
     "context.bin": qnn_context,
     "exported.json": exported,
+    "ncu.csv": nsight_compute,
     "model.onnx": onnx,
     "model.pte": pte,
 }
@@ -240,6 +256,8 @@ def write_all(folder: Path, count: int) -> None:
     folder.mkdir(exist_ok=True)
     for file_name, write in WRITERS.items():
         (folder / file_name).write_bytes(write(count))
+    for file_name in VENDORS["WRITERS"]:
+        write_vendor_file(file_name, count, folder / file_name)
 
 
 if __name__ == "__main__":

@@ -132,6 +132,15 @@ void SqliteFile::open(const std::string& path, bool immutable) {
   sqlite3_db_config(connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
   SqliteRows names = query("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0");
   while (names.next()) tables_.push_back(lower(names.text(0)));
+  // SQLite notices missing pages, but reads the missing part of a last page as zeros.
+  const auto setting = [&](const char* pragma) {
+    SqliteRows row = query(pragma);
+    return row.next() ? row.integer(0).value_or(0) : 0;
+  };
+  std::error_code unknown;
+  const auto size = static_cast<int64_t>(std::filesystem::file_size(path, unknown));
+  if (immutable && !unknown && size < setting("PRAGMA page_count") * setting("PRAGMA page_size"))
+    throw FileError(file_, "the database is damaged or cut off");
 }
 
 bool SqliteFile::has_table(std::string_view name) const { return std::ranges::count(tables_, lower(name)) > 0; }

@@ -40,6 +40,13 @@ SYNTHETIC = {
     "qnn": ["qnn_htp_analysis_summary.json", "profile_viewer.csv", "profile_viewer.txt"],
     "onnx": ["model.onnx"],
     "exported": ["exported.json"],
+    "nsight-database": ["run.sqlite"],
+    "nsight-text": ["ncu.csv"],
+    "rocprof-database": ["run_results.db", "run.rpd"],
+    "rocprof-json": ["run_results.json"],
+    "rocprof-text": ["rocprof-csv"],
+    "xplane-protobuf": ["run.xplane.pb"],
+    "xplane-json": ["run.trace.json"],
 }
 EXAMPLES = {"paddle": "paddle/*", "precision": "precision/*", "ascend": "ascend/*0_*", "ttnn": "tenstorrent/*"}
 

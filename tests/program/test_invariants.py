@@ -13,7 +13,7 @@ from simulator import Job, simulate
 from served import Server
 
 SHARED = ROOT.parent / "shared"
-SOURCES = ["pytorch", "planted", "paddle", "ascend", "tenstorrent", "qualcomm", "serving"]
+SOURCES = ["pytorch", "planted", "paddle", "ascend", "tenstorrent", "qualcomm", "serving", "nsight", "rocprof", "xplane"]
 # Folders in which each entry is a run of its own.
 COLLECTIONS = {
     "pytorch": ["made-quirks", "*-pair"],
@@ -21,11 +21,13 @@ COLLECTIONS = {
     "ascend": ["single-files"],
     "tenstorrent": ["*"],
     "qualcomm": ["onnx", "optrace-excerpts", "pte", "resnet18", "synthetic-*", "viewer-linting"],
+    "nsight": ["ncu", "*-pair"],
+    "xplane": ["made-quirks"],
     "interpretation": ["lost-kernels", "other-collectives"],
     "examples": ["precision"],
 }
 # Elsewhere there are side files that are no profile, and refusing those with a message is right.
-ALL_READABLE = ["pytorch", "planted", "paddle", "serving", "examples", "simulated"]
+ALL_READABLE = ["pytorch", "planted", "paddle", "serving", "examples", "simulated", "nsight", "rocprof"]
 
 SIMULATED = {
     "host-ahead": Job(),
@@ -59,7 +61,7 @@ HOUR_NS = 3600 * 10**9
 def samples_in(folder):
     collections = {path for pattern in COLLECTIONS.get(folder.name, []) for path in folder.glob(pattern)}
     for path in sorted(folder.iterdir()):
-        if path.is_dir() and path.name not in ("expected", "generate"):
+        if path.name.endswith(".sqlite.zst") or (path.is_dir() and path.name not in ("expected", "generate")):
             yield from sorted(path.iterdir()) if path in collections else [path]
 
 
