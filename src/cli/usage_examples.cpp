@@ -29,6 +29,7 @@ constexpr auto kUsageExamples = std::to_array<std::pair<std::string_view, std::s
     {"buffers", "ttnn-report/"},
     {"operation", "ttnn-report/"},
     {"noc", "ttnn-report/"},
+    {"counters", "gpu-run/kernels.csv"},
     {"topology", "ttnn-report/"},
     {"npu", "qnn-run/"},
     {"graph", "qnn-run/ -o model.svg"},

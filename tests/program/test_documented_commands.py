@@ -8,6 +8,7 @@ import subprocess
 from program import EXAMPLE, OPSCOPE, ROOT, ProgramTest, release_only
 from synthetic_pte import split_program
 from test_interface import commands
+from vendor_files import Event, nsight_compute_details, write_nsight, write_rocpd, write_xplane
 
 STAND_INS = {
     "trace.json.gz": EXAMPLE,
@@ -35,6 +36,10 @@ class DocumentedCommandsTest(ProgramTest):
             source = ROOT / "examples" / example
             (shutil.copytree if source.is_dir() else shutil.copy)(source, self.folder / name)
         self.write("model.pte", split_program([b"synthetic"] * 2))
+        for name, write in ("run.sqlite", write_nsight), ("amd-run", write_rocpd), ("log", write_xplane):
+            write(self.folder / name, [[Event("kernel", "gemm", 10, 20)]])
+        (self.folder / "gpu-run").mkdir()
+        self.write("gpu-run/kernels.csv", nsight_compute_details([("gemm", [("Duration", "ns", 10)])]))
 
     def check(self, text):
         lines = re.findall(r'^ *(opscope (?:"[^"]*"|\\\n|.)*)', text, re.MULTILINE)

@@ -48,6 +48,7 @@ LEDGER_PARTS = ["compute_ns", "exposed_comm_ns", "exposed_memory_ns", "idle_ns"]
 SIGNED_TIMES = {
     *("delta_ns", "delta_low_ns", "delta_high_ns", "delta_cycles", "delta_low_cycles", "delta_high_cycles"),
     *("clock_offset_ns", "prediction.saving_ns", "dispatches.gap_ns"),
+    *(f"lateness.{part}_ns" for part in ("late_start", "compute", "communication", "copies", "data_loading", "host")),
 }
 # Percentages that are no share of a whole.
 NOT_SHARES = {

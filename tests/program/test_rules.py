@@ -270,7 +270,8 @@ class RuleTest(ProgramTest):
                     self.assertEqual(self.fires(rule, folder), fires)
 
     def test_no_rule_is_left_untested(self):
-        self.assertEqual({row["rule"] for row in self.rules()}, {*CASES, *EXAMPLE_CASES, "graph.fusion-pass"})
+        rules = {row["rule"] for row in self.rules()} - {"kernel.profiler-advice"}  # See test_vendor_formats.py.
+        self.assertEqual(rules, {*CASES, *EXAMPLE_CASES, "graph.fusion-pass"})
 
     def test_a_threshold_can_be_set_and_a_rule_silenced(self):
         make, fires, misses = CASES["input.slow-loader"]

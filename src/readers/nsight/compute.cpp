@@ -27,9 +27,8 @@ constexpr Problem kSeveralTables{"ncu.several_files",
 // Saved from the window, a table has a column for each launch.
 bool is_transposed(const CsvHeader& header) { return header.find("ID") == 0 && parse_integer(header.headings()[1]); }
 bool is_compute_header(const CsvHeader& header) {
-  if (header.find("ID") != 0) return false;
-  return is_transposed(header) || header.has("Demangled Name") ||
-         (header.has("Process ID") && header.has("Kernel Name"));
+  const bool names_kernels = header.has("Demangled Name") || (header.has("Process ID") && header.has("Kernel Name"));
+  return header.has("ID") && (names_kernels || is_transposed(header));
 }
 
 // The start of the header. Any amount of the program's own output may come first.
@@ -37,7 +36,10 @@ std::optional<size_t> find_header(std::string_view text) {
   for (size_t start = 0; start < text.size();) {
     const size_t end = std::min(text.find_first_of("\r\n", start), text.size());
     const std::string_view line = text.substr(start, end - start);
-    if (contains(lower(line.substr(0, 6)), "id") && find_csv_layout(line, is_compute_header)) return start;
+    const std::string lowered = lower(line);
+    const bool may_be_header =
+        contains(lowered.substr(0, 6), "id") || (contains(lowered, "kernel") && contains(lowered, "process"));
+    if (may_be_header && find_csv_layout(line, is_compute_header)) return start;
     start = end + 1;
   }
   return std::nullopt;
@@ -144,8 +146,8 @@ class ComputeReader {
   void read_raw() {
     std::vector<Field> fields = fields_of_columns(false);
     while (rows_.next()) {
-      if (rows_.text(0).empty()) fields = fields_of_columns(true);
-      if (rows_.integer(0)) take_row(fields);
+      if (rows_.text(id_).empty()) fields = fields_of_columns(true);
+      if (rows_.integer(id_)) take_row(fields);
     }
   }
 
@@ -158,7 +160,7 @@ class ComputeReader {
     const std::vector<Field> fields = fields_of_columns(false);
     std::map<std::tuple<int64_t, std::string, StringId>, size_t> positions;
     while (rows_.next()) {
-      const std::optional<int64_t> id = rows_.integer(0);
+      const std::optional<int64_t> id = rows_.integer(id_);
       if (!id || rows_.text(kernel).empty()) continue;
       const auto found = positions.try_emplace(
           {*id, std::string(rows_.text(process)), profile_.strings.intern(rows_.text(kernel))}, launches_.size());
@@ -189,6 +191,7 @@ class ComputeReader {
 
   Profile& profile_;
   CsvRows rows_;
+  CsvRows::Column id_ = rows_.column("ID");
   std::vector<MeasuredLaunch> launches_;
 };
 

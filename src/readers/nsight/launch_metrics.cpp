@@ -87,7 +87,7 @@ MetricUnit metric_unit(std::string_view unit) {
 }
 
 std::string metric_name(std::string_view recorded, const MetricUnit& unit) {
-  if (contains(recorded, "__")) return std::string(recorded);
+  if (contains(recorded, "__")) return lower(recorded);
   std::string name;
   for (const char c : lower(recorded)) {
     const bool is_in_word = is_digit(c) || (c >= 'a' && c <= 'z');

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <charconv>
 #include <deque>
 
 #include "base/numbers.h"
@@ -24,6 +25,15 @@ bool is_rocprof_header(const CsvHeader& header) { return table_with(header).has_
 
 // "Agent 2", or "2".
 int64_t agent_in(std::string_view text) { return parse_integer(text.substr(text.rfind(' ') + 1)).value_or(kUnknown); }
+
+// Nearly always it is plain digits, which need none of the care that a spreadsheet's numbers do.
+int64_t integer_under(CsvRows& rows, CsvRows::Column column) {
+  const std::string_view text = rows.text(column);
+  int64_t number = 0;
+  const std::from_chars_result read = std::from_chars(text.data(), text.data() + text.size(), number);
+  return read.ec == std::errc() && read.ptr == text.data() + text.size() ? number
+                                                                         : rows.integer(column).value_or(kUnknown);
+}
 
 // Rows as values. Their texts outlive the rows that they came from.
 struct DecodedRows {
@@ -74,9 +84,7 @@ class RowDecoder {
   bool decode(CsvRows& rows, DecodedRows& out, size_t most) const {
     out.rows.clear();
     out.texts.clear();
-    const auto whole = [&](CsvRows::Column column) {
-      return column ? rows.integer(column).value_or(kUnknown) : kUnknown;
-    };
+    const auto whole = [&](CsvRows::Column column) { return column ? integer_under(rows, column) : kUnknown; };
     const auto time = [&](CsvRows::Column column) { return rows.timestamp(column, 0).value_or(kUnknown); };
     while (out.rows.size() < most && rows.next()) {
       const Activity activity{.time = {time(start_), time(end_)},

@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "base/numbers.h"
+#include "base/text.h"
 #include "io/json_scan.h"
 
 namespace opscope::rocprof {
@@ -27,8 +29,11 @@ simdjson_inline void each_field(od::object object, Take take) {
 
 simdjson_inline int64_t integer_of(od::value& value) {
   int64_t number = 0;
-  const simdjson::error_code error = value.get_int64().get(number);
-  return error == simdjson::SUCCESS ? number : kUnknown;
+  if (value.get_int64().get(number) == simdjson::SUCCESS) return number;
+  // As a script may have rewritten it: 7.0 or "7".
+  std::string_view token = trim(value.raw_json_token());
+  if (token.size() >= 2 && token.front() == '"') token = token.substr(1, token.size() - 2);
+  return parse_integer(token).value_or(kUnknown);
 }
 
 // An id is bare, or wrapped as {"handle": 7}. A correlation id is {"internal": 7, ...}.
