@@ -8,6 +8,7 @@
 #include "base/warning.h"
 #include "model/collective.h"
 #include "model/hardware.h"
+#include "model/measured_kernel.h"
 #include "model/memory.h"
 #include "model/metrics.h"
 #include "model/tensor_stats.h"
@@ -37,6 +38,7 @@ enum class Facet : uint8_t {
   kStacks,
   kServerSteps,
   kFlightRecord,
+  kMeasuredKernels,
 };
 
 struct CommunicationLog;
@@ -116,6 +118,8 @@ struct Profile {
   // The files leave out the kernels that ran, so the timeline does not tell the device's time. `reported_steps` may.
   bool lacks_kernels = false;
   std::shared_ptr<const FlightRecord> flight_record;  // model/flight_record.h. May be null.
+  // With a timeline, these are further measurements of its kernels. Without one, they are all the device work.
+  std::vector<MeasuredKernel> measured_kernels;
 
   bool has(Facet facet) const;
   std::string_view name_of(SpanId id) const { return strings[timeline.spans.name[id]]; }

@@ -9,6 +9,7 @@ from program import EXAMPLE, OPSCOPE, ROOT, ProgramTest, release_only
 from synthetic_dumps import call, dump, training
 from synthetic_pte import split_program
 from test_interface import commands
+from vendor_files import Event, nsight_compute_details, write_nsight, write_rocpd, write_xplane
 
 STAND_INS = {
     "trace.json.gz": EXAMPLE,
@@ -41,6 +42,10 @@ class DocumentedCommandsTest(ProgramTest):
         self.write("dumps/trace_0", dump([call("all_reduce", 1, "waiting")], {"0": [0, 1]}))
         for name in ("snapshots/rank0.pickle", "before.pickle", "after.pickle"):
             self.write(name, training(steps=1).pickled())
+        for name, write in ("run.sqlite", write_nsight), ("amd-run", write_rocpd), ("log", write_xplane):
+            write(self.folder / name, [[Event("kernel", "gemm", 10, 20)]])
+        (self.folder / "gpu-run").mkdir()
+        self.write("gpu-run/kernels.csv", nsight_compute_details([("gemm", [("Duration", "ns", 10)])]))
 
     def check(self, text):
         lines = re.findall(r'^ *(opscope (?:"[^"]*"|\\\n|.)*)', text, re.MULTILINE)
