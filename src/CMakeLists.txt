@@ -14,6 +14,7 @@ opscope_library(readers/chrome HOT USES ${READER} LINKS simdjson::simdjson)
 opscope_library(readers/ascend USES ${READER} readers/chrome readers/pytorch)
 opscope_library(readers/exported USES ${READER} readers/chrome)
 opscope_library(readers/graph USES ${READER} LINKS flatbuffers protozero)
+opscope_library(readers/edge USES ${READER} readers/chrome readers/graph)
 opscope_library(readers/paddle USES ${READER} readers/chrome LINKS protozero)
 opscope_library(readers/precision USES ${READER})
 opscope_library(readers/pytorch USES ${READER} readers/chrome)
@@ -22,6 +23,7 @@ opscope_library(readers/tenstorrent USES ${READER} LINKS simdjson::simdjson yaml
 opscope_library(load USES ${READER}
   readers/ascend
   readers/chrome
+  readers/edge
   readers/exported
   readers/graph
   readers/paddle
@@ -49,7 +51,7 @@ opscope_library(views/time USES ${VIEW} analysis/collectives analysis/cost analy
 opscope_library(views/cluster USES ${VIEW} analysis/collectives views/time)
 opscope_library(views/compare USES ${VIEW} analysis/matching views/memory)
 opscope_library(views/advice USES ${VIEW} analysis/collectives analysis/cost analysis/replay
-                views/cluster views/memory views/tenstorrent views/time)
+                views/cluster views/graph views/memory views/tenstorrent views/time)
 opscope_library(views/summary USES ${VIEW} analysis/collectives analysis/cost analysis/replay views/advice views/time)
 opscope_library(views/list USES ${VIEW} analysis/cost
   views/advice
@@ -86,10 +88,11 @@ opscope_library(compat/msprof_analyze/recipes USES ${VIEW} analysis/collectives 
                 LINKS SQLite::SQLite3)
 opscope_library(compat/msprof_analyze USES ${SUBCOMMAND} analysis/collectives analysis/cost analysis/matching
                 analysis/replay compat/msprof_analyze/recipes export io load readers/common render sql views/advice views/compare)
+target_compile_definitions(opscope_compat_msprof_analyze PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
 opscope_library(compat/tt_perf_report USES ${SUBCOMMAND} analysis/cost io readers/common readers/tenstorrent render
                 views/tenstorrent)
 opscope_library(compat/ttnn_visualizer USES ${SERVER} cli/common server)
-opscope_library(compat/visualdl USES ${SERVER} cli/common load server)
+opscope_library(compat/visualdl USES ${SERVER} cli/common load render server)
 
 opscope_library(cli USES ${SERVER} analysis/cost analysis/replay cli/common export load readers/common readers/graph
                 remote render server sql views/advice views/graph views/list

@@ -7,6 +7,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ._module_names import ModuleNames
+from ._projections import norm_and_projections
 
 _DTYPES = {
     "torch.float64": "fp64",
@@ -45,11 +46,12 @@ def precision_line(op: str, name: str, tensor: Any) -> str:
     tag = counts = ""
     if not (math.isfinite(low) and math.isfinite(high)):
         tag, counts = " [ERROR]", f"num_nan={int(values.isnan().sum())}, num_inf={int(values.isinf().sum())}, "
+    norm, *projections = (f"{figure:.8e}" for figure in norm_and_projections(tensor))
     device = str(tensor.device).replace("cuda", "gpu")
     return (
         f"[PRECISION]{tag} in [device={device}, op={op}, tensor={name}, dtype={_DTYPES[str(tensor.dtype)]}], "
         f"numel={values.numel()}, {counts}num_zero={values.numel() - int(values.count_nonzero())}, "
-        f"max={high:e}, min={low:e}, mean={mean:e}\n"
+        f"max={high:e}, min={low:e}, mean={mean:e}, norm={norm}, projections=[{';'.join(projections)}]\n"
     )
 
 

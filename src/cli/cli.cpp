@@ -59,11 +59,13 @@ void declare(const Option& option, CLI::App& app, Invocation& invocation) {
       ->trigger_on_parse(option.repeats);
 }
 
-int run_command(const Command& command, std::vector<std::string> arguments, const Console& console, Team* team) {
+int run_command(const Command& command, const std::vector<Command>& all, std::vector<std::string> arguments,
+                const Console& console, Team* team) {
   if (team != nullptr && team->index() > 0 && !command.is_shareable) return kExitDone;
   CLI::App app{std::string(command.description), fmt::format("opscope {}", command.name)};
   Invocation invocation{
       .console = console, .team = command.is_shareable ? team : nullptr, .settings = load_user_settings()};
+  for (const Command& one : all) invocation.files.insert(invocation.files.end(), one.files.begin(), one.files.end());
   if (command.respell != nullptr) arguments = command.respell(std::move(arguments));
   for (const Option& option : command.options) declare(option, app, invocation);
   // The operands are checked below, in words of our own, so CLI11 takes any number and shows none.
@@ -113,7 +115,7 @@ int dispatch(std::vector<std::string> arguments, const Console& console, Team* t
     }
   }
   const Command& command = take_command(commands, arguments);
-  return run_command(command, std::move(arguments), console, team);
+  return run_command(command, commands, std::move(arguments), console, team);
 }
 
 }  // namespace

@@ -55,6 +55,13 @@ Diagnosis diagnose(const Sample& sample, std::string_view damage) {
     return {fmt::format("it is {}, which opscope does not read yet", foreign), true};
   }
   const std::string name = lower(sample.file.base_name());
+  if (name.starts_with("qnn-profiling-data") && name.ends_with(".log")) {
+    return {fmt::format("it is QNN's raw profiling log, which only the SDK can decode; convert it with "
+                        "`qnn-profile-viewer --input_log {} --output profile.csv`, or for an optrace add `--reader "
+                        "libQnnHtpOptraceProfilingReader.so --schematic GRAPH_schematic.bin` and write a .json",
+                        sample.file.base_name()),
+            true};
+  }
   const bool named_like_one = name.ends_with(".json") && (contains(name, "trace") || contains(name, "rank"));
   const std::string_view text = trim(sample.text);
   if (!damage.empty()) return {fmt::format("it is damaged: {}", damage), true};

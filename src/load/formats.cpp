@@ -1,6 +1,7 @@
 #include "load/formats.h"
 
 #include "readers/ascend/ascend.h"
+#include "readers/edge/edge.h"
 #include "readers/exported/exported.h"
 #include "readers/graph/graph_formats.h"
 #include "readers/paddle/paddle.h"
@@ -16,9 +17,10 @@ std::span<const Format* const> all_formats() {
       &kExportedFormat,  // First: it holds the names of other dialects.
       &kPaddleJsonFormat,    &kPaddleProtobufFormat, &kAscendFormat,   &kAscendClusterFormat,
       &kTenstorrentFormat,   &kQnnProfileFormat,     &kPteFormat,      &kOnnxFormat,
-      &kContextBinaryFormat, &kContextListingFormat, &kQnnGraphFormat,
-      &kPyTorchFormat,    // After every other dialect: it takes any Chrome trace.
-      &kPrecisionFormat,  // Last: its lines may stand amid any other text.
+      &kContextBinaryFormat, &kContextListingFormat, &kQnnGraphFormat, &kEtDumpFormat,
+      &kOnnxRuntimeFormat,   &kGeGraphFormat,  // Of ExecuTorch, ONNX Runtime and CANN.
+      &kPyTorchFormat,                         // After every other dialect: it takes any Chrome trace.
+      &kPrecisionFormat,                       // Last: its lines may stand amid any other text.
   };
   return kFormats;
 }

@@ -17,7 +17,9 @@
 #include "load/recordings.h"
 #include "load/sharing.h"
 #include "model/cycles.h"
+#include "model/graph.h"
 #include "model/graph_operands.h"
+#include "model/unit_costs.h"
 
 namespace opscope {
 namespace {
@@ -107,8 +109,10 @@ class Library {
       std::vector<Profile> profiles = source.format->read(source.files, options_.read);
       for (Profile& profile : profiles) {
         const std::optional<double> clock = options_.clock_mhz ? options_.clock_mhz : profile.clock_mhz;
+        if (clock && profile.unit_costs && profile.unit_costs->may_be_cycles) take_for_cycles(profile);
         if (profile.counts_cycles && clock) apply_clock(profile, *clock);
-        if (profile.unit_costs && model) add_shapes(profile);
+        if (profile.unit_costs && profile.unit_costs->in_cycles) profile.clock_mhz = clock;
+        if ((profile.unit_costs || profile.hardware.platform == "Ascend") && model) add_model(profile);
       }
       if (!seats[index].empty()) seat(index, profiles);
       return profiles;
@@ -120,8 +124,21 @@ class Library {
   std::optional<RunEntry> model;  // Where just one lies beside the profiles.
 
  private:
-  void add_shapes(Profile& profile) const try {
-    take_operands_from(*model->load()->graph, profile);
+  static void take_for_cycles(Profile& profile) {
+    const auto costs = std::make_shared<UnitCosts>(*profile.unit_costs);
+    costs->in_cycles = profile.counts_cycles = true;
+    profile.unit_costs = costs;
+  }
+
+  // Rules see only a profile, so it gets a graph that tells what the profile cannot: what was not fused or delegated.
+  void add_model(Profile& profile) const try {
+    const std::shared_ptr<const Profile> loaded = model->load();
+    if (profile.unit_costs) take_operands_from(*loaded->graph, profile);
+    const auto has = [&](NodeRole role) {
+      return std::ranges::count(loaded->graph->nodes, role, &GraphNode::role) > 0;
+    };
+    const bool is_split = profile.unit_costs && has(NodeRole::kDelegate) && has(NodeRole::kFallback);
+    if (is_split || loaded->hardware.platform == profile.hardware.platform) profile.graph = loaded->graph;
   } catch (const FileError& error) {
     profile.warnings.report({"run.unreadable_model", fmt::format("Operators have no shapes: {}.", error.what())});
   }

@@ -1,6 +1,7 @@
 #include "model/dispatch_log.h"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <map>
 
@@ -30,6 +31,18 @@ MergedDispatch merged_dispatch(const DispatchLog& log, std::vector<const Dispatc
 }
 
 }  // namespace
+
+std::optional<int64_t> DispatchSetup::matmul_dram_bytes(std::optional<int64_t> products) const {
+  std::optional<int64_t> total;
+  for (const DispatchTensor* tensor : {&input(0), &input(1), &output(0)}) {
+    if (!tensor->in_dram || !tensor->bytes) continue;
+    const double share_used = products ? std::min(1.0, 1.0 * *products / tensor->matrices()) : 1;
+    total = total.value_or(0) + std::llround(*tensor->bytes * share_used);
+  }
+  return total;
+}
+
+int64_t DispatchTensor::matrices() const { return shape.size() < 4 ? 1 : std::max<int64_t>(shape[0] * shape[1], 1); }
 
 const DispatchTensor& DispatchSetup::input(size_t index) const { return tensor_or_none(inputs, index); }
 const DispatchTensor& DispatchSetup::output(size_t index) const { return tensor_or_none(outputs, index); }

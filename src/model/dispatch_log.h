@@ -31,6 +31,9 @@ struct DispatchTensor {
   StringId placement{};  // "dram_interleaved", "height_sharded"
   bool in_dram = false;
   std::optional<int64_t> bytes;
+
+  // The product of its batch sizes; at least 1.
+  int64_t matrices() const;
 };
 
 // What an operation was asked to do. These repeat heavily, so each distinct one is kept once.
@@ -51,10 +54,15 @@ struct DispatchSetup {
   std::optional<int64_t> inner_block;
   std::optional<int64_t> subblock_height;
   std::optional<int64_t> subblock_width;
+  // Set for a sparse matmul, which runs only some of its products. Where their number is not recorded, `flops` and
+  // `dram_bytes` are null.
+  std::optional<double> flops_per_product;
 
   // A tensor without a shape where there is none.
   const DispatchTensor& input(size_t index) const;
   const DispatchTensor& output(size_t index) const;
+  // What a matmul moves in DRAM; a sparse one only for that many products. Null if it has no tensor there.
+  std::optional<int64_t> matmul_dram_bytes(std::optional<int64_t> products) const;
 };
 
 // The processors of a core, which run at the same time.

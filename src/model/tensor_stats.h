@@ -42,6 +42,10 @@ struct TensorStat {
   std::optional<int64_t> infs;
   std::optional<int64_t> zeros;
   std::optional<ValueRange> range;
+  std::optional<double> norm;  // Euclidean.
+  // Its products with vectors of random signs that are the same in every run. The mean square of the differences
+  // between two tensors' projections estimates the square of the distance between the tensors.
+  std::vector<double> projections;
 };
 
 // Pearson's correlation of a tensor with a reference that the framework itself computed.

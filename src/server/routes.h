@@ -12,6 +12,7 @@ void write_run(JsonWriter& out, const ServedRun& served);
 HttpResponse get_runs(const Call& call);
 HttpResponse post_run(const Call& call);
 HttpResponse post_recording(const Call& call);
+HttpResponse post_clock(const Call& call);
 HttpResponse delete_run(const Call& call);
 HttpResponse get_run(const Call& call);
 
@@ -33,7 +34,9 @@ HttpResponse get_views(const Call& call);
 HttpResponse get_view(const Call& call);
 HttpResponse get_view_table(const Call& call);
 HttpResponse get_view_chart(const Call& call);
+HttpResponse get_view_file(const Call& call);
 HttpResponse get_run_report(const Call& call);
+HttpResponse get_run_export(const Call& call);
 
 HttpResponse get_timeline(const Call& call);
 HttpResponse get_timeline_window(const Call& call);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/numbers.h"
+#include "model/unit_costs.h"
 #include "render/json.h"
 #include "server/routes.h"
 #include "views/common/visit.h"
@@ -144,6 +145,14 @@ HttpResponse post_recording(const Call& call) {
   return json_reply([&](JsonWriter& out) { write_run(out, *run); });
 }
 
+HttpResponse post_clock(const Call& call) {
+  const std::optional<double> megahertz = parse_double(call.captures.back());
+  if (!(megahertz >= 1 && megahertz <= 1e6)) throw Error("A clock takes a number of MHz from 1 to 1,000,000.");
+  const std::shared_ptr<ServedRun> run = call.workbench.open_at_clock(*call.served, *megahertz);
+  run->start_loading();
+  return json_reply([&](JsonWriter& out) { write_run(out, *run); });
+}
+
 HttpResponse delete_run(const Call& call) {
   call.workbench.close(call.served->label().id);
   return json_reply();
@@ -162,6 +171,9 @@ HttpResponse get_run(const Call& call) {
     write_run(out, *call.served);
     write_profile_list(out, call.served->run());
     write_recording_list(out, call.served->run());
+    const bool takes_clock = first.counts_cycles || call.served->label().clock_mhz ||
+                             (first.unit_costs && (first.unit_costs->in_cycles || first.unit_costs->may_be_cycles));
+    write_json(out.key("takes_clock").boolean(takes_clock).key("clock_mhz"), first.clock_mhz);
     out.key("framework").text(first.framework);
     write_json(out.key("steps"), Value::List(steps.begin(), steps.end()));
     write_json(out.key("duration_ns"), first.has(Facet::kTimeline) ? first.timeline.extent.length() : Value());

@@ -79,8 +79,10 @@ void ServedRun::adopt(Run& run) {
 
 Run ServedRun::open() {
   Run opened =
-      open_run(label_.parts.empty() ? std::vector{label_.path} : label_.parts,
-               {.read = {.progress = &progress_}, .cache_bytes = usable_memory() / 8, .recording = label_.recording});
+      open_run(label_.parts.empty() ? std::vector{label_.path} : label_.parts, {.read = {.progress = &progress_},
+                                                                                .cache_bytes = usable_memory() / 8,
+                                                                                .clock_mhz = label_.clock_mhz,
+                                                                                .recording = label_.recording});
   adopt(opened);
   for (Run& other : opened.other_recordings) adopt(other);
   return opened;

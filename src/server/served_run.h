@@ -33,6 +33,7 @@ struct RunLabel {
   std::optional<int64_t> bytes;
   std::vector<std::string> parts;    // If any, they are read in place of the path.
   std::optional<int64_t> recording;  // As in LoadOptions.
+  std::optional<double> clock_mhz;
 };
 
 enum class RunState : uint8_t { kClosed, kLoading, kReady, kFailed };

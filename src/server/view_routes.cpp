@@ -11,25 +11,47 @@
 #include "server/reports.h"
 #include "server/routes.h"
 #include "server/tables.h"
+#include "views/common/visit.h"
 #include "views/list/views.h"
 
 namespace opscope {
 namespace {
 
-std::shared_ptr<const Report> report_asked_for(const Call& call) {
+struct AskedView {
+  const View* view = nullptr;
+  std::vector<std::shared_ptr<ServedRun>> runs;
+  Request request;  // Without its runs.
+};
+
+AskedView view_asked_for(const Call& call, const std::string& name) {
   constexpr std::string_view kOptionPrefix = "opt.";
-  const View* view = find_view(call.captures[1]);
-  if (view == nullptr) throw HttpError(404, fmt::format("There is no view '{}'", call.captures[1]));
-  Request request{.selection = call.selection()};
-  for (const auto& [name, value] : call.request.parameters) {
-    if (name.starts_with(kOptionPrefix) && !value.empty()) request.options[name.substr(kOptionPrefix.size())] = value;
+  AskedView asked{find_view(name), {call.served}, {.selection = call.selection()}};
+  if (asked.view == nullptr) throw HttpError(404, fmt::format("There is no view '{}'", name));
+  for (const auto& [key, value] : call.request.parameters) {
+    if (key.starts_with(kOptionPrefix) && !value.empty())
+      asked.request.options[key.substr(kOptionPrefix.size())] = value;
   }
-  std::vector<std::shared_ptr<ServedRun>> runs = {call.served};
   for (const std::string& id : call.list("with")) {
-    if (view->inputs.size() > 1) runs.push_back(call.workbench.find(id));
+    if (asked.view->inputs.size() > 1) asked.runs.push_back(call.workbench.find(id));
   }
-  for (const std::shared_ptr<ServedRun>& run : runs) run->start_loading();
-  return kept_report(call, *view, runs, std::move(request));
+  for (const std::shared_ptr<ServedRun>& run : asked.runs) run->start_loading();
+  return asked;
+}
+
+std::shared_ptr<const Report> report_asked_for(const Call& call) {
+  const AskedView asked = view_asked_for(call, call.captures[1]);
+  return kept_report(call, *asked.view, asked.runs, asked.request);
+}
+
+// The view that is on the screen, with its options and other runs, comes first and stands in for the plain one.
+void put_shown_view_first(const Call& call, std::vector<Report>& reports) {
+  const AskedView asked = view_asked_for(call, call.text("view"));
+  if (asked.runs.size() == 1 && asked.request.options.empty()) return;
+  Report shown = *kept_report(call, *asked.view, asked.runs, asked.request);
+  if (asked.runs.size() > 1) shown.facts.insert(shown.facts.begin(), {"Runs", shown.title});
+  shown.title = asked.view->title;
+  std::erase_if(reports, [&](const Report& report) { return report.title == shown.title; });
+  reports.insert(reports.begin(), std::move(shown));
 }
 
 void write_option(JsonWriter& out, const Option& option) {
@@ -63,8 +85,8 @@ void write_table_head(JsonWriter& out, const Table& table) {
 
 }  // namespace
 
-HttpResponse get_views(const Call& /*call*/) {
-  return json_reply([](JsonWriter& out) {
+HttpResponse get_views(const Call& call) {
+  return json_reply([&](JsonWriter& out) {
     out.key("views").begin_array();
     for (const View& view : all_views()) {
       out.begin_object().key("name").text(view.name).key("title").text(view.title);
@@ -72,6 +94,11 @@ HttpResponse get_views(const Call& /*call*/) {
       write_json(out.key("inputs"), Value::List(view.inputs.begin(), view.inputs.end()));
       out.key("repeats_last_input").boolean(view.repeats_last_input).key("options").begin_array();
       for (const Option& option : view.options) write_option(out, option);
+      out.end_array().key("files").begin_array();
+      for (const ViewFile& file : call.workbench.view_files) {
+        if (file.view == view.name)
+          out.begin_object().key("name").text(file.name).key("label").text(file.label).end_object();
+      }
       out.end_array().end_object();
     }
     out.end_array();
@@ -120,11 +147,33 @@ HttpResponse get_view_chart(const Call& call) {
   });
 }
 
+HttpResponse get_view_file(const Call& call) {
+  AskedView asked = view_asked_for(call, call.captures[1]);
+  const std::vector<ViewFile>& files = call.workbench.view_files;
+  const auto file = std::ranges::find_if(
+      files, [&](const ViewFile& one) { return one.view == asked.view->name && one.name == call.captures[2]; });
+  if (file == files.end()) throw HttpError(404, "The view has no such file.");
+  // This also checks the options and the number of runs.
+  const std::shared_ptr<const Report> report = kept_report(call, *asked.view, asked.runs, asked.request);
+  std::vector<Run> runs;
+  runs.reserve(asked.runs.size());
+  for (const std::shared_ptr<ServedRun>& run : asked.runs)
+    asked.request.runs.push_back(&runs.emplace_back(call.while_wanted(*run)));
+  Visits visits;
+  asked.request.visits = &visits;
+  Redactor redactor = redactor_for(call);
+  return {.body = file->make({asked.request, [&] { return redactor.redacted(*report); },
+                              [&](Value& value) { redactor.redact(value); }}),
+          .media_type = "application/octet-stream",
+          .file_name = std::string(file->name)};
+}
+
 HttpResponse get_run_report(const Call& call) {
   const OutputFormat& format = *find_output_format(call.choice("format", {"html", "xlsx"}) == 0 ? "html" : "xlsx");
   const Run run = call.while_wanted(*call.served);
-  return {.body = render_run_report(run, reports_of_run(run, call.selection(), call.workbench.settings()), format.name,
-                                    redactor_for(call)),
+  std::vector<Report> reports = reports_of_run(run, call.selection(), call.workbench.settings());
+  if (!call.text("view").empty()) put_shown_view_first(call, reports);
+  return {.body = render_run_report(run, std::move(reports), format.name, redactor_for(call)),
           .media_type = std::string(format.media_type),
           .file_name = fmt::format("report.{}", format.extension)};
 }

@@ -19,12 +19,18 @@ std::string id_of_path(std::string_view path) {
   return fmt::format("{:012x}", (hash ^ hash >> 48) & 0xffffffffffff);
 }
 
-RunLabel label_of_recording(RunLabel label, int64_t number) {
-  constexpr std::string_view kMark = ", recording ";
-  if (label.recording) label.name.erase(label.name.rfind(kMark));
-  label.name += fmt::format("{}{}", kMark, number == kAllRecordings ? "all" : std::to_string(number));
-  label.id = id_of_path(fmt::format("{}{}{}", label.path, kMark, number));
-  label.recording = number;
+// The same files, read in another way. The name and the id say how.
+RunLabel label_of_reading(RunLabel label, std::optional<int64_t> recording, std::optional<double> clock_mhz) {
+  constexpr std::string_view kRecording = ", recording ", kClock = ", at ";
+  if (label.clock_mhz) label.name.erase(label.name.rfind(kClock));
+  if (label.recording) label.name.erase(label.name.rfind(kRecording));
+  const std::string clock = clock_mhz ? fmt::format("{}{} MHz", kClock, *clock_mhz) : "";
+  if (recording)
+    label.name += fmt::format("{}{}", kRecording, recording == kAllRecordings ? "all" : std::to_string(*recording));
+  label.name += clock;
+  label.id = id_of_path(label.path + (recording ? fmt::format("{}{}", kRecording, *recording) : "") + clock);
+  label.recording = recording;
+  label.clock_mhz = clock_mhz;
   return label;
 }
 
@@ -76,15 +82,22 @@ std::shared_ptr<ServedRun> Workbench::open(const RunRequest& request) {
   }
   if (name.empty()) name = path == "-" ? "standard input" : (place.has_filename() ? place.filename() : place).string();
   const RunLabel label{.id = id_of_path(place.string()), .name = name, .path = place, .parts = request.parts};
-  return add(request.recording ? label_of_recording(label, *request.recording) : label, modified);
+  return add(label_of_reading(label, request.recording, request.clock_mhz), modified);
 }
 
 std::shared_ptr<ServedRun> Workbench::open_recording(const ServedRun& run, int64_t number) {
+  return open_again(label_of_reading(run.label(), number, run.label().clock_mhz));
+}
+
+std::shared_ptr<ServedRun> Workbench::open_at_clock(const ServedRun& run, double megahertz) {
+  return open_again(label_of_reading(run.label(), run.label().recording, megahertz));
+}
+
+std::shared_ptr<ServedRun> Workbench::open_again(const RunLabel& label) {
   std::error_code error;
-  const auto modified = std::filesystem::last_write_time(run.label().path, error);
-  if (error || std::filesystem::is_other(run.label().path, error))
-    throw FileError(run.label().name, "it cannot be read again");
-  return add(label_of_recording(run.label(), number), modified.time_since_epoch().count());
+  const auto modified = std::filesystem::last_write_time(label.path, error);
+  if (error || std::filesystem::is_other(label.path, error)) throw FileError(label.name, "it cannot be read again");
+  return add(label, modified.time_since_epoch().count());
 }
 
 std::shared_ptr<ServedRun> Workbench::add(const RunLabel& label, int64_t modified) {
@@ -101,7 +114,7 @@ std::shared_ptr<ServedRun> Workbench::add(const RunLabel& label, int64_t modifie
 
 void Workbench::close(const std::string& id) {
   const std::shared_ptr<ServedRun> run = find(id);
-  const bool deletes = run->label().uploaded && !run->label().recording;
+  const bool deletes = run->label().uploaded && !run->label().recording && !run->label().clock_mhz;
   if (deletes) remove_upload(uploads_folder_, id);
   std::vector<std::shared_ptr<ServedRun>> closed = runs();  // Outlives the lock.
   std::erase_if(closed, [&](const auto& one) { return deletes ? one->label().path != run->label().path : one != run; });

@@ -8,7 +8,7 @@
 
 #include "server/served_run.h"
 #include "store/uploads.h"
-#include "views/common/user_settings.h"
+#include "views/common/view_file.h"
 
 namespace opscope {
 
@@ -17,6 +17,7 @@ struct RunRequest {
   std::string name;                  // The path's last part if empty.
   std::vector<std::string> parts;    // If any, only these are read, and not all that is at the path.
   std::optional<int64_t> recording;  // As in LoadOptions.
+  std::optional<double> clock_mhz;
 };
 
 // The runs that the server offers: those opened by path, and the uploads. Any thread may call any method.
@@ -37,7 +38,9 @@ class Workbench {
   std::shared_ptr<ServedRun> open(const RunRequest& request);
   // Another recording among the files of an open run, as a run of its own. It is not read yet.
   std::shared_ptr<ServedRun> open_recording(const ServedRun& run, int64_t number);
-  // Deletes an upload's files too, unless this is only a further recording of it.
+  // The same for its cycles at another clock.
+  std::shared_ptr<ServedRun> open_at_clock(const ServedRun& run, double megahertz);
+  // Deletes an upload's files too, unless this is only a further recording or clock of it.
   void close(const std::string& id);
 
   std::string begin_upload(std::string name);
@@ -45,6 +48,8 @@ class Workbench {
   void add_to_upload(const std::string& id, const std::string& path, const ByteStream& content);
   std::shared_ptr<ServedRun> finish_upload(const std::string& id);
   void abandon_upload(const std::string& id);
+
+  std::vector<ViewFile> view_files;  // Set before serving.
 
   // One remote run is copied at a time, by whoever holds the mutex.
   std::mutex sync_mutex;
@@ -63,6 +68,7 @@ class Workbench {
     int64_t modified = 0;
   };
   Arrival& arrival(const std::string& id);
+  std::shared_ptr<ServedRun> open_again(const RunLabel& label);
   std::shared_ptr<ServedRun> add(const RunLabel& label, int64_t modified);
 
   std::string uploads_folder_;

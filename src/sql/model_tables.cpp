@@ -137,7 +137,8 @@ ModelTable tensor_stats_table() {
            {"zeros", Unit::kCount, [](const At& at) { return Value(tensor(at).zeros); }},
            {"min", Unit::kNumber, range_figure<&ValueRange::min>},
            {"max", Unit::kNumber, range_figure<&ValueRange::max>},
-           {"mean", Unit::kNumber, range_figure<&ValueRange::mean>}}};
+           {"mean", Unit::kNumber, range_figure<&ValueRange::mean>},
+           {"norm", Unit::kNumber, [](const At& at) { return Value(tensor(at).norm); }}}};
 }
 
 ModelTable devices_table() {

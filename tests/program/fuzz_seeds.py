@@ -16,7 +16,9 @@ import zipfile
 from pathlib import Path
 
 from program import ROOT, synthetic_trace
+from synthetic_edge import etdump, ge_dump, onnx_runtime_profile, split_inference
 from synthetic_pte import context_binary, split_program, wrapped
+from test_tenstorrent_traffic import noc_trace
 
 LARGEST_SEED = 64_000
 
@@ -84,6 +86,10 @@ def seeds(tests):
     yield from (("packing", {name: content}) for name, content in packings().items())
     yield "flatbuffers", {"model.pte": split_program([wrapped(context_binary()), bytes(range(32))])}
     yield "flatbuffers", {"context.bin": context_binary()}
+    yield "flatbuffers", {"run.etdp": etdump([split_inference()])}
+    yield "onnxruntime", {"profile.json": onnx_runtime_profile([("a", "Conv", "QNN", 7), ("b", "Erf", "CPU", 3)]).encode()}
+    yield "ge-graph", {"ge_proto_1_Build.txt": ge_dump([("a", "MatMul"), ("b", "Add", "a")]).encode()}
+    yield "ttnn", {"noc_trace_dev0_ID1.json": noc_trace().encode()}
     for source, pattern in {**EXAMPLES, "qnn": "qualcomm"}.items():
         yield from ((source, files_in(path)) for path in (ROOT / "examples").glob(pattern))
     for stored in (ROOT / "tests/program/stored").iterdir():

@@ -150,11 +150,26 @@ class OwnRunTest(RecipeTest):
             ["compare_profile_report_0.xlsx", "compare_profile_report_1.xlsx"],
         )
 
+    def test_text_exports_have_the_originals_names_and_units(self):
+        output = self.cluster(self.write_run("run"), "-m", "hccl_sum", "--export_type", "text") / "HcclSum"
+        names = ["all_stats.csv", "group_name_map.csv", "rank_stats.csv", "top_op_stats.csv"]
+        self.assertEqual(sorted(path.name for path in output.iterdir()), names)
+        rows = list(csv.DictReader((output / "all_stats.csv").read_text().splitlines()))
+        self.assertEqual(self.figures(rows, "Min(Us)", "Max(Us)"), [(50, 250)])
+
+    def test_a_step_table_cuts_a_kernel_table_without_step_ids(self):
+        kernels = "".join(f"k,MatMul,AI_CORE,{start},10\n" for start in (1000, 1020, 1100, 1120, 1140))
+        self.write("kernel_details.csv", "Name,Type,Accelerator Core,Start Time(us),Duration(us)\n" + kernels)
+        heading = "Step,Computing,Communication(Not Overlapped),Overlapped,Communication,Free,Stage,Bubble\n"
+        for free, expected in ((20, [7, 8]), (99, [None])):
+            self.write("step_trace_time.csv", f"{heading}7,20,0,0,0,10,30,0\n8,30,0,0,0,{free},50,0\n")
+            self.assertEqual([row["step"] for row in self.report("steps", self.folder)["tables"]["steps"]["rows"]], expected)
+
     def test_cluster_is_the_default_and_writes_inside_its_input(self):
         run = self.write_run("run")
         self.opscope("msprof-analyze", "-d", run, "-m", "hccl_sum", "--export_type", "notebook")
-        notebook = json.loads((run / "cluster_analysis_output/hccl_sum/stats.ipynb").read_text())
-        self.assertIn("HcclAllRankStats.csv", notebook["cells"][0]["source"])
+        notebook = json.loads((run / "cluster_analysis_output/HcclSum/stats.ipynb").read_text())
+        self.assertIn("all_stats.csv", notebook["cells"][0]["source"])
         self.assertEqual(len(self.table(run, "cluster_time_summary")), 2)
 
 

@@ -9,6 +9,7 @@ import unittest
 
 from program import EXAMPLE, OPSCOPE, ROOT, ProgramTest
 from synthetic_runs import Ascend, Trace, ascend_view, data_parallel, write_run
+from test_edge import EDGE_RULES
 
 LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
 MIB = 1 << 20
@@ -270,7 +271,7 @@ class RuleTest(ProgramTest):
                     self.assertEqual(self.fires(rule, folder), fires)
 
     def test_no_rule_is_left_untested(self):
-        self.assertEqual({row["rule"] for row in self.rules()}, {*CASES, *EXAMPLE_CASES, "graph.fusion-pass"})
+        self.assertEqual({row["rule"] for row in self.rules()}, {*CASES, *EXAMPLE_CASES, *EDGE_RULES})
 
     def test_a_threshold_can_be_set_and_a_rule_silenced(self):
         make, fires, misses = CASES["input.slow-loader"]

@@ -25,15 +25,15 @@ def matmul(time, gap=0, attributes="", name="MatmulDeviceOperation", left=(1, 1,
 
 
 class TenstorrentFiguresTest(ProgramTest):
-    def perf(self, rows):
-        path = self.folder / "ops_perf_results.csv"
+    def perf(self, rows, *flags):
+        self.path = path = self.folder / "ops_perf_results.csv"
         rows = [{**row, "HOST START TS": 1000 * (index + 1)} for index, row in enumerate(rows)]
         with path.open("w", newline="") as file:
             writer = csv.DictWriter(file, list(rows[0]))
             writer.writeheader()
             writer.writerows(rows)
         self.text = self.opscope("perf", path).stdout.decode()
-        report = self.report("perf", path, "--sort", "id")
+        report = self.report("perf", path, "--sort", "id", *flags)
         return report, report["tables"]["dispatches"]["rows"]
 
     def test_a_sparse_matmul_costs_only_its_active_experts(self):
@@ -73,3 +73,27 @@ class TenstorrentFiguresTest(ProgramTest):
         self.assertRegex(self.text, r"Device time +200 µs, in 2 operations")
         counts = {warning["code"]: warning["count"] for warning in report["warnings"]}
         self.assertEqual(counts["tenstorrent.untimed_operations"], 8)
+
+    def test_active_experts_count_for_each_batch_where_the_file_does_not_say(self):
+        shapes = {"left": (1, 2, 32, 2880), "right": (1, 128, 2880, 2880), "out": (2, 128, 32, 2880)}
+        rows = [matmul(768_000, 0, f"'is_input_b_sparse': 'true'; 'nnz': '{nnz}'", **shapes) for nnz in (4, "std::nullopt")]
+        _, rows = self.perf(rows, "--active-experts", 3)
+        self.assertIn("--active-experts", self.text)
+        for row, products in zip(rows, (4, 2 * 3)):
+            self.assertAlmostEqual(row["dram_percent"], 100 * products * 2880**2 * 2 / 768e-6 / DRAM_BYTES_PER_SECOND)
+        self.opscope("perf", self.path, "--active-experts", 0, status=2)
+
+    def test_an_operation_that_beats_the_vendors_model_is_explained(self):
+        _, (row,) = self.perf([{**matmul(700_000), "PM IDEAL [ns]": 880_000}])
+        self.assertIsNone(row["utilisation"])
+        self.assertIn("No utilisation for 1 operation, first ID 2", self.text)
+
+    def test_the_devices_own_report_is_read_alone_and_yields_to_the_table_of_operations(self):
+        header = "GLOBAL CALL COUNT,DEVICE ID,DEVICE ARCH,OP NAME,DEVICE KERNEL DURATION [ns],OP TO OP LATENCY [ns]"
+        self.write("cpp_device_perf_report.csv", f"{header}\n1024,0,blackhole,,4000,0\n2048,0,blackhole,,6000,10\n")
+        for expected in ((2, 10_000), (1, 700)):
+            report = self.report("summary", self.folder)
+            (row,) = report["tables"]["overview"]["rows"]
+            self.assertEqual((row["device_events"], row["device_time_ns"]), expected)
+            self.assertEqual([one["code"] for one in report["warnings"]], ["tenstorrent.device_report"][: expected[0] - 1])
+            self.perf([matmul(700)])

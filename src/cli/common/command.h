@@ -9,7 +9,7 @@
 
 #include "base/team.h"
 #include "cli/common/console.h"
-#include "views/common/view.h"
+#include "views/common/view_file.h"
 
 namespace opscope {
 
@@ -24,6 +24,7 @@ struct Invocation {
   const Console& console;
   Team* team = nullptr;  // Set for a shareable command that several processes run.
   UserSettings settings;
+  std::vector<ViewFile> files;  // Of all commands.
 
   std::string text(std::string_view option) const {
     const auto found = options.find(option);
@@ -45,6 +46,7 @@ struct Command {
   bool is_default = false;  // The last word of its name may be left out.
   bool is_shareable = false;
   std::vector<std::string> examples;  // Arguments, for help and the manual page.
+  std::vector<ViewFile> files;        // What the workbench offers of its output, beyond the usual formats.
 };
 
 // The command of that name, which must be in the list.

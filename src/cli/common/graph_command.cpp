@@ -23,6 +23,11 @@ std::string svg_of(std::string dot) {
   return std::move(result.output);
 }
 
+std::string dot_of_view(const ViewFileInput& input) {
+  const CostedGraph costed = graph_of_run(input.request);
+  return render_dot(costed.graph(), costed.shares, "graph");
+}
+
 }  // namespace
 
 std::string requested_format(const Invocation& call) {
@@ -47,6 +52,9 @@ int write_graph(const Invocation& call, const std::function<std::string(const Co
 void add_picture_formats(Command& command) {
   std::vector<std::string_view>& formats = std::ranges::find(command.options, "format", &Option::name)->choices;
   formats.insert(formats.end(), {"svg", "dot"});
+  command.files.insert(command.files.end(), {{"graph", "graph.svg", "Picture (SVG)",
+                                              [](const ViewFileInput& input) { return svg_of(dot_of_view(input)); }},
+                                             {"graph", "graph.dot", "Graphviz source", dot_of_view}});
   command.run = [as_view = command.run](const Invocation& call) {
     const std::string format = requested_format(call);
     if (format != "svg" && format != "dot") return as_view(call);

@@ -90,6 +90,7 @@ void open_runs(Workbench& workbench, const std::vector<RunRequest>& wanted) {
 void serve_workbench(const ServeOptions& options, const Console& console) {
   const Access access{chosen_token(), options.host, options.allowed_hosts, normal_prefix(options.path_prefix)};
   Workbench workbench(data_folder() + "/uploads", options.settings);
+  workbench.view_files = options.files;
   Listener listener([&](const HttpRequest& request) { return respond(workbench, access, request); });
   const std::string address = address_of(access, bind_port(listener, options));
   open_runs(workbench, options.runs);
@@ -127,8 +128,10 @@ std::vector<Option> listening_options(std::string_view port_help) {
 }
 
 ServeOptions serve_options_of(const Invocation& invocation) {
-  ServeOptions options{
-      .host = invocation.text("host"), .port = parse_integer(invocation.text("port")), .settings = invocation.settings};
+  ServeOptions options{.host = invocation.text("host"),
+                       .port = parse_integer(invocation.text("port")),
+                       .settings = invocation.settings,
+                       .files = invocation.files};
   if (options.host.empty()) throw Error("--host takes a name or an address");
   const std::string allowed = invocation.text("allow-host");
   for (const std::string_view name : split(allowed, ',')) {
@@ -145,14 +148,16 @@ Command open_command() {
                   .options = listening_options("Listen on this port; 0 picks a free one (default: 8765 if free)")};
   command.options.push_back({"path-prefix", OptionType::kText, "Serve under this path, for a proxy that passes it on"});
   command.options.push_back(recording_option());
+  command.options.push_back(clock_option());
   command.options.push_back({"no-browser", OptionType::kFlag, "Only print the address"});
   command.run = [](const Invocation& invocation) -> int {
     ServeOptions options = serve_options_of(invocation);
     options.path_prefix = invocation.text("path-prefix");
     options.open_browser = invocation.text("no-browser") != "true";
     for (const std::string& path : invocation.operands) {
-      options.runs.push_back(
-          {.path = path, .recording = recording_of(invocation, options.runs.size(), invocation.operands.size())});
+      options.runs.push_back({.path = path,
+                              .recording = recording_of(invocation, options.runs.size(), invocation.operands.size()),
+                              .clock_mhz = clock_of(invocation)});
     }
     serve_workbench(options, invocation.console);
   };

@@ -18,6 +18,7 @@ struct ServeOptions {
   std::string path_prefix;
   bool open_browser = false;
   UserSettings settings;
+  std::vector<ViewFile> files;
 };
 
 // --port, --host and --allow-host.

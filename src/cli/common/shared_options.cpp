@@ -142,6 +142,20 @@ void refuse_to_overwrite(const std::string& output, const std::vector<std::strin
   }
 }
 
+void report_unused_flags(const std::vector<Option>& options, const Invocation& call) {
+  for (const Option& option : options) {
+    if (option.help.starts_with("Accepted") && call.text(option.name) != option.fallback)
+      call.console.err(fmt::format("opscope: --{} has no effect\n", option.name));
+  }
+}
+
+void report_unused_flags(Command& command) {
+  command.run = [options = command.options, run = command.run](const Invocation& call) {
+    report_unused_flags(options, call);
+    return run(call);
+  };
+}
+
 void print_written(const std::vector<std::string>& paths, const Console& console) {
   for (const std::string& path : paths) console.out(printable("Wrote " + path) + "\n");
 }

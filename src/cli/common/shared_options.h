@@ -42,6 +42,11 @@ class ReportOutput {
 // Throws Error if writing `output` would replace one of `inputs`.
 void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs);
 
+// Says which of another tool's flags were given and have no effect here: those whose help starts with "Accepted".
+void report_unused_flags(const std::vector<Option>& options, const Invocation& call);
+// Makes a command do that before it runs.
+void report_unused_flags(Command& command);
+
 void print_written(const std::vector<std::string>& paths, const Console& console);
 void print_warnings(const std::vector<Warning>& warnings, const Console& console);
 

@@ -7,6 +7,9 @@ namespace opscope {
 
 void add_executorch(std::vector<Command>& commands) {
   Command& command = command_named(commands, "graph");
+  command.files.push_back({"graph", "scales.xlsx", "Workbook of parameters and scales", [](const ViewFileInput& input) {
+                             return scales_workbook(graph_of_run(input.request).graph());
+                           }});
   command.run = [as_view = command.run](const Invocation& call) {
     const bool is_workbook = requested_format(call) == "xlsx" && call.text("table").empty() &&
                              !(call.text("output").empty() && call.console.out_is_terminal);

@@ -1,25 +1,38 @@
 #include "compat/msprof_analyze/advisor_commands.h"
 
+#include <cstdlib>
 #include "cli/common/advise_command.h"
 #include "cli/common/private_details.h"
 #include "compat/msprof_analyze/advisor_files.h"
+#include "compat/msprof_analyze/chinese_advice.h"
 #include "compat/msprof_analyze/subcommand.h"
 #include "render/render.h"
 
 namespace opscope {
 namespace {
 
-int run_advisor(const Invocation& call, std::string_view part) {
-  if (call.text("language") == "cn") call.console.err("opscope: the report is in English; there is no Chinese text\n");
+// The original's default is Chinese for everyone; ours follows the locale.
+bool wants_chinese(const Invocation& call) {
+  if (!call.text("language").empty()) return call.text("language") == "cn";
+  for (const char* name : {"LC_ALL", "LC_MESSAGES", "LANG"}) {
+    const char* value = std::getenv(name);
+    if (value != nullptr && *value != '\0') return std::string_view(value).starts_with("zh");
+  }
+  return false;
+}
+
+AgentReply run_advisor(const Invocation& call, std::string_view part) {
+  const bool in_chinese = wants_chinese(call);
   const Invocation as_page{{required_flag(call, "profiling_path")},
                            {{"format", "html"}, {"include-private", call.text("include-private")}},
                            call.console};
-  const Report report = part_of_advice(advice_against(call.text("benchmark_profiling_path"), as_page), part);
+  Report report = part_of_advice(advice_against(call.text("benchmark_profiling_path"), as_page), part);
+  if (in_chinese) put_into_chinese(report);
   call.console.out(render_text(report, {call.console.width, call.console.colour}));
   const std::string name = "mstt_advisor_" + msprof_timestamp();
-  write_msprof_files(call,
-                     {{name + ".html", render_html(report, {})}, {"log/" + name + ".xlsx", advisor_workbook(report)}});
-  return kExitDone;
+  return {.files = write_msprof_files(call, {{name + ".html", render_html(report, {})},
+                                             {"log/" + name + ".xlsx", advisor_workbook(report, in_chinese)}}),
+          .sheets = {problems_sheet(report, in_chinese)}};
 }
 
 }  // namespace
@@ -31,16 +44,20 @@ std::vector<Command> msprof_advisor_commands() {
       {"cann_version", OptionType::kText, kUnused},
       {"torch_version", OptionType::kText, kUnused},
       {"profiling_type", OptionType::kText, kUnused},
-      {"language", OptionType::kChoice, "Also -l; the text is English in any case", {"cn", "en"}},
+      {"language", OptionType::kChoice, "Chinese or English; also -l. By default it follows the locale", {"cn", "en"}},
       private_option()};
   const auto command = [&](std::string_view name, std::string_view description) {
     return msprof_command(
         name, description, "-d run/ -o out/", options,
         [part = name.substr(name.rfind(' ') + 1)](const Invocation& call) { return run_advisor(call, part); });
   };
-  return {command("msprof-analyze advisor all", "All advice, in the files of msprof-analyze advisor"),
-          command("msprof-analyze advisor computation", "The same for kernels alone"),
-          command("msprof-analyze advisor schedule", "The same for the host alone")};
+  std::vector<Command> commands = {
+      command("msprof-analyze advisor all", "All advice, in the files of msprof-analyze advisor"),
+      command("msprof-analyze advisor computation", "The same for kernels alone"),
+      command("msprof-analyze advisor schedule", "The same for the host alone")};
+  commands.front().files = {{"advise", "mstt_advisor.xlsx", "Workbook of msprof-analyze advisor",
+                             [](const ViewFileInput& input) { return advisor_workbook(input.report(), false); }}};
+  return commands;
 }
 
 }  // namespace opscope

@@ -10,7 +10,10 @@ namespace opscope {
 // The findings and evidence of `advise` that belong to "all", "computation" or "schedule".
 Report part_of_advice(Report advice, std::string_view part);
 
-// The sheet `problems`, under the original's categories, and a sheet with the evidence of each.
-std::string advisor_workbook(const Report& advice);
+// A row for each finding, under the original's categories.
+Table problems_sheet(const Report& advice, bool in_chinese);
+
+// That sheet, and one with the evidence of each finding.
+std::string advisor_workbook(const Report& advice, bool in_chinese);
 
 }  // namespace opscope

@@ -50,7 +50,7 @@ RecipeSettings settings_of(const Invocation& call) {
   return settings;
 }
 
-int run_msprof_cluster(const Invocation& call) {
+AgentReply run_msprof_cluster(const Invocation& call) {
   const std::string input = required_flag(call, "profiling_path"), ranks = call.text("rank_list"),
                     step = call.text("step_id");
   Selection selection;
@@ -62,8 +62,9 @@ int run_msprof_cluster(const Invocation& call) {
   print_warnings(run.warnings(), call.console);
   std::filesystem::path folder = call.text("output_path");
   if (folder.empty()) folder = std::filesystem::is_directory(input) ? input : ".";
-  print_written(run.write(folder / "cluster_analysis_output", call.text("export_type")), call.console);
-  return kExitDone;
+  AgentReply reply{run.write(folder / "cluster_analysis_output", call.text("export_type")), run.tables_with_rows()};
+  print_written(reply.files, call.console);
+  return reply;
 }
 
 std::vector<std::string_view> recipe_names() {

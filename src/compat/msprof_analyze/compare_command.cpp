@@ -63,7 +63,13 @@ std::vector<CompareSheet> comparison_sheets(const Invocation& call, const Scope&
   return sheets;
 }
 
-int run_msprof_compare(const Invocation& call) {
+void redact_sheets(std::vector<CompareSheet>& sheets, const std::function<void(Value&)>& redact) {
+  for (CompareSheet& sheet : sheets) {
+    for (Row& row : sheet.rows) std::ranges::for_each(row, redact);
+  }
+}
+
+AgentReply run_msprof_compare(const Invocation& call) {
   const std::array<std::string, 2> paths = {required_flag(call, "benchmark_profiling_path"),
                                             required_flag(call, "profiling_path")};
   if (call.text("base_step").empty() != call.text("comparison_step").empty())
@@ -86,11 +92,7 @@ int run_msprof_compare(const Invocation& call) {
     print_warnings(profile.warnings.all(), call.console);
   }
   std::vector<CompareSheet> sheets = comparison_sheets(call, scopes[0], scopes[1]);
-  for (CompareSheet& sheet : sheets) {
-    for (Row& row : sheet.rows) {
-      for (Value& cell : row) redactor.redact(cell);
-    }
-  }
+  redact_sheets(sheets, [&](Value& cell) { redactor.redact(cell); });
   Table overall{.columns = {{"part", Unit::kText, "Part"},
                             {"base", Unit::kNumber, "Base (ms)"},
                             {"comparison", Unit::kNumber, "Comparison (ms)"}}};
@@ -100,11 +102,29 @@ int run_msprof_compare(const Invocation& call) {
   if (!overall.rows.empty())
     call.console.out(render_text({.title = fmt::format("From {} to {}", paths[0], paths[1]), .tables = {overall}},
                                  {call.console.width}));
-  write_msprof_files(
-      call,
-      {{fmt::format("performance_comparison_result_{}.xlsx", msprof_timestamp()),
-        comparison_workbook(sheets, std::string(redactor.text(paths[0])), std::string(redactor.text(paths[1])))}});
-  return kExitDone;
+  overall.name = "OverallMetrics";
+  return {.files = write_msprof_files(call, {{fmt::format("performance_comparison_result_{}.xlsx", msprof_timestamp()),
+                                              comparison_workbook(sheets, std::string(redactor.text(paths[0])),
+                                                                  std::string(redactor.text(paths[1])))}}),
+          .sheets = {overall}};
+}
+
+// For the workbench: every sheet, for the first selected rank of each run.
+std::string comparison_of_view(const ViewFileInput& input) {
+  const Selection& selection = input.request.selection;
+  std::vector<std::shared_ptr<const Profile>> profiles;
+  std::vector<Scope> scopes;
+  for (const Run* run : {input.request.runs.front(), input.request.runs.back()}) {
+    const auto entry =
+        std::ranges::find_if(run->entries, [&](const RunEntry& one) { return selection.has_rank(one.rank); });
+    if (entry == run->entries.end() || !profiles.emplace_back(entry->load())->has(Facet::kTimeline))
+      throw FileError(run->path, "it has no timeline of that rank, so no times to compare");
+    scopes.emplace_back(*profiles.back(), Selection{.steps = selection.steps, .finds_steps = false});
+  }
+  const Console unused;
+  std::vector<CompareSheet> sheets = comparison_sheets({.console = unused}, scopes[0], scopes[1]);
+  redact_sheets(sheets, input.redact);
+  return comparison_workbook(sheets, input.request.runs.front()->path, input.request.runs.back()->path);
 }
 
 }  // namespace
@@ -124,8 +144,11 @@ Command msprof_compare_command() {
                   {"base_step", OptionType::kInteger, "Only this step of the base"},
                   {"comparison_step", OptionType::kInteger, "Only this step of the other"},
                   private_option()});
-  return msprof_command("msprof-analyze compare", "The workbook of msprof-analyze compare, with its flags",
-                        "-bp trace.json.gz -d trace.json.gz -o out/", options, run_msprof_compare);
+  Command command = msprof_command("msprof-analyze compare", "The workbook of msprof-analyze compare, with its flags",
+                                   "-bp trace.json.gz -d trace.json.gz -o out/", options, run_msprof_compare);
+  command.files = {
+      {"compare", "performance_comparison_result.xlsx", "Workbook of msprof-analyze compare", comparison_of_view}};
+  return command;
 }
 
 }  // namespace opscope

@@ -22,7 +22,9 @@ std::vector<std::string> respell_msprof(std::vector<std::string> arguments) {
                                                                 {"-tv", "--torch_version"},
                                                                 {"-pt", "--profiling_type"},
                                                                 {"-l", "--language"},
-                                                                {"-H", "--help"}};
+                                                                {"-H", "--help"},
+                                                                {"-V", "--version"},
+                                                                {"-v", "--version"}};
   for (std::string& argument : arguments) {
     const std::string flag = argument.substr(0, argument.find('='));
     if (kLongForms.contains(flag)) argument.replace(0, flag.size(), kLongForms.at(flag));
@@ -33,7 +35,7 @@ std::vector<std::string> respell_msprof(std::vector<std::string> arguments) {
 }  // namespace
 
 Command msprof_command(std::string_view name, std::string_view description, std::string example,
-                       const std::vector<Option>& options, std::function<int(const Invocation&)> run) {
+                       const std::vector<Option>& options, const std::function<AgentReply(const Invocation&)>& run) {
   Command command{.name = name,
                   .description = description,
                   .operands = "-d PATH",
@@ -41,15 +43,30 @@ Command msprof_command(std::string_view name, std::string_view description, std:
                   .most_operands = 0,
                   .options = {{"profiling_path", OptionType::kText, "The profile to read; also -d"},
                               {"output_path", OptionType::kText, "The folder to write into; also -o"}},
-                  .run = std::move(run),
                   .respell = respell_msprof,
                   .examples = {std::move(example)}};
   command.options.insert(command.options.end(), options.begin(), options.end());
   command.options.insert(command.options.end(),
                          {{"force", OptionType::kFlag, "Accepted; opscope refuses no file for its owner or size"},
                           {"debug", OptionType::kFlag, "Accepted and ignored"},
+                          {"agent", OptionType::kFlag, "Print only JSON: what was written, or why not"},
+                          {"version", OptionType::kFlag, "Print the version; also -V"},
                           recording_option(),
                           {"threads", OptionType::kInteger, "Use this many threads, not one for each core"}});
+  command.run = [all = command.options, run](const Invocation& call) {
+    const auto run_with_notes = [&](const Invocation& given) {
+      report_unused_flags(all, given);
+      return run(given);
+    };
+    if (call.flag("version")) {
+      call.console.out("opscope " OPSCOPE_VERSION ", in place of msprof-analyze\n");
+    } else if (call.flag("agent")) {
+      return answer_agent(call, run_with_notes);
+    } else {
+      run_with_notes(call);
+    }
+    return kExitDone;
+  };
   return command;
 }
 
@@ -61,12 +78,14 @@ std::string required_flag(const Invocation& invocation, std::string_view option)
 
 std::string msprof_timestamp() { return fmt::format("{:%Y%m%d%H%M%S}", fmt::localtime(std::time(nullptr))); }
 
-void write_msprof_files(const Invocation& invocation,
-                        const std::vector<std::pair<std::string, std::string>>& bytes_by_name) {
+std::vector<std::string> write_msprof_files(const Invocation& invocation,
+                                            const std::vector<std::pair<std::string, std::string>>& bytes_by_name) {
   const std::filesystem::path folder = invocation.text("output_path").empty() ? "." : invocation.text("output_path");
   OutputFiles files;
   for (const auto& [name, bytes] : bytes_by_name) files.write(folder / name, bytes);
-  print_written(files.commit(), invocation.console);
+  std::vector<std::string> paths = files.commit();
+  print_written(paths, invocation.console);
+  return paths;
 }
 
 }  // namespace opscope

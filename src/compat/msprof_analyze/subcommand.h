@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/common/command.h"
+#include "compat/msprof_analyze/agent_reply.h"
 
 namespace opscope {
 
@@ -13,7 +13,7 @@ namespace opscope {
 // like. Options go by the original's long names, as "profiling_path"; its short ones, as -bp, are respelt.
 // `name` is the whole of it, as "msprof-analyze compare".
 Command msprof_command(std::string_view name, std::string_view description, std::string example,
-                       const std::vector<Option>& options, std::function<int(const Invocation&)> run);
+                       const std::vector<Option>& options, const std::function<AgentReply(const Invocation&)>& run);
 
 // The value of a flag that the original requires. Throws Error where it is absent.
 std::string required_flag(const Invocation& invocation, std::string_view option);
@@ -21,8 +21,8 @@ std::string required_flag(const Invocation& invocation, std::string_view option)
 // The local time as the original puts it in file names: "20260131235959".
 std::string msprof_timestamp();
 
-// Writes files below the folder of -o, by default the working one, and says so.
-void write_msprof_files(const Invocation& invocation,
-                        const std::vector<std::pair<std::string, std::string>>& bytes_by_name);
+// Writes files below the folder of -o, by default the working one, says so, and returns their paths.
+std::vector<std::string> write_msprof_files(const Invocation& invocation,
+                                            const std::vector<std::pair<std::string, std::string>>& bytes_by_name);
 
 }  // namespace opscope

@@ -8,13 +8,16 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/output_file.h"
+#include "base/text.h"
 #include "base/utf8.h"
 #include "cli/common/shared_options.h"
+#include "compat/tt_perf_report/stacked_picture.h"
 #include "compat/tt_perf_report/tt_perf_tables.h"
 #include "io/listing.h"
 #include "readers/tenstorrent/tenstorrent.h"
 #include "render/terminal.h"
 #include "views/common/table_edits.h"
+#include "views/common/visit.h"
 #include "views/tenstorrent/dispatch_findings.h"
 #include "views/tenstorrent/dispatch_tables.h"
 #include "views/tenstorrent/perf.h"
@@ -92,7 +95,7 @@ int run_tt_perf_report(const Invocation& call) {
   std::vector<Warning> warnings = profile.warnings.all();
   const std::string architecture = call.text("arch"), grouping = call.text("group-by"), csv = call.text("csv");
   const FigureOptions options{architecture, !call.flag("no-merge-devices"), !call.flag("no-host-ops"),
-                              parse_id_range(call.text("id-range"))};
+                              parse_id_range(call.text("id-range")), parse_integer(call.text("active-experts"))};
   const std::vector<DispatchFigures> rows = figures_of(profile, original_window(profile, call, warnings), options);
   Report report{.title = "Performance report of " + profile.file, .facts = dispatch_facts(profile, rows, options)};
   const Table stacked = stacked_table(profile, rows, grouping, !options.merges_devices);
@@ -107,23 +110,74 @@ int run_tt_perf_report(const Invocation& call) {
   }
   std::string base = call.text("summary-file").empty() ? call.text("stacked-csv") : call.text("summary-file");
   if (base.empty() && !csv.empty()) base = std::filesystem::path(csv).replace_extension().string() + "_stacked";
-  if (summarises && !base.empty())
+  if (summarises && !base.empty()) {
     write_csv(base + ".csv", tt_stacked_table(stacked, grouping == "category", !options.merges_devices), call, outputs);
+    try {
+      outputs.write(base + ".png", stacked_picture(stacked, call.flag("classic-colors")));
+    } catch (const PictureFailure& failure) {
+      warnings.push_back({"tenstorrent.no_picture", base + ".png", 1, fmt::format("Not written: {}.", failure.what())});
+    }
+  }
   print_written(outputs.commit(), call.console);
   print_warnings(warnings, call.console);
   return kExitDone;
 }
 
+// For the workbench: what the page shows of the first selected rank, in the original's layout.
+template <typename Make>
+std::string file_of_shown_rows(const Request& request, Make make) {
+  std::string bytes;
+  reduce_profiles(
+      request, request.run(),
+      [&](const Scope& scope) {
+        return scope.profile().dispatches ? make(scope.profile(), selected_figures(scope, request)) : std::string();
+      },
+      [&](std::string one) {
+        if (bytes.empty()) bytes = std::move(one);
+      });
+  if (bytes.empty()) throw FileError(request.run().path, "it has no table of operations");
+  return bytes;
+}
+
+std::string perf_csv_of_view(const ViewFileInput& input) {
+  return file_of_shown_rows(input.request, [](const Profile& profile, const std::vector<DispatchFigures>& rows) {
+    return render_csv({.tables = {tt_perf_table(profile, rows, true, false)}}, {});
+  });
+}
+
+template <bool kAsPicture>
+std::string stacked_file_of_view(const ViewFileInput& input) {
+  const std::string_view grouping = input.request.text("group-by").empty() ? "memory" : input.request.text("group-by");
+  const bool by_device = input.request.flag("no-merge-devices");
+  return file_of_shown_rows(input.request, [&](const Profile& profile, const std::vector<DispatchFigures>& rows) {
+    const Table stacked = stacked_table(profile, rows, grouping, by_device);
+    return kAsPicture ? stacked_picture(stacked, false)
+                      : render_csv({.tables = {tt_stacked_table(stacked, grouping == "category", by_device)}}, {});
+  });
+}
+
+std::vector<std::string> respell_tt_perf_report(std::vector<std::string> arguments) {
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    std::string& argument = arguments[index];
+    const std::string_view before = index > 0 ? arguments[index - 1] : std::string_view();
+    // "-200" would be taken for a flag.
+    if (before == "--id-range" && argument.starts_with('-')) argument.insert(0, "0");
+    if (before != "--arch" && !argument.starts_with("--arch=")) continue;
+    argument = lower(argument);
+    if (argument.ends_with("_b0")) argument.resize(argument.rfind('_'));
+  }
+  return arguments;
+}
+
 }  // namespace
 
 void add_tt_perf_report(std::vector<Command>& commands) {
-  constexpr std::string_view kNoEffect = "Accepted and ignored";
   Command command{
       .name = "tt-perf-report",
       .description = "The report and CSV files of tt-perf-report, with its flags",
       .operands = "CSV...",
       .options = {{"csv", OptionType::kText, "Write the table to this file, and the stacked report beside it"},
-                  {"summary-file", OptionType::kText, "Write the stacked report to this name plus .csv"},
+                  {"summary-file", OptionType::kText, "Write the stacked report to this name plus .csv and .png"},
                   {"ignore-signposts", OptionType::kFlag, "Report the whole file"},
                   {"print-signposts", OptionType::kFlag, "Keep the signposts as rows"},
                   {"min-percentage", OptionType::kNumber, "Print no advice on operations below this share", {}, "0.5"},
@@ -134,19 +188,18 @@ void add_tt_perf_report(std::vector<Command>& commands) {
                   {"no-color", OptionType::kFlag, "Never use colour"},
                   {"no-stacked-report", OptionType::kFlag, "The same as --no-summary"},
                   {"stacked-csv", OptionType::kText, "The same as --summary-file"},
-                  {"classic-colors", OptionType::kFlag, kNoEffect},
-                  {"no-stack-by-in0", OptionType::kFlag, kNoEffect}},
+                  {"classic-colors", OptionType::kFlag, "Colour the picture by row, not by category"},
+                  {"no-stack-by-in0", OptionType::kFlag, "Accepted and ignored"}},
       .run = run_tt_perf_report,
-      .respell = [](std::vector<std::string> arguments) {
-        // "-200" would be taken for a flag.
-        const auto range = std::ranges::find(arguments, "--id-range");
-        if (arguments.end() - range > 1 && range[1].starts_with('-')) range[1].insert(0, "0");
-        return arguments;
-      }};
+      .respell = respell_tt_perf_report};
   for (const Option& option : perf_view().options) {
     if (option.name != "sort" && option.name != "window" && option.name != "search") command.options.push_back(option);
   }
   command.examples = {"ops_perf_results.csv --csv report.csv"};
+  command.files = {{"perf", "perf_report.csv", "Table of tt-perf-report", perf_csv_of_view},
+                   {"perf", "perf_report_stacked.csv", "Stacked report of tt-perf-report", stacked_file_of_view<false>},
+                   {"perf", "perf_report_stacked.png", "Stacked report as a picture", stacked_file_of_view<true>}};
+  report_unused_flags(command);
   commands.push_back(std::move(command));
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "cli/common/serve.h"
+#include "cli/common/shared_options.h"
 #include "load/find_runs.h"
 
 namespace opscope {
@@ -22,6 +23,7 @@ std::vector<std::string> respell_visualdl(std::vector<std::string> arguments) {
     const bool is_flag = argument.starts_with('-');
     if (is_flag) in_tabs = argument.starts_with("--component_tabs");
     const bool is_verbose = argument.starts_with("-v") && argument.find_first_not_of('v', 1) == argument.npos;
+    if (is_flag && (in_tabs || is_verbose)) respelt.emplace_back(in_tabs ? "--component_tabs" : "--verbose");
     if (in_tabs || is_verbose || argument == "--logdir") continue;
     if (argument.starts_with("--logdir=")) argument.erase(0, argument.find('=') + 1);
     respelt.push_back(kLongForms.contains(argument) ? kLongForms.at(argument) : argument);
@@ -63,8 +65,10 @@ void add_visualdl(std::vector<Command>& commands) {
                           {"theme", OptionType::kChoice, kIgnored, {"light", "dark"}},
                           {"api-only", OptionType::kFlag, kIgnored},
                           {"disable-telemetry", OptionType::kFlag, "Accepted; opscope sends none"},
+                          {"component_tabs", OptionType::kFlag, "Accepted, with its list, and ignored"},
                           {"verbose", OptionType::kFlag, kIgnored}});
   command.examples = {"--logdir run/"};
+  report_unused_flags(command);
   commands.push_back(std::move(command));
 }
 

@@ -53,6 +53,32 @@ void add_reported_steps(const std::map<int64_t, Interval>& collectives, Capture&
   }
 }
 
+// The step table gives each step's length from its first kernel to its last, so it cuts a list of kernels into steps.
+// Nothing is labelled unless every length is met.
+void label_by_reported_steps(Capture& capture) {
+  constexpr Nanos kRounding = 2000;
+  std::vector<Task*> tasks;
+  for (Task& task : capture.tasks) {
+    if (task.kind == SpanKind::kCompute || task.kind == SpanKind::kCommunication) tasks.push_back(&task);
+  }
+  std::ranges::stable_sort(tasks, {}, &Task::start);
+  std::vector<ReportedStep> rows = capture.profile.reported_steps;
+  std::ranges::stable_sort(rows, {}, &ReportedStep::step);
+  std::vector<int64_t> labels;
+  for (const ReportedStep& row : rows) {
+    if (!row.step || labels.size() == tasks.size()) return;
+    const Nanos length = row.compute + row.exposed_comm + row.idle, start = tasks[labels.size()]->start;
+    Nanos end = start;
+    while (labels.size() < tasks.size() && tasks[labels.size()]->end() <= start + length + kRounding) {
+      end = std::max(end, tasks[labels.size()]->end());
+      labels.push_back(*row.step);
+    }
+    if (100 * (start + length - end) > length) return;
+  }
+  for (size_t index = 0; index < tasks.size() && labels.size() == tasks.size(); ++index)
+    tasks[index]->step = labels[index];
+}
+
 }  // namespace
 
 void read_step_table(const InputFile& file, Progress* progress, WarningLog& warnings, const StepSink& sink) {
@@ -83,7 +109,10 @@ void add_device_steps(Capture& capture) {
 
   std::map<int64_t, Interval> collectives;
   const std::vector<ReportedStep>& reported = capture.profile.reported_steps;
-  const bool labelled = std::ranges::any_of(capture.tasks, [](const Task& task) { return task.step != kUnknown; });
+  const auto is_labelled = [](const Task& task) { return task.step != kUnknown; };
+  if (reported.size() > 1 && !capture.profile.lacks_kernels && std::ranges::none_of(capture.tasks, is_labelled))
+    label_by_reported_steps(capture);
+  const bool labelled = std::ranges::any_of(capture.tasks, is_labelled);
   // Some kernel tables have no column of steps, but the step table may show that there was just one.
   const int64_t only_step = !labelled && reported.size() == 1 ? reported.front().step.value_or(kUnknown) : kUnknown;
   for (const Task& task : capture.tasks) {

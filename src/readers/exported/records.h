@@ -63,6 +63,7 @@ constexpr auto codes(DispatchCategory /*any*/) { return codes_up_to<DispatchCate
 constexpr auto codes(TensorKind /*any*/) { return codes_up_to<TensorKind::kState>(); }
 constexpr auto codes(QuantEncoding /*any*/) { return codes_up_to<QuantEncoding::kOther>(); }
 constexpr auto codes(NodeRole /*any*/) { return codes_up_to<NodeRole::kFreeMemory>(); }
+constexpr auto codes(CostRole /*any*/) { return codes_up_to<CostRole::kTransferWait>(); }
 constexpr auto codes(BlockRole /*any*/) { return codes_up_to<BlockRole::kView>(); }
 constexpr auto codes(EventKind /*any*/) { return codes_up_to<EventKind::kFreeScratch>(); }
 constexpr auto codes(TensorStage /*any*/) { return codes_up_to<TensorStage::kUpdate>(); }

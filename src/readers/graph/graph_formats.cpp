@@ -9,6 +9,7 @@
 #include "io/json_scan.h"
 #include "io/whole_text.h"
 #include "readers/graph/flat_table.h"
+#include "readers/graph/ge_graph.h"
 #include "readers/graph/onnx_graph.h"
 #include "readers/graph/onnx_proto.h"
 #include "readers/graph/pte.h"
@@ -114,8 +115,43 @@ bool sniff_qnn_graph(const Sample& sample) {
          has_keys(sample, {"graph", "tensors", "data_type", "dims", "quant_params"});
 }
 
+// A dump has a file for each stage of compiling each graph. Only the last, Build, is what ran.
+bool sniff_ge_graph(const Sample& sample) {
+  const std::string_view name = sample.file.base_name();
+  return is_ge_dump(sample.text) && (!name.starts_with("ge_proto_") || name.ends_with("_Build.txt"));
+}
+
+std::vector<std::vector<InputFile>> as_one_group(const std::vector<InputFile>& files) {
+  return std::vector(files.empty() ? 0 : 1, files);
+}
+
+std::vector<Profile> read_ge_graphs(const std::vector<InputFile>& files, const ReadOptions& options) {
+  std::vector<Profile> profiles(1);
+  Profile& profile = profiles.front();
+  profile.format = kGeGraphFormat.name;
+  profile.framework = "GE graph";
+  profile.file = profile.identity.worker = files.front().name();
+  profile.hardware.platform = "Ascend";
+  Graph graph{.parts = {}};
+  for (const InputFile& file : files) {
+    profile.warnings.set_file(file.name());
+    if (!read_ge_dump(read_to_end(*file.open_text(options.progress), file), graph))
+      profile.warnings.report(kGraphTruncated);
+  }
+  if (graph.nodes.empty()) throw FileError(profile.file, "it starts like a dump of a GE graph, but has no operator");
+  profile.graph = std::make_shared<const Graph>(std::move(graph));
+  return profiles;
+}
+
 }  // namespace
 
+const Format kGeGraphFormat{
+    .name = "ge-graph",
+    .sniff = sniff_ge_graph,
+    .read = read_ge_graphs,
+    .regroup = as_one_group,
+    .identify = identify_model,
+    .is_model = true};
 const Format kQnnGraphFormat = model_format<kQnnGraphFormat, load_qnn_graph>("qnn-graph", sniff_qnn_graph);
 const Format kContextBinaryFormat = model_format<kContextBinaryFormat, load_context_binary>(
     "qnn-context", [](const Sample& sample) { return is_context_binary(sample.bytes); });

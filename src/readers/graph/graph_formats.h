@@ -14,6 +14,7 @@ extern const Format kContextBinaryFormat;
 extern const Format kContextListingFormat;
 extern const Format kPteFormat;
 extern const Format kOnnxFormat;
+extern const Format kGeGraphFormat;
 
 struct EmbeddedBinaries {
   std::shared_ptr<const FileBytes> file;  // What they point into.

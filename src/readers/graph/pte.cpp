@@ -33,9 +33,11 @@ enum InstructionTag { kKernelCall = 1, kDelegateCall, kMoveCall };
 
 std::string scalar_type_name(int8_t code) {
   static const std::map<int8_t, std::string> kNames = {
-      {0, "uint8"},   {1, "int8"},    {2, "int16"},   {3, "int32"},   {4, "int64"},    {5, "float16"},
-      {6, "float32"}, {7, "float64"}, {11, "bool"},   {12, "int8"},   {13, "uint8"},   {14, "int32"},
-      {27, "uint16"}, {28, "uint32"}, {29, "uint64"}, {22, "bits16"}, {15, "bfloat16"}};
+      {0, "uint8"},           {1, "int8"},      {2, "int16"},        {3, "int32"},          {4, "int64"},
+      {5, "float16"},         {6, "float32"},   {7, "float64"},      {11, "bool"},          {12, "int8"},
+      {13, "uint8"},          {14, "int32"},    {27, "uint16"},      {28, "uint32"},        {29, "uint64"},
+      {22, "bits16"},         {15, "bfloat16"}, {23, "float8_e5m2"}, {24, "float8_e4m3fn"}, {25, "float8_e5m2fnuz"},
+      {26, "float8_e4m3fnuz"}};
   const auto found = kNames.find(code);
   return found == kNames.end() ? fmt::format("type {}", code) : found->second;
 }
@@ -95,6 +97,7 @@ class MethodReader {
       if (tag == kKernelCall) add_kernel_call(call);
       if (tag == kDelegateCall) add_delegate_call(call);
       if (tag == kMoveCall) add_move(call);
+      ++instruction_;
     }
     for (const int64_t value : plan_.integers<int32_t>(kPlanOutputs)) {
       for (const GraphTensorId tensor : tensors_in(value)) {
@@ -142,7 +145,7 @@ class MethodReader {
 
   void add(GraphNode node) {
     node.part = part_;
-    node.id = node_count_++;
+    node.id = instruction_;
     for (const GraphTensorId output : node.outputs) written_.insert(output);
     graph_.nodes.push_back(std::move(node));
   }
@@ -151,7 +154,7 @@ class MethodReader {
   void add_kernel_call(const FlatTable& call) {
     const FlatTable& op = listed_at(operators_, call.number<int32_t>(0), "an operator");
     const std::string_view name = op.bytes(0), overload = op.bytes(1);
-    GraphNode node{.name = fmt::format("{}_{}", name.substr(name.rfind(':') + 1), node_count_),
+    GraphNode node{.name = fmt::format("{}_{}", name.substr(name.rfind(':') + 1), instruction_),
                    .op = overload.empty() ? std::string(name) : fmt::format("{}.{}", name, overload),
                    .role = NodeRole::kFallback};
     std::vector<int64_t> arguments = call.integers<int32_t>(1);
@@ -171,7 +174,7 @@ class MethodReader {
   }
 
   void add_move(const FlatTable& call) {
-    GraphNode node{.name = fmt::format("move_{}", node_count_),
+    GraphNode node{.name = fmt::format("move_{}", instruction_),
                    .op = "move",
                    .role = NodeRole::kMove,
                    .inputs = tensors_in(call.number<int32_t>(0)),
@@ -271,7 +274,7 @@ class MethodReader {
   std::map<int64_t, GraphTensorId> tensor_ids_;
   std::map<GraphTensorId, size_t> input_places_;
   std::set<GraphTensorId> written_;
-  int64_t node_count_ = 0;
+  int64_t instruction_ = 0;  // As an ETDump numbers them.
 };
 
 // "get_max_seq_len = 128"

@@ -58,6 +58,23 @@ bool lacks_exponent(std::string_view figure, std::string_view sibling) {
   return in_full(sibling) && !in_full(figure) && !figure.ends_with("inf") && !contains(figure, "nan");
 }
 
+// ", norm=2.5, projections=[1;-0.5]", which opscope's recorder adds. Where that is cut off, neither is taken.
+void read_projections(std::string_view text, TensorStat& stat) {
+  constexpr std::string_view kNorm = ", norm=";
+  constexpr size_t kMostProjections = 256;
+  if (!text.starts_with(kNorm)) return;
+  text.remove_prefix(kNorm.size());
+  const std::optional<double> norm = parse_double(take_name(text, "projections=[").value_or(""));
+  if (!(norm >= 0) || !std::isfinite(*norm)) return;
+  std::vector<double> projections;
+  for (const std::string_view figure : split(take_name(text, "]").value_or(""), ';')) {
+    projections.push_back(parse_double(figure).value_or(NAN));
+    if (!std::isfinite(projections.back()) || projections.size() > kMostProjections) return;
+  }
+  stat.norm = norm;
+  stat.projections = std::move(projections);
+}
+
 void read_figures(std::string_view text, bool may_be_cut, TensorStat& stat) {
   std::string_view max, min, mean;
   for (size_t equals = text.find('='); equals != kAbsent; equals = text.find('=')) {
@@ -82,6 +99,7 @@ void read_figures(std::string_view text, bool may_be_cut, TensorStat& stat) {
   if (may_be_cut && text.empty() && (lacks_exponent(mean, max) || lacks_exponent(mean, min))) return;
   const std::optional<double> high = figure_of(max), low = figure_of(min), middle = figure_of(mean);
   if (high && low && middle) stat.range = {*high, *low, *middle};
+  read_projections(text, stat);
 }
 
 void settle_non_finite(TensorStat& stat, bool is_error) {

@@ -14,8 +14,6 @@ namespace {
 
 constexpr Problem kCutSummary{
     "qnn.truncated", "The summary ends early, as it does when its time is 0. What comes before that was read."};
-constexpr Problem kSumsOnly{
-    "qnn.sums_only", "The summary lists no single operators, so there is no timeline. `opscope npu` shows its sums."};
 
 int64_t count_in(const Json& row, std::string_view key) {
   return std::clamp<int64_t>(row[key].integer().value_or(0), 0, int64_t{1} << 48);
@@ -106,7 +104,6 @@ void read_qhas(const InputFile& file, Progress* progress, Profile& profile, Reco
       same->second->traffic = traffic_in(row);
     }
   }
-  if (recording.work.empty()) profile.warnings.report(kSumsOnly);
 }
 
 }  // namespace opscope::qnn

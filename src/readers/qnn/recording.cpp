@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <set>
+#include "base/text.h"
 
 namespace opscope::qnn {
 namespace {
@@ -61,6 +63,42 @@ void add_work_spans(std::vector<Work>& work, Profile& profile, TimelineBuilder& 
     cost.span = builder.add_span({unit, cost.kernel, one.moves_data ? SpanKind::kMemory : SpanKind::kCompute, one.start,
                                   cost.work, builder.add_details(details)});
     builder.ties().add(TieKind::kLaunch, TieEnd::kEffect, key.first->second, cost.span);
+  }
+}
+
+CostRole role_of_kernel(std::string_view kernel, std::string_view type) {
+  static constexpr auto kRoles = std::to_array<std::pair<std::string_view, CostRole>>({
+      {"DramToTcm", CostRole::kSpill},
+      {"TcmToDram", CostRole::kSpill},
+      {"Spill", CostRole::kSpill},
+      {"@Fill", CostRole::kSpill},
+      {"DmaCheckpointWait", CostRole::kTransferWait},
+      {"ForceFormat", CostRole::kConversion},
+      {"InputSlice", CostRole::kConversion},
+      {"OutputSlice", CostRole::kConversion},
+      {"TransposeConv", CostRole::kCompute},
+      {"ConvTranspose", CostRole::kCompute},
+      {"Transpose", CostRole::kConversion},
+      {"Convert", CostRole::kConversion},
+      {"Quantize", CostRole::kConversion},
+      {"Dequantize", CostRole::kConversion},
+      {"Cast", CostRole::kConversion},
+  });
+  // A log has only the node's name, which by default ends in its type.
+  for (const std::string_view name : {kernel.substr(kernel.rfind('/') + 1), type}) {
+    for (const auto& [part, role] : kRoles) {
+      if (contains(name, part)) return role;
+    }
+  }
+  return CostRole::kCompute;
+}
+
+void assign_roles(std::vector<UnitCost>& costs, const StringPool& strings) {
+  absl::flat_hash_map<std::pair<StringId, StringId>, CostRole> known;
+  for (UnitCost& cost : costs) {
+    const auto found = known.try_emplace({cost.kernel, cost.op_type});
+    if (found.second) found.first->second = role_of_kernel(strings[cost.kernel], strings[cost.op_type]);
+    cost.role = cost.uses_matrix_unit ? CostRole::kCompute : found.first->second;
   }
 }
 
@@ -121,6 +159,8 @@ void build_profile(Recording recording, Profile& profile, TimelineBuilder& build
     costs.calls.push_back(one.cost);
     costs.calls.back().span = builder.final_span(one.cost.span);
   }
+  assign_roles(costs.calls, profile.strings);
+  assign_roles(costs.stated_kernels, profile.strings);
   profile.counts_cycles = costs.in_cycles && !recording.work.empty();
   profile.unit_costs = std::make_shared<UnitCosts>(std::move(costs));
 }

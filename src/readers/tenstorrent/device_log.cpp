@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "io/csv.h"
 #include "readers/tenstorrent/files.h"
+#include "readers/tenstorrent/noc_trace.h"
 
 namespace opscope::ttnn {
 namespace {
@@ -58,12 +59,8 @@ void CoreZones::read_device_log(const InputFile& file, Progress* progress) {
   }
 }
 
-void CoreZones::read_noc_trace(const InputFile& file, Progress* progress) {
-  const Json events = read_json_file(file, progress);
-  // Only some events say which device they are of, and a file is of one.
-  const auto telling =
-      std::ranges::find_if(events.items, [](const Json& event) { return !event["src_device_id"].is_null(); });
-  const int64_t device = telling == events.items.end() ? 0 : (*telling)["src_device_id"].integer().value_or(0);
+void CoreZones::read_noc_trace(const Json& events) {
+  const int64_t device = device_of_noc_trace(events);
   for (const Json& event : events.items) {
     const std::optional<int64_t> cycles = event["timestamp"].integer();
     if (!is_cycle_count(cycles)) continue;

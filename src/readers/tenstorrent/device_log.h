@@ -12,6 +12,7 @@
 
 #include "io/csv_layout.h"
 #include "io/input_file.h"
+#include "io/json.h"
 #include "model/timeline_builder.h"
 #include "readers/tenstorrent/device_clocks.h"
 
@@ -35,7 +36,7 @@ class CoreZones {
 
   void read_device_log(const InputFile& file, Progress* progress);
   // noc_trace_*.json, which holds the same marks.
-  void read_noc_trace(const InputFile& file, Progress* progress);
+  void read_noc_trace(const Json& events);
 
   // With `adds_programs`, each program becomes device work, from its first kernel's start to its last one's end.
   void finish(bool adds_programs);

@@ -16,6 +16,8 @@
 namespace opscope::ttnn {
 namespace {
 
+constexpr size_t kSampleBytes = 64 << 10;
+
 std::optional<FileKind> kind_of_json(std::string_view text) {
   const auto has = [&](std::string_view key) { return contains(text, fmt::format("\"{}\"", key)); };
   if (text.starts_with('{')) {
@@ -106,7 +108,6 @@ std::optional<FileKind> kind_of(const Sample& sample) {
 }
 
 FileKind kind_of(const InputFile& file) {
-  constexpr size_t kSampleBytes = 64 << 10;
   const std::string bytes = file.open_bytes()->take(kSampleBytes);
   if (is_sqlite(bytes)) return FileKind::kDatabase;
   const std::string text = file.open_text()->take(kSampleBytes);
@@ -130,9 +131,20 @@ std::optional<int64_t> rank_in_name(const InputFile& file) {
 }
 
 std::vector<std::vector<InputFile>> sort_into_reports(const std::vector<InputFile>& files) {
-  std::vector<ReportFiles> reports;
+  std::vector<std::pair<FileKind, InputFile>> known, device_reports;
   for (const InputFile& file : files) {
     const FileKind kind = kind_of(file);
+    const bool is_device_report =
+        kind == FileKind::kOperations && find_csv_layout(file.open_text()->take(kSampleBytes), is_device_report_header);
+    (is_device_report ? device_reports : known).emplace_back(kind, file);
+  }
+  // A table of operations holds all that the device's report does.
+  if (std::ranges::count(known, FileKind::kOperations, &std::pair<FileKind, InputFile>::first) == 0)
+    known.insert(known.end(), device_reports.begin(), device_reports.end());
+  std::vector<ReportFiles> reports;
+  for (const auto& entry : known) {
+    const FileKind kind = entry.first;
+    const InputFile& file = entry.second;
     const std::string folder = report_folder(file);
     auto report = std::ranges::find_if(
         reports, [&](const ReportFiles& one) { return one.folder == folder && one.has_room_for(kind, file); });

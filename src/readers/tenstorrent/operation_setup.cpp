@@ -60,14 +60,10 @@ std::string describe_matmul(DispatchSetup& setup, std::string_view attributes) {
   // A sparse matmul runs only `nnz` of its products, and does not always record how many.
   const bool is_sparse = contains(attributes, "'is_input_b_sparse'");
   const std::optional<int64_t> products = is_sparse ? leading_number(after_key(attributes, "'nnz': '")) : batch;
+  if (is_sparse) setup.flops_per_product = 2.0 * m * k * n;
   if (!products) return sizes;
   setup.flops = 2.0 * *products * m * k * n;
-  for (const DispatchTensor* tensor : {&setup.input(0), &setup.input(1), &setup.output(0)}) {
-    if (!tensor->in_dram || !tensor->bytes) continue;
-    const int64_t matrices = std::max<int64_t>(tensor->shape[kW] * tensor->shape[kZ], 1);
-    const double share_used = is_sparse ? std::min(1.0, 1.0 * *products / matrices) : 1;
-    setup.dram_bytes = setup.dram_bytes.value_or(0) + std::llround(*tensor->bytes * share_used);
-  }
+  setup.dram_bytes = setup.matmul_dram_bytes(is_sparse ? products : std::nullopt);
   return sizes;
 }
 

@@ -22,6 +22,10 @@ constexpr Problem kUntimed{
     "Operations have no device time, so the totals are too low. The device's profiler buffer fills in a long run: call "
     "ttnn.ReadDeviceProfiler between parts of the model."};
 
+constexpr Problem kDeviceReport{"tenstorrent.device_report",
+                                "The file has the device's times alone. For names, shapes and rates, open the "
+                                "ops_perf_results*.csv that `python -m tracy -r` makes of it."};
+
 // W, Z, Y, X, layout, type and memory.
 using TensorColumns = std::array<CsvRows::Column, 7>;
 
@@ -57,8 +61,9 @@ class OperationsReader {
   }
 
   void read(int64_t first_device) {
+    if (is_device_report()) profile_.warnings.report(kDeviceReport);
     while (rows_.next()) {
-      if (rows_.text(name_).empty()) {
+      if (is_device_report() ? !rows_.integer(call_) : rows_.text(name_).empty()) {
         rows_.reject();
         continue;
       }
@@ -76,6 +81,8 @@ class OperationsReader {
   }
 
  private:
+  bool is_device_report() const { return !type_; }
+
   std::optional<int64_t> within(CsvRows::Column column, int64_t least, int64_t most) {
     const std::optional<int64_t> value = rows_.integer(column);
     return value >= least && value <= most ? value : std::nullopt;
@@ -95,9 +102,9 @@ class OperationsReader {
   Dispatch read_dispatch() {
     const std::string type = lower(rows_.text(type_)), cached = lower(rows_.text(cached_));
     Dispatch one{.id = std::ssize(table_.log.dispatches) + 2,
-                 .kind = type == "signpost"        ? DispatchKind::kSignpost
-                         : type == "tt_dnn_device" ? DispatchKind::kDevice
-                                                   : DispatchKind::kHost,
+                 .kind = type == "signpost"                              ? DispatchKind::kSignpost
+                         : type == "tt_dnn_device" || is_device_report() ? DispatchKind::kDevice
+                                                                         : DispatchKind::kHost,
                  .device = within(device_, 0, INT32_MAX),
                  .sub_device = rows_.integer(sub_device_),
                  .call = rows_.integer(call_),
@@ -134,7 +141,8 @@ class OperationsReader {
   }
 
   uint32_t setup_of(DispatchKind kind) {
-    key_.assign(rows_.text(name_))
+    key_.assign(",")  // Never empty.
+        .append(rows_.text(name_))
         .append(rows_.text(type_))
         .append(rows_.text(attributes_))
         .append(rows_.text(fidelity_));
@@ -148,7 +156,7 @@ class OperationsReader {
     if (number < setup_of_key_.size()) return setup_of_key_[number];
     StringPool& strings = profile_.strings;
     setup_of_key_.push_back(setups.size());
-    setups.push_back({.name = strings.intern(rows_.text(name_)),
+    setups.push_back({.name = strings.intern(rows_.text(name_).empty() ? "(unnamed operation)" : rows_.text(name_)),
                       .attributes = strings.intern(rows_.text(attributes_)),
                       .fidelity = strings.intern(rows_.text(fidelity_)),
                       .inputs = tensors(inputs_),
@@ -171,7 +179,7 @@ class OperationsReader {
   CsvRows& rows_;
   Profile& profile_;
   OperationsTable& table_;
-  const CsvRows::Column name_ = rows_.column("OP CODE"), type_ = rows_.column("OP TYPE"),
+  const CsvRows::Column name_ = rows_.column("OP CODE|OP NAME"), type_ = rows_.column("OP TYPE"),
                         call_ = rows_.column("GLOBAL CALL COUNT"), device_ = rows_.column("DEVICE ID"),
                         sub_device_ = rows_.column("SUB DEVICE ID"), architecture_ = rows_.column("DEVICE ARCH"),
                         attributes_ = rows_.column("ATTRIBUTES"), fidelity_ = rows_.column("MATH FIDELITY"),
@@ -196,7 +204,13 @@ class OperationsReader {
 
 }  // namespace
 
-bool is_operations_header(const CsvHeader& header) { return header.has("OP CODE") && header.has("OP TYPE"); }
+bool is_device_report_header(const CsvHeader& header) {
+  return !header.has("OP CODE") && header.has("GLOBAL CALL COUNT") && header.has("DEVICE KERNEL DURATION [ns]");
+}
+
+bool is_operations_header(const CsvHeader& header) {
+  return (header.has("OP CODE") && header.has("OP TYPE")) || is_device_report_header(header);
+}
 
 void read_operations(const InputFile& file, Progress* progress, int64_t first_device, Profile& profile,
                      OperationsTable& table) {

@@ -11,6 +11,8 @@
 namespace opscope::ttnn {
 
 bool is_operations_header(const CsvHeader& header);
+// Of those, cpp_device_perf_report.csv: the device's times alone, from which ops_perf_results is made.
+bool is_device_report_header(const CsvHeader& header);
 
 // ops_perf_results*.csv
 struct OperationsTable {

@@ -13,6 +13,7 @@
 #include "readers/tenstorrent/map_facets.h"
 #include "readers/tenstorrent/memory_database.h"
 #include "readers/tenstorrent/memory_replay.h"
+#include "readers/tenstorrent/noc_trace.h"
 #include "readers/tenstorrent/npe.h"
 
 namespace opscope {
@@ -88,7 +89,16 @@ class ReportAssembly {
         !has_log && !table_ && records_.map.operations.empty() && files_.contains(FileKind::kNocTrace);
     ttnn::CoreZones zones(clocks, profile_, builder);
     for_each(FileKind::kDeviceLog, [&](const InputFile& file) { zones.read_device_log(file, progress_); });
-    if (has_trace) for_each(FileKind::kNocTrace, [&](const InputFile& file) { zones.read_noc_trace(file, progress_); });
+    // NPE's timelines hold the same transfers, and their congestion too.
+    const bool wants_transfers = !files_.contains(FileKind::kTraffic);
+    for_each(FileKind::kNocTrace, [&](const InputFile& file) {
+      if (!has_trace && !wants_transfers) return;
+      const Json events = ttnn::read_json_file(file, progress_);
+      if (has_trace) zones.read_noc_trace(events);
+      if (!has_trace && !has_log && !table_) return;  // Nothing else here runs on the device's clock.
+      traced_.push_back(ttnn::read_noc_transfers(events, architecture_, clocks, profile_, builder));
+      traced_.back().name = file.base_name();
+    });
     zones.finish(!table_);
     if (!table_ && !has_log) ttnn::add_operation_spans(records_.map, profile_, builder);
     builder.finish();
@@ -116,6 +126,7 @@ class ReportAssembly {
       traffic.timelines.push_back(ttnn::read_npe_timeline(file, progress_, profile_.strings));
     });
     for_each(FileKind::kManifest, [&](const InputFile& file) { ttnn::read_npe_manifest(file, traffic); });
+    std::ranges::move(traced_, std::back_inserter(traffic.timelines));
     if (!traffic.timelines.empty()) profile_.traffic = std::make_shared<Traffic>(std::move(traffic));
     Topology topology;
     for_each(FileKind::kCluster, [&](const InputFile& file) { topology = ttnn::read_cluster_descriptor(file); });
@@ -174,6 +185,7 @@ class ReportAssembly {
   std::multimap<FileKind, InputFile> files_;
   std::optional<ttnn::OperationsTable> table_;
   std::string architecture_;
+  std::vector<TrafficTimeline> traced_;  // Of raw traces.
 };
 
 std::vector<Profile> read_reports(const std::vector<InputFile>& files, const ReadOptions& options) {

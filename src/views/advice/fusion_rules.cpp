@@ -253,13 +253,6 @@ std::vector<Rule> fusion_rules() {
        .platform = kAscend,
        .needs = {Facet::kOperators},
        .check = check_fused_apis},
-      {.id = "graph.fusion-pass",
-       .trigger = "A subgraph matches a fusion pass that is switched off",
-       .platform = kAscend,
-       .check =
-           [](const RuleContext&, const Limits&) {
-             return Verdict{.missing_input = "It needs a dump of the GE graph, which opscope does not read."};
-           }},
   };
 }
 

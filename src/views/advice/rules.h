@@ -22,5 +22,7 @@ std::vector<Rule> communication_rules();
 std::vector<Rule> cluster_rules();
 std::vector<Rule> memory_rules();
 std::vector<Rule> setup_rules();
+std::vector<Rule> ge_rules();
+std::vector<Rule> npu_rules();
 
 }  // namespace opscope

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include <set>
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -20,13 +21,22 @@ namespace {
 struct MeasuredCosts {
   std::map<std::string, int64_t, std::less<>> by_operator;
   bool in_cycles = false;
+  std::set<std::string> fallbacks;
+
+  auto find(const GraphNode& node) const {
+    const auto found = by_operator.find(node.name);
+    const bool has_other_name = found == by_operator.end() && node.role == NodeRole::kDelegate && node.id;
+    return has_other_name ? by_operator.find(delegate_call_name(*node.id)) : found;
+  }
 };
 
 MeasuredCosts measured_costs(const Scope& scope) {
   const Profile& profile = scope.profile();
   MeasuredCosts measured{.in_cycles = profile.unit_costs && profile.unit_costs->in_cycles};
-  for (const auto& [name, sum] : costs_by(scope, &UnitCost::op))
+  for (const auto& [name, sum] : costs_by(scope, &UnitCost::op)) {
     measured.by_operator[std::string(without_partition_label(profile.strings[name]))] += sum.work;
+    if (sum.falls_back) measured.fallbacks.emplace(profile.strings[name]);
+  }
   return measured;
 }
 
@@ -62,7 +72,9 @@ Table nodes_table(const CostedGraph& costed) {
                           {"outputs", Unit::kText, "Outputs", kDetail},
                           {"scope", Unit::kText, "Scope", kDetail},
                           {"attributes", Unit::kText, "Attributes", kDetail},
-                          {"node", Unit::kId, "Index", kDetail}},
+                          {"node", Unit::kId, "Index", kDetail},
+                          {"input_tensors", Unit::kId, "Indices of inputs", kDetail},
+                          {"output_tensors", Unit::kId, "Indices of outputs", kDetail}},
               .text_rows = 12};
   const auto names = [&](const std::vector<GraphTensorId>& ids) {
     Value::List list;
@@ -74,12 +86,13 @@ Table nodes_table(const CostedGraph& costed) {
     const GraphTensor* output = node.outputs.empty() ? nullptr : &graph.tensors[node.outputs.front()];
     const bool in_cycles = costed.unit == Unit::kCycles;
     table.add_row(
-        {node.name, node.op, role_name(node.role), text_or_null(graph.parts[node.part].name),
+        {node.name, node.op, role_name(costed.roles[id]), text_or_null(graph.parts[node.part].name),
          in_cycles ? costed.work[id] : Value(), in_cycles ? Value() : costed.work[id], costed.shares[id], node.macs,
          output != nullptr ? text_or_null(trim(output->dtype + " " + (output->shape ? shape_text(*output->shape) : "")))
                            : Value(),
          names(node.inputs), names(node.outputs), text_or_null(node.scope),
-         text_or_null(attributes_text(node.attributes)), id});
+         text_or_null(attributes_text(node.attributes)), id, Value::List(node.inputs.begin(), node.inputs.end()),
+         Value::List(node.outputs.begin(), node.outputs.end())});
   }
   table.sort({descending("share")});
 
@@ -102,7 +115,8 @@ Table graph_tensors_table(const Graph& graph) {
                           {"block_size", Unit::kCount, "Block", kOptional},
                           {"layout", Unit::kText, "Layout", kDetail},
                           {"graph", Unit::kText, "Graph", kDetail},
-                          {"note", Unit::kText, "Note", kDetail}},
+                          {"note", Unit::kText, "Note", kDetail},
+                          {"tensor", Unit::kId, "Index", kDetail}},
               .text_rows = 12};
   for (const GraphTensor& tensor : graph.tensors) {
     const Quantisation& coding = tensor.quantisation;
@@ -114,7 +128,7 @@ Table graph_tensors_table(const Graph& graph) {
                    coding.encoding == QuantEncoding::kNone ? Value() : Value(encoding_name(coding.encoding)),
                    number_or_list(coding.scales, coding.encoding), number_or_list(coding.zero_points, coding.encoding),
                    coding.axis, coding.bits, coding.block_size, text_or_null(tensor.layout),
-                   text_or_null(graph.parts[tensor.part].name), text_or_null(coding.note)});
+                   text_or_null(graph.parts[tensor.part].name), text_or_null(coding.note), table.rows.size()});
   }
   hide_idle_columns(table);
   return table;
@@ -133,7 +147,7 @@ Table edges_table(const Graph& graph, const GraphLinks& links) {
 std::vector<Fact> graph_facts(const CostedGraph& costed) {
   if (!costed.owner) return {};
   const Graph& graph = costed.graph();
-  const auto with_role = [&](NodeRole role) { return std::ranges::count(graph.nodes, role, &GraphNode::role); };
+  const auto with_role = [&](NodeRole role) { return std::ranges::count(costed.roles, role); };
   const int64_t quantised = std::ranges::count_if(
       graph.tensors, [](const GraphTensor& tensor) { return tensor.quantisation.encoding != QuantEncoding::kNone; });
   std::vector<Fact> facts = {
@@ -149,6 +163,10 @@ std::vector<Fact> graph_facts(const CostedGraph& costed) {
     facts.push_back({label, text});
   double placed = 0;
   for (const std::optional<double>& share : costed.shares) placed += share.value_or(0);
+  double on_cpu = 0;
+  for (size_t id = 0; id < costed.roles.size(); ++id)
+    on_cpu += costed.roles[id] == NodeRole::kFallback ? costed.shares[id].value_or(0) : 0;
+  if (on_cpu > 0) facts.push_back({"On the CPU", human_percent(on_cpu) + " of the measured cost"});
   if (placed > 0)
     facts.push_back(
         {"Measured", fmt::format("{} of the cost is on these operators; those without any were fused or not run",
@@ -169,8 +187,8 @@ Report analyse_graph(const Request& request) {
 }
 
 int64_t nodes_measured(const Graph& graph, const MeasuredCosts& measured) {
-  return std::ranges::count_if(graph.nodes,
-                               [&](const GraphNode& node) { return measured.by_operator.contains(node.name); });
+  return std::ranges::count_if(
+      graph.nodes, [&](const GraphNode& node) { return measured.find(node) != measured.by_operator.end(); });
 }
 
 // Of the profiles that measured some of the graph, in the unit of the first.
@@ -179,9 +197,24 @@ MeasuredCosts costs_on(const Graph& graph, const std::vector<MeasuredCosts>& pro
   for (const MeasuredCosts& one : profiles) {
     if (nodes_measured(graph, one) == 0 || (!all.by_operator.empty() && one.in_cycles != all.in_cycles)) continue;
     all.in_cycles = one.in_cycles;
+    all.fallbacks.insert(one.fallbacks.begin(), one.fallbacks.end());
     for (const auto& [name, work] : one.by_operator) all.by_operator[name] += work;
   }
   return all;
+}
+
+// The methods of a program name their operators alike. A cost goes to the one that most measured operators are in.
+std::map<std::string_view, GraphPartId> measured_parts(const Graph& graph, const MeasuredCosts& measured) {
+  std::vector<int64_t> matches(graph.parts.size());
+  for (const GraphNode& node : graph.nodes) matches[node.part] += measured.find(node) != measured.by_operator.end();
+  std::map<std::string_view, GraphPartId> parts;
+  for (const GraphNode& node : graph.nodes) {
+    const auto found = measured.find(node);
+    if (found == measured.by_operator.end()) continue;
+    GraphPartId& part = parts.try_emplace(found->first, node.part).first->second;
+    if (matches[node.part] > matches[part]) part = node.part;
+  }
+  return parts;
 }
 
 void add_costs(const MeasuredCosts& measured, CostedGraph& costed) {
@@ -189,9 +222,12 @@ void add_costs(const MeasuredCosts& measured, CostedGraph& costed) {
   for (const auto& cost : measured.by_operator) total += static_cast<double>(cost.second);
   for (const GraphNode& node : costed.graph().nodes) total += static_cast<double>(node.time.value_or(0));
   costed.unit = measured.in_cycles ? Unit::kCycles : Unit::kNanos;
+  const std::map<std::string_view, GraphPartId> parts = measured_parts(costed.graph(), measured);
   for (const GraphNode& node : costed.graph().nodes) {
-    const auto found = measured.by_operator.find(node.name);
-    const std::optional<int64_t> work = found == measured.by_operator.end() ? node.time : found->second;
+    const auto found = measured.find(node);
+    const bool is_measured = found != measured.by_operator.end() && parts.at(found->first) == node.part;
+    const std::optional<int64_t> work = is_measured ? found->second : node.time;
+    costed.roles.push_back(is_measured && measured.fallbacks.contains(node.name) ? NodeRole::kFallback : node.role);
     costed.work.emplace_back(work);
     costed.shares.push_back(work ? percent_of(*work, total).number() : std::nullopt);
   }
@@ -230,6 +266,11 @@ CostedGraph graph_of_run(const Request& request) {
     } catch (const FileError& error) {
       request.visits->note_failure(run,
                                    {"run.unreadable_file", entry.file, 1, fmt::format("Left out: {}.", error.cause())});
+      continue;
+    }
+    // A profile may hold the graph of the model beside it.
+    if (costed.owner && profile->graph == costed.owner->graph && entry.file != costed.owner->file) {
+      files.erase(entry.file);
       continue;
     }
     const Graph& graph = *profile->graph;

@@ -17,6 +17,7 @@ struct CostedGraph {
   std::shared_ptr<const Profile> owner;
   std::vector<std::optional<double>> shares;  // Of all measured cost, in percent, by node.
   std::vector<Value> work;                    // In `unit`.
+  std::vector<NodeRole> roles;                // With the operators that the profile saw fall back to the CPU.
   Unit unit = Unit::kNanos;
   std::vector<std::string> other_files;
 

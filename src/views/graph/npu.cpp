@@ -16,31 +16,36 @@ const UnitCosts& costs_or_none(const Profile& profile) {
   return profile.unit_costs ? *profile.unit_costs : kNone;
 }
 
+bool is_traced(const UnitCosts& costs) { return !costs.calls.empty() && costs.calls.front().dominant; }
+
 // The recorded cycles stay beside the time, which is known only with a clock.
 Table cost_table(const Scope& scope, std::string name, std::string title, std::string label, StringId UnitCost::*key) {
   const Profile& profile = scope.profile();
   const UnitCosts& costs = costs_or_none(profile);
-  const bool of_units = key == &UnitCost::unit;
+  const bool of_units = key == &UnitCost::unit && !costs.are_placements;
   Table table{.name = std::move(name),
               .title = std::move(title),
               .columns = {{"rank", Unit::kId, "Rank"},
-                          {"name", Unit::kText, std::move(label), of_units ? 0U : kSpanName},
+                          {"name", Unit::kText, std::move(label), of_units || costs.are_placements ? 0U : kSpanName},
                           {"type", Unit::kText, "Type", kOptional},
                           {"calls", Unit::kCount, "Pieces", kAdditive | kOptional},
                           {"work_cycles", Unit::kCycles, "Work", kAdditive},
                           {"work_us", Unit::kNumber, "Work in µs", kAdditive},
-                          {"share", Unit::kPercent, of_units ? "Of elapsed" : "Share", of_units ? 0U : kAdditive},
+                          {"share", Unit::kPercent, of_units ? "Of elapsed" : "Of work", of_units ? 0U : kAdditive},
                           {"dominant_cycles", Unit::kCycles, "Dominant path", kAdditive},
-                          {"dominant_share", Unit::kPercent, "Share", kAdditive},
+                          {"dominant_share", Unit::kPercent, "Of the path", kAdditive},
                           {"matrix_cycles", Unit::kCycles, "On the matrix unit", kAdditive | kOptional},
                           {"dram_read_bytes", Unit::kBytes, "DRAM read", kAdditive},
                           {"dram_write_bytes", Unit::kBytes, "DRAM written", kAdditive | kOptional},
                           {"vtcm_read_bytes", Unit::kBytes, "VTCM read", kAdditive | kOptional},
-                          {"vtcm_write_bytes", Unit::kBytes, "VTCM written", kAdditive | kOptional}},
+                          {"vtcm_write_bytes", Unit::kBytes, "VTCM written", kAdditive | kOptional},
+                          {"ran_on", Unit::kText, "Ran on"}},
               .text_rows = 8};
   const std::map<StringId, CostSum> sums = costs_by(scope, key);
   int64_t total = 0;
-  for (const auto& unit : costs_by(scope, &UnitCost::unit)) total += unit.second.work;
+  // A summary's lists may be cut short, but its units hold all the work.
+  const bool is_of_calls = &costs_listed_by(costs, key) == &costs.calls;
+  for (const auto& part : is_of_calls ? sums : costs_by(scope, &UnitCost::unit)) total += part.second.work;
   const std::optional<double> per_microsecond = costs.in_cycles ? profile.clock_mhz : 1000;
   for (const auto& [id, sum] : sums) {
     Row row = {profile.rank,
@@ -52,10 +57,11 @@ Table cost_table(const Scope& scope, std::string name, std::string title, std::s
                percent_of(sum.work, of_units ? costs.elapsed.value_or(0) : total),
                sum.dominant,
                sum.dominant ? percent_of(*sum.dominant, costs.busy.value_or(0)) : Value(),
-               costs.elapsed && !costs.calls.empty() ? Value(sum.matrix_work) : Value()};
+               is_traced(costs) ? Value(sum.matrix_work) : Value()};
     const std::optional<MemoryTraffic>& bytes = sum.traffic;
     for (Value& cell : bytes ? Row{bytes->dram_read, bytes->dram_write, bytes->local_read, bytes->local_write} : Row(4))
       row.push_back(std::move(cell));
+    row.push_back(costs.are_placements && key != &UnitCost::unit ? Value(profile.strings[sum.unit]) : Value());
     table.add_row(std::move(row));
   }
   table.sort(of_units ? std::vector{descending("matrix_cycles"), ascending("name")}
@@ -100,7 +106,7 @@ std::vector<Fact> npu_facts(const Scope& scope, Table& totals) {
                                             human_percent(100 * costs.busy.value_or(0) / elapsed))});
     facts.push_back({"Work", fmt::format("{}, which is {} times that, since threads run side by side",
                                          human_cycles(work), human_number(work / elapsed))});
-    if (!costs.calls.empty())
+    if (is_traced(costs))
       facts.push_back({"Matrix unit", fmt::format("busy for {}; its thread also moves data and waits",
                                                   human_percent(100 * matrix / elapsed))});
   }
@@ -109,7 +115,12 @@ std::vector<Fact> npu_facts(const Scope& scope, Table& totals) {
                                                 : "not recorded; --clock-mhz gives times"});
   if (dram > 0) facts.push_back({"DRAM traffic", human_bytes(dram)});
   if (costs.peak_local_bytes) facts.push_back({"VTCM peak", human_bytes(*costs.peak_local_bytes)});
-  facts.push_back({"Covers", "the delegated part only; `opscope graph MODEL.pte` lists what runs on the CPU"});
+  if (!is_traced(costs) && !costs.calls.empty() && !costs.stated_units.empty())
+    facts.push_back(
+        {"Sources", "the log gives the operators, over all inferences; the summary gives the rest, of one"});
+  facts.push_back({"Covers", costs.are_placements
+                                 ? "every operator of every inference, wherever it ran"
+                                 : "the delegated part only; `opscope graph MODEL.pte` lists what runs on the CPU"});
   return facts;
 }
 
@@ -170,16 +181,25 @@ Report analyse_npu(const Request& request) {
 
 }  // namespace
 
+const std::vector<UnitCost>& costs_listed_by(const UnitCosts& costs, StringId UnitCost::*key) {
+  if (key == &UnitCost::op) return costs.calls.empty() ? costs.stated_operators : costs.calls;
+  const std::vector<UnitCost>& stated = key == &UnitCost::kernel ? costs.stated_kernels : costs.stated_units;
+  return is_traced(costs) || stated.empty() ? costs.calls : stated;
+}
+
+bool has_dominant_path(const UnitCosts& costs, StringId UnitCost::*key) {
+  const std::vector<UnitCost>& listed = costs_listed_by(costs, key);
+  return !listed.empty() && listed.front().dominant;
+}
+
 std::map<StringId, CostSum> costs_by(const Scope& scope, StringId UnitCost::*key) {
-  const UnitCosts& costs = costs_or_none(scope.profile());
-  const std::vector<UnitCost>& stated = key == &UnitCost::op       ? costs.stated_operators
-                                        : key == &UnitCost::kernel ? costs.stated_kernels
-                                                                   : costs.stated_units;
   std::map<StringId, CostSum> sums;
-  for (const UnitCost& cost : costs.calls.empty() ? stated : costs.calls) {
+  for (const UnitCost& cost : costs_listed_by(costs_or_none(scope.profile()), key)) {
     if (cost.span != kNoSpan && !scope.contains(cost.span)) continue;
     CostSum& sum = sums[cost.*key];
     sum.type = cost.op_type;
+    sum.unit = cost.unit;
+    sum.falls_back |= cost.role == CostRole::kFallback;
     sum.calls += cost.calls;
     sum.work += cost.work;
     if (cost.uses_matrix_unit) sum.matrix_work += cost.work;
@@ -193,12 +213,13 @@ std::map<StringId, CostSum> costs_by(const Scope& scope, StringId UnitCost::*key
 }
 
 View npu_view() {
-  return {.name = "npu",
-          .title = "NPU units",
-          .description =
-              "Cost by operator on a Qualcomm NPU, by work and by dominant path; use of each unit; memory traffic",
-          .needs = {Facet::kUnitCosts},
-          .analyse = analyse_npu};
+  return {
+      .name = "npu",
+      .title = "NPU units",
+      .description =
+          "Cost by operator on a Qualcomm NPU, by work and by dominant path; what ExecuTorch or ONNX Runtime ran where",
+      .needs = {Facet::kUnitCosts},
+      .analyse = analyse_npu};
 }
 
 }  // namespace opscope

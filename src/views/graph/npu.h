@@ -17,7 +17,14 @@ struct CostSum {
   int64_t matrix_work = 0;
   std::optional<int64_t> dominant;
   std::optional<MemoryTraffic> traffic;
+  StringId unit{};  // Of its last call.
+  bool falls_back = false;
 };
+
+// What tells of operators, kernels or units: single calls, or else the profiler's own sums. A log without start times
+// knows only operators, so the sums of a summary beside it tell of the other two.
+const std::vector<UnitCost>& costs_listed_by(const UnitCosts& costs, StringId UnitCost::*key);
+bool has_dominant_path(const UnitCosts& costs, StringId UnitCost::*key);
 
 // The costs in scope, by operator, kernel or unit. Empty for a profile without costs by unit.
 std::map<StringId, CostSum> costs_by(const Scope& scope, StringId UnitCost::*key);

@@ -30,28 +30,34 @@ std::vector<Table> map_tables(const Profile& profile) {
 Report analyse_buffers(const Request& request) {
   Report report;
   MapHeadline headline;
+  Value highest_rank;
   reduce_profiles(
       request, request.run(),
       [](const Scope& scope) { return std::pair(map_tables(scope.profile()), MapHeadline(scope.profile())); },
       [&](std::pair<std::vector<Table>, MapHeadline> part) {
+        const std::vector<Row>& own = part.first.front().rows;
+        if (!own.empty() && (highest_rank.is_null() || part.second.peak > headline.peak))
+          highest_rank = own.front().front();
         merge_tables(std::move(part.first), report.tables);
         headline.merge(part.second);
       });
   report.facts = headline.facts;
   report.findings = headline.findings;
   Table &operations = report.tables[0], &tensors = report.tables[1];
-  if (!operations.rows.empty()) {
-    const Value first_rank = operations.rows.front().front();
+  keep_matching_rows(operations, request.text("search"), {"name", "kernels", "source", "error"});
+  // Pictures show the rank that comes first, which must be the one that the facts are of.
+  const auto is_charted = [&](const Row& row) { return row.front() == highest_rank; };
+  const auto others = std::stable_partition(operations.rows.begin(), operations.rows.end(), is_charted);
+  if (others != operations.rows.begin()) {
     report.charts.push_back({.kind = ChartKind::kLines,
-                             .title = "The fullest core during each operation",
+                             .title = "The fullest core during each operation" +
+                                      (others == operations.rows.end() ? "" : " of rank " + exact_text(highest_rank)),
                              .table = "operations",
                              .x = "id",
                              .y = {"peak_bytes", "circular_buffer_bytes", "live_bytes", "stale_bytes"},
                              .label = "name",
-                             .limit = static_cast<size_t>(std::ranges::count(
-                                 operations.rows, first_rank, [](const Row& row) { return row.front(); }))});
+                             .limit = static_cast<size_t>(others - operations.rows.begin())});
   }
-  keep_matching_rows(operations, request.text("search"), {"name", "kernels", "source", "error"});
   keep_matching_rows(tensors, request.text("search"), {"shape", "dtype", "space", "placement"});
   tensors.sort({descending("stale_operations"), descending("bytes")});
   tensors.text_rows = 10;

@@ -229,7 +229,8 @@ class OperationPage {
                             {"next", Unit::kId, "Next"},
                             {"space", Unit::kText, "Space"},
                             {"first_address", Unit::kAddress, "First usable address"},
-                            {"end_address", Unit::kAddress, "End"}},
+                            {"end_address", Unit::kAddress, "End"},
+                            {"rank", Unit::kId, "Rank"}},
                 .text_rows = 0};
     if (map_.operations.empty()) return table;
     const MemoryRegion* region = peak_ ? &map_.regions[peak_->region] : nullptr;
@@ -238,7 +239,7 @@ class OperationPage {
                    &operation_ == &map_.operations.back() ? Value() : Value((&operation_ + 1)->id),
                    region != nullptr ? Value(text(region->name)) : Value(),
                    has_addresses ? Value(region->addresses->start) : Value(),
-                   has_addresses ? Value(region->bank_bytes) : Value()});
+                   has_addresses ? Value(region->bank_bytes) : Value(), profile_.rank});
     return table;
   }
 
@@ -262,7 +263,7 @@ const MappedOperation* chosen_operation(const MemoryMap& map, std::optional<int6
 Report analyse_operation(const Request& request) {
   struct Candidate {
     bool has_map = false;
-    std::pair<bool, int64_t> weight;  // Without an id: whether it failed, then the profile's peak.
+    std::pair<bool, int64_t> weight;  // Whether any of its operations failed, then its peak.
     std::optional<Report> report;
   };
   Candidate best;
@@ -275,14 +276,15 @@ Report analyse_operation(const Request& request) {
         Candidate one{profile.has(Facet::kMemoryMap)};
         if (operation == nullptr) return one;
         one.report = OperationPage(profile, *operation, request.integer("device")).report(request.integer("tensor"));
-        if (request.integer("id")) return one;
-        const std::optional<CorePeak> peak = highest_core_peak(map_or_empty(profile));
-        one.weight = {operation->error.has_value(), peak ? peak->point.load.total() : 0};
+        // The same rank is shown for every operation, so that stepping through them stays on it.
+        const MemoryMap& map = map_or_empty(profile);
+        const std::optional<CorePeak> peak = highest_core_peak(map);
+        one.weight = {chosen_operation(map, std::nullopt)->error.has_value(), peak ? peak->point.load.total() : 0};
         return one;
       },
       [&](Candidate one) {
         has_map |= one.has_map;
-        if (!best.report || one.weight > best.weight) best = std::move(one);
+        if (one.report && (!best.report || one.weight > best.weight)) best = std::move(one);
       });
   if (!best.report && has_map)
     throw FileError(request.run().path, fmt::format("there is no operation {}", request.text("id")));

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "views/numerics/divergence.h"
 
 namespace opscope {
 namespace {
@@ -73,6 +74,7 @@ std::string observation(const Comparison& comparison, const Judged& one) {
 
 std::string remedy(const Comparison& comparison, const Judged& one) {
   const std::string_view type = one.format->name;
+  if (one.symptom == Health::kDiverged && one.difference) return explain_divergence(comparison, one);
   if (one.reference != nullptr && one.reference->is_non_finite) {
     return one.tensor->is_non_finite
                ? "The reference is not finite either, so precision is not the cause: check this operator's inputs."
@@ -97,12 +99,9 @@ std::string remedy(const Comparison& comparison, const Judged& one) {
                        is_gradient ? "Raise the loss scale" : keep,
                        one.format->has_short_range() ? ", or use bf16" : "");
   }
-  if (one.symptom == Health::kDiverged) {
-    return keep + ". If it still differs, check that both runs have the same seed, data and weights.";
-  }
   const std::string_view check =
       "heck its inputs for a division by zero, or a logarithm or root of a value that is not positive.";
-  return one.format->epsilon > 1e-6 ? fmt::format("{}, and c{}", keep, check) : fmt::format("C{}", check);
+  return one.format->is_narrow() ? fmt::format("{}, and c{}", keep, check) : fmt::format("C{}", check);
 }
 
 Finding finding_for(std::string rule, std::string_view lead, const Comparison& comparison, const Judged& one) {
@@ -127,6 +126,10 @@ Finding finding_for(std::string rule, std::string_view lead, const Comparison& c
     finding.evidence.insert(finding.evidence.end(), {{"reference_line", one.reference->line},
                                                      {"reference_min", one.reference->range->min},
                                                      {"reference_max", one.reference->range->max}});
+  }
+  if (one.difference && one.difference->is_projected) {
+    finding.evidence.insert(finding.evidence.end(),
+                            {{"relative_error", one.difference->relative}, {"cosine", one.difference->cosine}});
   }
   if (const std::optional<double> scale = safer_scale(comparison, one)) {
     finding.evidence.insert(finding.evidence.end(), {{"loss_scale", one.loss_scale}, {"suggested_loss_scale", *scale}});

@@ -80,8 +80,13 @@ Comparison compare_tensors(const Profile* reference, const Profile& test, const 
     if (format.epsilon > comparison.coarsest->epsilon) comparison.coarsest = &format;
     comparison.tensors.push_back({&tensors[index], partners[index], &format});
   }
+  comparison.coarsest_of_both = comparison.coarsest;
+  for (size_t index = 0; reference != nullptr && index < reference->tensor_stats.tensors.size(); ++index) {
+    const NumberFormat& format = number_format(reference->strings[reference->tensor_stats.tensors[index].dtype]);
+    if (format.epsilon > comparison.coarsest_of_both->epsilon) comparison.coarsest_of_both = &format;
+  }
   assign_steps_and_scales(comparison, options.loss_scale);
-  assign_verdicts(comparison, options.tolerance.value_or(comparison.coarsest->tolerance));
+  assign_verdicts(comparison, options.tolerance);
   return comparison;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/profile.h"
+#include "views/numerics/difference.h"
 #include "views/numerics/number_format.h"
 
 namespace opscope {
@@ -20,6 +21,10 @@ struct Judged {
   Health symptom = Health::kFine;
   bool is_inherited = false;
   bool is_scale_overflow = false;  // A gradient that would fit without the loss scale.
+  // Null without a finite partner, and where what differs is only the rounding of terms that cancel.
+  std::optional<Difference> difference;
+  std::optional<double> tolerance;  // What the relative difference was held to.
+  double drift = 0;                 // The largest relative difference that passed shortly before it.
 
   // What the reference's values are multiplied by in this run.
   double factor() const { return tensor->stage == TensorStage::kBackward ? loss_scale : 1; }
@@ -38,6 +43,7 @@ struct Comparison {
   std::vector<Judged> tensors;
   const NumberFormat* coarsest = nullptr;  // Of the test's types.
   std::optional<double> estimated_scale;   // At the first step that tells.
+  const NumberFormat* coarsest_of_both = nullptr;
 };
 
 Comparison compare_tensors(const Profile* reference, const Profile& test, const ComparisonOptions& options);

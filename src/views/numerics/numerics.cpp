@@ -14,6 +14,7 @@
 #include "views/common/table_edits.h"
 #include "views/common/visit.h"
 #include "views/numerics/causes.h"
+#include "views/numerics/drift_tables.h"
 #include "views/numerics/fp16_risks.h"
 #include "views/numerics/reference_checks.h"
 #include "views/numerics/tensor_tables.h"
@@ -40,6 +41,8 @@ struct NumericsDigest {
   Table faults = causes_table({}, "");
   Table unpaired = unpaired_table({}, "");
   Table logs = logs_table();
+  Table step_drift = step_drift_table({}, "");
+  Table layer_drift = layer_drift_table({}, "");
   Table checks = checks_table(Profile());
   std::vector<Finding> failed_checks;
   Fp16Risks risks;
@@ -56,6 +59,9 @@ struct NumericsDigest {
     move_rows(other.faults, faults);
     move_rows(other.unpaired, unpaired);
     move_rows(other.logs, logs);
+    if (step_drift.rows.empty()) step_drift.note = other.step_drift.note;
+    move_rows(other.step_drift, step_drift);
+    move_rows(other.layer_drift, layer_drift);
     move_rows(other.checks, checks);
     if (failed_checks.empty()) failed_checks = other.failed_checks;
     risks.merge(other.risks);
@@ -115,7 +121,9 @@ NumericsDigest digest_of(const Profile* reference, const Profile& test, const st
     if (part == 0 && !request.is_for_text) digest.verdicts = verdicts_table(comparison, log);
     if (part == 1) digest.unpaired = unpaired_table(comparison, log);
     if (part == 1 && !request.is_for_text) digest.ranges = ranges_table(comparison);
+    if (part == 1 && !request.is_for_text) digest.layer_drift = layer_drift_table(comparison, log);
   });
+  digest.step_drift = step_drift_table(comparison, log);
   digest.faults = causes_table(comparison, log);
   digest.causes = causes_of(comparison);
   if (is_trial && !digest.causes) digest.risks = Fp16Risks(comparison, options.loss_scale.value_or(1));
@@ -217,10 +225,15 @@ Report analyse_numerics(const Request& request) {
                 .warnings = all.warnings,
                 .gate_tripped = (all.causes || !all.failed_checks.empty()) && request.text("fail-if") == "diverged"};
   if (!all.ranges.rows.empty()) report.charts.push_back(ranges_chart(all.charted_log));
+  const auto differs = [](const Row& row) { return row[row.size() - 2].number() > 0 || row.back().number() > 0; };
+  if (std::ranges::any_of(all.layer_drift.rows, differs)) report.charts.push_back(layer_drift_chart());
+  all.step_drift.text_rows = std::ranges::any_of(all.step_drift.rows, differs) ? 6 : 0;
+  if (all.step_drift.rows.empty()) all.step_drift.note.clear();
   all.faults.text_rows = all.faults.rows.empty() ? 0 : 10;
   all.logs.text_rows = all.logs.rows.size() > 1 ? 8 : 0;
   Table risks = all.risks.table();
-  for (Table* table : {&all.verdicts, &all.faults, &risks, &all.unpaired, &all.logs, &all.ranges}) {
+  for (Table* table :
+       {&all.verdicts, &all.faults, &risks, &all.unpaired, &all.logs, &all.ranges, &all.step_drift, &all.layer_drift}) {
     report.tables.push_back(std::move(*table));
   }
   add_checks(std::move(all.checks), all.failed_checks, !all.verdict_counts.empty(), report);

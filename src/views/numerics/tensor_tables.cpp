@@ -70,7 +70,10 @@ Table verdicts_table(const Comparison& comparison, std::string_view log) {
                           {"stage", Unit::kText, "Stage", kDetail},
                           {"loss_scale", Unit::kNumber, "Loss scale", kDetail},
                           {"occurrence", Unit::kId, "Occurrence", kDetail},
-                          {"log", Unit::kText, "Log", kDetail}},
+                          {"log", Unit::kText, "Log", kDetail},
+                          {"relative_error", Unit::kNumber, "Relative error", kOptional},
+                          {"cosine", Unit::kNumber, "Cosine", kOptional},
+                          {"step", Unit::kId, "Step", kDetail}},
               .text_rows = 0};
   const std::vector<int64_t> own = occurrences_in(comparison.test), theirs = occurrences_in(comparison.reference);
   table.rows.reserve(comparison.tensors.size());
@@ -85,7 +88,9 @@ Table verdicts_table(const Comparison& comparison, std::string_view log) {
                figure(other, &ValueRange::mean), paired ? other->zeros : std::nullopt,
                paired ? text_or_null(comparison.reference->strings[other->dtype]) : Value(),
                paired ? Value(other->line) : Value(), health_name(one.symptom), stage_of(tensor), one.loss_scale,
-               paired ? theirs[place_in(*comparison.reference, *other)] : own[place_in(*comparison.test, tensor)], log);
+               paired ? theirs[place_in(*comparison.reference, *other)] : own[place_in(*comparison.test, tensor)], log,
+               one.difference && one.difference->is_projected ? Value(one.difference->relative) : Value(),
+               one.difference ? one.difference->cosine : std::nullopt, one.step);
   }
   return table;
 }
@@ -140,14 +145,16 @@ Table causes_table(const Comparison& comparison, std::string_view log) {
                           {"tensor", Unit::kText, "Tensor"},
                           {"verdict", Unit::kText, "Verdict"},
                           {"dtype", Unit::kText, "Type", kOptional},
-                          {"expected_magnitude", Unit::kNumber, "Expected size"}}};
+                          {"expected_magnitude", Unit::kNumber, "Expected size"},
+                          {"difference", Unit::kPercent, "Differs by"}}};
   for (const Judged& one : comparison.tensors) {
     if (!one.is_cause()) continue;
     const StringPool& strings = comparison.test->strings;
     const std::optional<double> size = magnitude(one.reference);
     append_row(table, log, one.tensor->line, one.step, strings[one.tensor->op], strings[one.tensor->name],
                verdict_name(one), text_or_null(strings[one.tensor->dtype]),
-               size ? Value(*size * one.factor()) : Value());
+               size ? Value(*size * one.factor()) : Value(),
+               one.difference ? Value(100 * one.difference->relative) : Value());
   }
   return table;
 }

@@ -5,32 +5,15 @@
 #include <deque>
 
 #include "base/text.h"
+#include "views/numerics/drift.h"
 
 namespace opscope {
 namespace {
 
-// The largest gap between the two tensors' figures, with the reference's multiplied by `factor`.
-struct Gap {
-  double absolute = 0;
-  double relative = 0;
-};
-
-Gap gap_between(const TensorStat& test, const TensorStat& reference, double factor) {
-  const ValueRange &ours = *test.range, &theirs = *reference.range;
-  double gap = std::abs(ours.max - theirs.max * factor);
-  double size = std::max(std::abs(ours.max), std::abs(theirs.max) * factor);
-  if (!looks_masked(reference)) {
-    gap = std::max(gap, std::abs(ours.min - theirs.min * factor));
-    size = std::max({size, std::abs(ours.min), std::abs(theirs.min) * factor});
-    // A sum of finite values may still overflow.
-    if (std::isfinite(ours.mean + theirs.mean)) gap = std::max(gap, std::abs(ours.mean - theirs.mean * factor));
-  }
-  return {gap, size > 0 ? gap / size : 0};
-}
-
 class Judge {
  public:
-  Judge(const Comparison& comparison, double tolerance) : comparison_(comparison), tolerance_(tolerance) {}
+  Judge(const Comparison& comparison, std::optional<double> tolerance)
+      : comparison_(comparison), drift_(*comparison.coarsest_of_both, tolerance) {}
 
   void judge(Judged& one) {
     if (one.step != step_) begin_step(one.step);
@@ -51,7 +34,6 @@ class Judge {
     bool has_non_finite_forward = false;
     bool update_is_non_finite = false;
     bool has_mask = false;
-    double drift = 0;  // The largest relative gap that passed.
   };
 
   void begin_step(int64_t step) {
@@ -59,7 +41,7 @@ class Judge {
     values_differ_ |= now_.has_fault;
     // An update that was skipped after all leaves the next forward pass finite.
     weights_are_non_finite_ = now_.update_is_non_finite || (weights_are_non_finite_ && now_.has_non_finite_forward);
-    drift_ = std::max(drift_, now_.drift);
+    drift_.begin_step();
     now_ = {};
   }
 
@@ -118,31 +100,37 @@ class Judge {
   }
 
   // Where terms cancel, what is left is the rounding of the inputs, and any two runs disagree on it.
-  bool is_rounding_noise(const Judged& one, const Gap& gap) const {
-    const double noise = comparison_.coarsest->epsilon * input_size(one) * one.factor();
+  bool is_rounding_noise(const Judged& one, const Difference& gap) const {
+    const double noise = comparison_.coarsest_of_both->epsilon * input_size(one) * one.factor();
     const double ours = magnitude(one.tensor).value_or(0), theirs = magnitude(one.reference).value_or(0) * one.factor();
-    const bool is_full_precision = comparison_.coarsest->epsilon < 1e-6;
-    if ((is_full_precision || ours > 64 * theirs) && gap.absolute < 16 * noise) return true;
+    if (!comparison_.coarsest_of_both->is_narrow()) return gap.absolute < (is_reduction(one) ? 256 : 16) * noise;
+    if (ours > 64 * theirs && gap.absolute < 16 * noise) return true;
     return is_reduction(one) && gap.absolute < 2 * noise;
   }
 
-  bool diverges(const Judged& one) {
+  bool diverges(Judged& one) {
     if (one.reference == nullptr || !one.reference->range || !one.tensor->range) return false;
+    const bool is_of_model = one.tensor->stage <= TensorStage::kBackward;
+    if (one.reference->is_non_finite && !looks_masked(*one.reference)) return is_of_model;
+    const Difference difference = difference_between(*one.tensor, *one.reference, one.factor());
+    if (std::isnan(difference.relative)) return false;
+    one.difference = difference;
     // An optimizer divides by the size of gradients, noise too. A wrong update shows in the next forward pass.
-    if (one.tensor->stage > TensorStage::kBackward) return false;
-    if (one.reference->is_non_finite && !looks_masked(*one.reference)) return true;
-    const Gap gap = gap_between(*one.tensor, *one.reference, one.factor());
-    // Training amplifies rounding, so each step may differ a few times more than those before.
-    if (gap.relative <= std::max(tolerance_, 4 * drift_)) {
-      now_.drift = std::max(now_.drift, gap.relative);
-      return false;
-    }
+    if (!is_of_model) return false;
+    one.drift = drift_.recent();
+    one.tolerance = drift_.tolerance_for(one);
+    const bool passes = difference.relative <= *one.tolerance;
     const bool is_scaled_loss =
-        one.tensor->elements == 1 && gap_between(*one.tensor, *one.reference, one.loss_scale).relative <= tolerance_;
-    return !is_scaled_loss && !is_rounding_noise(one, gap) && !std::isnan(gap.relative);
+        !passes && one.tensor->elements == 1 &&
+        difference_between(*one.tensor, *one.reference, one.loss_scale).relative <= *one.tolerance;
+    const bool is_noise = !passes && is_rounding_noise(one, difference);
+    if (passes && !values_differ_) drift_.add_passed(one);
+    if (is_noise && one.tensor->stage == TensorStage::kBackward) drift_.add_noisy_gradient();
+    if (is_scaled_loss || is_noise) one.difference.reset();
+    return !passes && !is_scaled_loss && !is_noise;
   }
 
-  Health symptom_of(const Judged& one) {
+  Health symptom_of(Judged& one) {
     const TensorStat& tensor = *one.tensor;
     if (tensor.is_non_finite) {
       if (is_intended_mask(one)) return Health::kFine;
@@ -182,10 +170,9 @@ class Judge {
   }
 
   const Comparison& comparison_;
-  double tolerance_;
+  Drift drift_;
   int64_t step_ = 0;
   StepState now_;
-  double drift_ = 0;
   bool values_differ_ = false;  // An earlier fault has changed this run's course.
   bool weights_are_non_finite_ = false;
   const TensorStat* previous_ = nullptr;
@@ -194,7 +181,7 @@ class Judge {
 
 }  // namespace
 
-void assign_verdicts(Comparison& comparison, double tolerance) {
+void assign_verdicts(Comparison& comparison, std::optional<double> tolerance) {
   Judge judge(comparison, tolerance);
   for (Judged& one : comparison.tensors) judge.judge(one);
 }

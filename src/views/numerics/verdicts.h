@@ -5,6 +5,6 @@
 namespace opscope {
 
 // Gives each tensor its symptom, and says whether an earlier fault explains it. The rules are in docs/numerics.md.
-void assign_verdicts(Comparison& comparison, double tolerance);
+void assign_verdicts(Comparison& comparison, std::optional<double> tolerance);
 
 }  // namespace opscope

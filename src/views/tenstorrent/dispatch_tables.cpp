@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "base/weighted_mean.h"
 #include "model/graph.h"
 #include "model/memory_map.h"
@@ -90,6 +91,7 @@ Table dispatches_table(const Profile& profile, const std::vector<DispatchFigures
     for (const LinkedKernel& kernel : map->links) operations[kernel.row] = map->operations[kernel.operation].id;
   }
   double total = 0, with_gaps = 0;
+  std::vector<int64_t> beyond_ideal;
   for (const DispatchFigures& row : rows) {
     total += row.time.value_or(0);
     with_gaps += row.elapsed_time();
@@ -97,6 +99,10 @@ Table dispatches_table(const Profile& profile, const std::vector<DispatchFigures
   for (const DispatchFigures& row : rows) {
     const Dispatch& one = *row.dispatch;
     const bool has_model = one.ideal_time && row.cores && row.setup->work != DispatchWork::kOther;
+    const Value utilisation =
+        has_model ? utilisation_of(1.0 * *one.ideal_time * row.available_cores / *row.cores, row.time.value_or(0))
+                  : Value();
+    if (has_model && row.time > 0 && utilisation.is_null()) beyond_ideal.push_back(one.id);
     Row cells = {profile.rank,
                  one.id,
                  strings[row.setup->label],
@@ -117,9 +123,7 @@ Table dispatches_table(const Profile& profile, const std::vector<DispatchFigures
                  row.dram_bytes_per_second,
                  row.flops_per_second,
                  one.ideal_time,
-                 has_model
-                     ? utilisation_of(1.0 * *one.ideal_time * row.available_cores / *row.cores, row.time.value_or(0))
-                     : Value(),
+                 utilisation,
                  one.host_time,
                  text_or_null(describe_operands(row.setup->inputs, strings)),
                  text_or_null(describe_operands(row.setup->outputs, strings)),
@@ -128,6 +132,12 @@ Table dispatches_table(const Profile& profile, const std::vector<DispatchFigures
                  one.program_was_cached};
     cells.insert(cells.end(), one.processor_time.begin(), one.processor_time.end());
     table.add_row(std::move(cells));
+  }
+  if (!beyond_ideal.empty()) {
+    table.note = fmt::format(
+        "No utilisation for {}, first ID {}: each ran faster than TT-NN's ideal time allows for its cores, so that "
+        "model does not fit it. DRAM and FLOPs do not use the model.",
+        counted(std::ssize(beyond_ideal), "operation"), beyond_ideal.front());
   }
   return table;
 }

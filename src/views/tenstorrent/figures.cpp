@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace opscope {
@@ -15,12 +16,20 @@ Bound bound_of(const DispatchFigures& row) {
   return dram && flop ? Bound::kBoth : dram ? Bound::kDram : flop ? Bound::kFlop : Bound::kSlow;
 }
 
-void add_rates(DispatchFigures& row, const TensixChip* chip, const StringPool& strings) {
+void add_rates(DispatchFigures& row, const TensixChip* chip, std::optional<int64_t> active_experts,
+               const StringPool& strings) {
   const DispatchSetup& setup = *row.setup;
   if (!(row.time > 0)) return;
   const double seconds = *row.time * 1e-9;
-  if (setup.dram_bytes) row.dram_bytes_per_second = static_cast<double>(*setup.dram_bytes) / seconds;
-  if (setup.flops) row.flops_per_second = *setup.flops / seconds;
+  std::optional<double> flops = setup.flops;
+  std::optional<int64_t> bytes = setup.dram_bytes;
+  if (!flops && setup.flops_per_product && active_experts) {
+    const int64_t products = std::min(*active_experts, setup.input(1).matrices()) * setup.input(0).matrices();
+    flops = *setup.flops_per_product * static_cast<double>(products);
+    bytes = setup.matmul_dram_bytes(products);
+  }
+  if (bytes) row.dram_bytes_per_second = static_cast<double>(*bytes) / seconds;
+  if (flops) row.flops_per_second = *flops / seconds;
   if (chip == nullptr) return;
   if (setup.is_dram_sharded) row.cores = chip->dram_readers;
   if (row.dram_bytes_per_second)
@@ -58,6 +67,7 @@ std::vector<DispatchFigures> figures_of(const Profile& profile, const std::vecto
                                         const FigureOptions& options) {
   const DispatchLog& log = *profile.dispatches;
   const TensixChip* chip = chip_of(log, options.architecture);
+  if (options.active_experts.value_or(1) < 1) throw Error("--active-experts takes a number above 0");
   std::vector<MergedDispatch> merged;
   if (options.merges_devices) {
     merged = merge_devices(log, dispatches);
@@ -77,7 +87,7 @@ std::vector<DispatchFigures> figures_of(const Profile& profile, const std::vecto
                             log.worker_cores.value_or(chip != nullptr ? chip->worker_cores : 0))};
     follows_work |= dispatch.kind != DispatchKind::kSignpost;
     if (dispatch.kind == DispatchKind::kDevice) row.time = one.time;
-    add_rates(row, chip, profile.strings);
+    add_rates(row, chip, options.active_experts, profile.strings);
     row.bound = bound_of(row);
     if (options.keeps_host || dispatch.kind != DispatchKind::kHost) rows.push_back(row);
   }

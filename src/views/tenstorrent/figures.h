@@ -46,6 +46,7 @@ struct FigureOptions {
   bool merges_devices = true;
   bool keeps_host = true;
   std::pair<int64_t, int64_t> ids = {0, INT64_MAX};
+  std::optional<int64_t> active_experts;  // For each batch of a sparse matmul that does not record their number.
 };
 
 // Null for an architecture that is not in the device table.

@@ -41,7 +41,7 @@ class TrafficPage {
   }
 
   Report report() const {
-    Report report{.tables = {congested_links(), steps(), transfers(), demands(), routes(), grid()}};
+    Report report{.tables = {congested_links(), steps(), transfers(), demands(), routes(), grid(), link_bytes()}};
     if (timeline_.name.empty()) return report;
     int64_t bytes = 0;
     for (const NetworkTransfer* one : transfers_) bytes += std::clamp<int64_t>(one->bytes, 0, INT32_MAX);
@@ -49,9 +49,8 @@ class TrafficPage {
         {"Timeline", timeline_.call ? fmt::format("{}, of call {}", timeline_.name, *timeline_.call) : timeline_.name},
         {"Transfers", fmt::format("{}, of {} in all, on {}", grouped_digits(std::ssize(transfers_)), human_bytes(bytes),
                                   counted(std::ssize(timeline_.chips), "chip"))},
-        {"Length", fmt::format("{}, simulated in {}",
-                               human_cycles(timeline_.steps.empty() ? 0 : timeline_.steps.back().cycles.end),
-                               counted(std::ssize(timeline_.steps), "timestep"))}};
+        length_fact()};
+    if (timeline_.steps.empty()) report.tables.front().text_rows = 0;
     if (timeline_.mean_demand && timeline_.mean_use) {
       report.facts.push_back(
           {"Links", fmt::format("{} used, {} demanded; DRAM {} used", human_percent(*timeline_.mean_use),
@@ -61,6 +60,31 @@ class TrafficPage {
   }
 
  private:
+  Fact length_fact() const {
+    if (timeline_.steps.empty())
+      return {"Congestion", "not known: these transfers were recorded and not simulated; tt-npe simulates them"};
+    return {"Length", fmt::format("{}, simulated in {}", human_cycles(timeline_.steps.back().cycles.end),
+                                  counted(std::ssize(timeline_.steps), "timestep"))};
+  }
+
+  Table link_bytes() const {
+    Table table{.name = "noc_link_bytes",
+                .title = "Bytes by link",
+                .columns = link_columns({{"bytes", Unit::kBytes, "Carried"}, {"transfers", Unit::kCount, "Transfers"}}),
+                .text_rows = timeline_.steps.empty() && !transfers_.empty() ? 10U : 0U};
+    std::map<NetworkLink, std::pair<int64_t, int64_t>> sums;
+    for (const NetworkTransfer* one : transfers_) {
+      if (one->route.empty()) table.note = "Transfers to other chips have no recorded route, and are on no link here.";
+      for (const NetworkLink& link : one->route) {
+        sums[link].first += std::clamp<int64_t>(one->bytes, 0, INT32_MAX);
+        ++sums[link].second;
+      }
+    }
+    for (const auto& [link, sum] : sums) table.add_row(link_row(link, {sum.first, sum.second}));
+    table.sort({descending("bytes")});
+    return table;
+  }
+
   bool on_network(StringId name) const {
     return request_.text("noc") == "all" || lower(strings_[name]).starts_with(request_.text("noc"));
   }
@@ -213,14 +237,8 @@ class TrafficPage {
   bool is_filtered_ = false;
 };
 
-Report traffic_report(const Profile& profile, const Request& request) {
-  static const Traffic kNone;
-  const std::vector<TrafficTimeline>& timelines = (profile.traffic ? *profile.traffic : kNone).timelines;
-  const int64_t index = request.integer("timeline").value_or(0);
-  if (!timelines.empty() && (index < 0 || index >= std::ssize(timelines)))
-    throw Error(fmt::format("{} has the timelines 0 to {}", profile.file, timelines.size() - 1));
-  const TrafficTimeline none;
-  Report report = TrafficPage(timelines.empty() ? none : timelines[index], profile.strings, request).report();
+// Timelines are numbered through all profiles, and only the chosen one is worked out.
+Report analyse_noc(const Request& request) {
   Table list{.name = "noc_timelines",
              .title = "Timelines",
              .columns = {{"timeline", Unit::kId, "Timeline"},
@@ -228,22 +246,28 @@ Report traffic_report(const Profile& profile, const Request& request) {
                          {"call", Unit::kId, "Call"},
                          {"transfers", Unit::kCount, "Transfers"},
                          {"mean_demand", Unit::kPercent, "Mean demand"}},
-             .note = "Choose one with --timeline. Call is as in `opscope perf`.",
-             .text_rows = timelines.size() > 1 ? 10U : 0U};
-  for (const TrafficTimeline& one : timelines)
-    list.add_row({list.rows.size(), one.name, one.call, one.transfers.size(), one.mean_demand});
+             .note = "Choose one with --timeline. Call is as in `opscope perf`."};
+  const int64_t index = request.integer("timeline").value_or(0);
+  const TrafficTimeline none;
+  Report report = TrafficPage(none, StringPool(), request).report();
+  visit_profiles(request, request.run(), [&](const Scope& scope) -> std::function<void()> {
+    if (!scope.profile().traffic) return [] {};
+    return [&, traffic = scope.profile().traffic, seat = std::pair(scope.profile().rank, scope.profile().capture)] {
+      for (const TrafficTimeline& one : traffic->timelines) {
+        if (std::ssize(list.rows) == index) {
+          const auto entry = std::ranges::find(request.run().entries, seat,
+                                               [](const RunEntry& any) { return std::pair(any.rank, any.capture); });
+          report = TrafficPage(one, entry->load()->strings, request).report();
+        }
+        list.add_row({list.rows.size(), one.name, one.call, one.transfers.size(), one.mean_demand});
+      }
+    };
+  });
+  if (!list.rows.empty() && (index < 0 || index >= std::ssize(list.rows)))
+    throw Error(fmt::format("{} has the timelines 0 to {}", request.run().path, list.rows.size() - 1));
+  list.text_rows = list.rows.size() > 1 ? 10 : 0;
   report.tables.push_back(std::move(list));
   return report;
-}
-
-Report analyse_noc(const Request& request) {
-  Report first;
-  reduce_profiles(
-      request, request.run(), [&](const Scope& scope) { return traffic_report(scope.profile(), request); },
-      [&](Report report) {
-        if (first.facts.empty()) first = std::move(report);
-      });
-  return first;
 }
 
 }  // namespace
@@ -251,7 +275,7 @@ Report analyse_noc(const Request& request) {
 View noc_view() {
   return {.name = "noc",
           .title = "On-chip network",
-          .description = "The most congested links between cores, and when, as NPE simulated them",
+          .description = "The most congested links between cores, and when, as NPE simulated them; bytes by link",
           .options = {{"noc", OptionType::kChoice, "Only this network", {"all", "noc0", "noc1"}, "all"},
                       {"scope",
                        OptionType::kChoice,

@@ -32,22 +32,23 @@ std::vector<const Dispatch*> chosen_dispatches(const Profile& profile, const Req
   return ordered;
 }
 
+std::vector<const Dispatch*> in_asked_order(const Profile& profile, const Request& request) {
+  return request.flag("tracing-mode") ? ordered_dispatches(*profile.dispatches, true)
+                                      : ordered_dispatches(*profile.dispatches);
+}
+
+FigureOptions figure_options_of(const Request& request) {
+  return {request.text("arch"), !request.flag("no-merge-devices"), !request.flag("no-host-ops"),
+          parse_id_range(request.text("id-range")), request.integer("active-experts")};
+}
+
 Report perf_of(const Scope& scope, const Request& request) {
   const Profile& profile = scope.profile();
   if (!profile.dispatches)
     return {
         .tables = {dispatches_table(profile, {}), stacked_table(profile, {}, "", false), windows_table(profile, {})}};
-  const std::vector<const Dispatch*> ordered = request.flag("tracing-mode")
-                                                   ? ordered_dispatches(*profile.dispatches, true)
-                                                   : ordered_dispatches(*profile.dispatches);
-  std::vector<const Dispatch*> chosen = chosen_dispatches(profile, request, ordered);
-  std::erase_if(chosen, [&](const Dispatch* one) {
-    const SpanId span = one->span != kNoSpan ? one->span : one->host_span;
-    return span != kNoSpan && !scope.contains(span);
-  });
-  const FigureOptions options{request.text("arch"), !request.flag("no-merge-devices"), !request.flag("no-host-ops"),
-                              parse_id_range(request.text("id-range"))};
-  const std::vector<DispatchFigures> rows = figures_of(profile, chosen, options);
+  const FigureOptions options = figure_options_of(request);
+  const std::vector<DispatchFigures> rows = selected_figures(scope, request);
   std::vector<Finding> findings = dispatch_findings(profile, rows, options.merges_devices);
   // Rows are selected by their launches, so their gaps may reach beyond the selection.
   const Nanos length = periods_of(scope.steps_or_whole()).length();
@@ -57,7 +58,7 @@ Report perf_of(const Scope& scope, const Request& request) {
   return {.facts = dispatch_facts(profile, rows, options),
           .tables = {dispatches_table(profile, rows),
                      stacked_table(profile, rows, request.text("group-by"), !options.merges_devices),
-                     windows_table(profile, signpost_windows(ordered))},
+                     windows_table(profile, signpost_windows(in_asked_order(profile, request)))},
           .findings = std::move(findings)};
 }
 
@@ -110,6 +111,16 @@ Report analyse_perf(const Request& request) {
 
 }  // namespace
 
+std::vector<DispatchFigures> selected_figures(const Scope& scope, const Request& request) {
+  const Profile& profile = scope.profile();
+  std::vector<const Dispatch*> chosen = chosen_dispatches(profile, request, in_asked_order(profile, request));
+  std::erase_if(chosen, [&](const Dispatch* one) {
+    const SpanId span = one->span != kNoSpan ? one->span : one->host_span;
+    return span != kNoSpan && !scope.contains(span);
+  });
+  return figures_of(profile, chosen, figure_options_of(request));
+}
+
 std::vector<Fact> dispatch_facts(const Profile& profile, const std::vector<DispatchFigures>& rows,
                                  const FigureOptions& options) {
   const DispatchLog& log = *profile.dispatches;
@@ -128,10 +139,18 @@ std::vector<Fact> dispatch_facts(const Profile& profile, const std::vector<Dispa
   const size_t devices = profile.hardware.devices.size();
   const std::string over =
       devices > 1 ? fmt::format(", {} over {} devices", options.merges_devices ? "merged" : "added", devices) : "";
-  return {{"Chip", fmt::format("{}{}", chip != nullptr ? chip->name : log.architecture, basis)},
-          {"Device time", fmt::format("{}, in {}{}", human_duration(time), counted(on_device, "operation"), over)},
-          {"Gaps", fmt::format("{}, which is {} of time and gaps", human_duration(with_gaps - time),
-                               human_percent(with_gaps > 0 ? 100 - 100 * time / with_gaps : 0))}};
+  std::vector<Fact> facts = {
+      {"Chip", fmt::format("{}{}", chip != nullptr ? chip->name : log.architecture, basis)},
+      {"Device time", fmt::format("{}, in {}{}", human_duration(time), counted(on_device, "operation"), over)},
+      {"Gaps", fmt::format("{}, which is {} of time and gaps", human_duration(with_gaps - time),
+                           human_percent(with_gaps > 0 ? 100 - 100 * time / with_gaps : 0))}};
+  const int64_t unrated = std::ranges::count_if(rows, [](const DispatchFigures& row) {
+    return row.setup->flops_per_product && row.time > 0 && !row.flops_per_second;
+  });
+  if (unrated > 0)
+    facts.push_back({"No rates", fmt::format("{} without a recorded count of experts; give --active-experts",
+                                             counted(unrated, "sparse matmul"))});
+  return facts;
 }
 
 View perf_view() {
@@ -150,6 +169,8 @@ View perf_view() {
                       {"id-range", OptionType::kText, "Only these IDs: 100-200, 100- or -200"},
                       {"search", OptionType::kText, "Only rows with this in their name, precision, inputs or bound"},
                       {"arch", OptionType::kChoice, "The chip, where the file does not say", tensix_chip_names()},
+                      {"active-experts", OptionType::kInteger,
+                       "Experts that run for each batch of a sparse matmul, where the file does not say"},
                       {"no-merge-devices", OptionType::kFlag, "A row for each device"},
                       {"no-host-ops", OptionType::kFlag, "Leave out what ran on the host"},
                       {"tracing-mode", OptionType::kFlag, "Keep the file's order, not that of the host's clock"}},

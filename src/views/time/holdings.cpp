@@ -20,13 +20,13 @@ std::vector<Fact> holdings_of(const Profile& profile) {
   if (const std::vector<Fact> peak = core_peak_facts(profile); !peak.empty())
     add(peak.front().label, peak.front().text, "buffers");
   if (profile.dispatches) add("Dispatches", counted(std::ssize(profile.dispatches->dispatches), "row"), "perf");
-  if (const UnitCosts* costs = profile.unit_costs.get()) {
+  if (const UnitCosts* costs = profile.unit_costs.get(); costs != nullptr && !costs->are_placements) {
     add("NPU",
         costs->elapsed ? human_cycles(*costs->elapsed) + " elapsed"
                        : counted(std::ssize(costs->phases), "measured phase"),
         "npu");
   }
-  if (profile.traffic) add("Traffic", counted(std::ssize(profile.traffic->timelines), "simulated timeline"), "noc");
+  if (profile.traffic) add("Traffic", counted(std::ssize(profile.traffic->timelines), "timeline"), "noc");
   if (const Topology* topology = profile.topology.get()) {
     add("Topology",
         fmt::format("{} and {}", counted(std::ssize(topology->chips), "chip"),

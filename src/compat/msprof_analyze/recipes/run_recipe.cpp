@@ -9,6 +9,7 @@
 #include "base/json_writer.h"
 #include "base/output_file.h"
 #include "base/text.h"
+#include "compat/msprof_analyze/recipes/export_names.h"
 #include "compat/msprof_analyze/recipes/sources.h"
 #include "render/render.h"
 #include "views/common/visit.h"
@@ -25,7 +26,7 @@ Table rows_of(const RowSource& source, const Scope& scope) {
 }
 
 // A Jupyter notebook with a cell that shows each table's file.
-std::string notebook_of(const std::vector<std::string>& tables) {
+std::string notebook_of(const std::vector<std::string>& files) {
   std::string text;
   JsonWriter out(text);
   out.begin_object()
@@ -37,7 +38,7 @@ std::string notebook_of(const std::vector<std::string>& tables) {
       .raw("{}")
       .key("cells")
       .begin_array();
-  for (const std::string& table : tables) {
+  for (const std::string& file : files) {
     out.begin_object()
         .key("cell_type")
         .text("code")
@@ -47,7 +48,7 @@ std::string notebook_of(const std::vector<std::string>& tables) {
         .raw("[]")
         .key("execution_count")
         .null();
-    out.key("source").text(fmt::format("import pandas\npandas.read_csv('{}.csv')", table)).end_object();
+    out.key("source").text(fmt::format("import pandas\npandas.read_csv('{}')", file)).end_object();
   }
   out.end_array().end_object();
   return text;
@@ -133,8 +134,9 @@ Report RecipeRun::report() {
 
 std::vector<std::string> RecipeRun::write(const std::string& folder, std::string_view type) {
   const std::vector<std::string> tables = tables_with_rows();
+  const std::string text_folder = folder + "/" + text_folder_of(recipe_.name);
   if (!recipe_.file_of_rank.empty()) {
-    write_by_rank(folder);
+    write_by_rank(type == "db" ? folder : text_folder);
   } else if (!recipe_.text_files.empty() &&
              (type == "text" || workspace_.query("", "SELECT 1 FROM job WHERE has_database").rows.empty())) {
     for (const RecipeResult& file : recipe_.text_files)
@@ -144,15 +146,11 @@ std::vector<std::string> RecipeRun::write(const std::string& folder, std::string
     for (const RecipeResult& result : recipe_.results)
       script += fmt::format("DROP TABLE IF EXISTS out.{};", result.name);
     for (const std::string& table : tables)
-      script += fmt::format("CREATE TABLE out.{0} AS SELECT * FROM main.{0};", table);
+      script += fmt::format("CREATE TABLE out.{0} AS SELECT * FROM main.{0};", table) + database_renames(table);
     const std::string path = folder + "/cluster_analysis.db";
     workspace_.write_database(written_.add(path), path, script);
   } else {
-    for (const std::string& table : tables)
-      write_text(fmt::format("{}/{}/{}.csv", folder, recipe_.name, table),
-                 workspace_.query(table, "SELECT * FROM " + table));
-    if (type == "notebook" && !tables.empty())
-      written_.write(fmt::format("{}/{}/stats.ipynb", folder, recipe_.name), notebook_of(tables));
+    write_text_exports(text_folder, type == "notebook");
   }
   if (!recipe_.edit.empty() && !tables.empty()) write_edited_copies(folder);
   return written_.commit();
@@ -164,11 +162,35 @@ void RecipeRun::write_text(const std::string& path, const Table& table) {
                                                  : render_csv({.tables = {table}}, {}));
 }
 
+void RecipeRun::write_text_exports(const std::string& folder, bool with_notebook) {
+  std::vector<std::string> files;
+  for (const std::string& name : tables_with_rows()) {
+    const TextExport names = text_export_of(name);
+    if (names.rank_column.empty()) {
+      write_text(folder + "/" + names.file, as_text_export(workspace_.query(name, "SELECT * FROM " + name)));
+      files.push_back(names.file);
+      continue;
+    }
+    for (const std::string& rank : ranks_in(name, names.rank_column)) {
+      const std::string select = fmt::format("SELECT * FROM {} WHERE {} = {}", name, names.rank_column, rank);
+      write_text(folder + "/" + fmt::format(fmt::runtime(names.file), rank),
+                 as_text_export(workspace_.query(name, select)));
+    }
+  }
+  if (with_notebook && !files.empty()) written_.write(folder + "/stats.ipynb", notebook_of(files));
+}
+
+std::vector<std::string> RecipeRun::ranks_in(const std::string& table, std::string_view column) {
+  workspace_.execute(fmt::format("CREATE INDEX {0}_ranks ON {0} ({1})", table, column));
+  std::vector<std::string> ranks;
+  for (const Row& row : workspace_.query("", fmt::format("SELECT DISTINCT {} FROM {}", column, table)).rows)
+    ranks.push_back(exact_text(row[0]));
+  return ranks;
+}
+
 void RecipeRun::write_by_rank(const std::string& folder) {
   for (const std::string& name : tables_with_rows()) {
-    workspace_.execute(fmt::format("CREATE INDEX {0}_ranks ON {0} (rank)", name));
-    for (const Row& found : workspace_.query("", "SELECT DISTINCT rank FROM " + name).rows) {
-      const std::string rank = exact_text(found[0]);
+    for (const std::string& rank : ranks_in(name, "rank")) {
       Table table = workspace_.query(name, fmt::format("SELECT * FROM {} WHERE rank = {}", name, rank));
       table.columns.erase(table.columns.begin());
       for (Row& row : table.rows) row.erase(row.begin());

@@ -18,12 +18,14 @@ class RecipeRun {
 
   const std::vector<Warning>& warnings() const { return warnings_; }
   Report report();
+  std::vector<std::string> tables_with_rows();
   // Writes what msprof-analyze would into `folder`, and returns the paths. `type` is "db", "text" or "notebook".
   std::vector<std::string> write(const std::string& folder, std::string_view type);
 
  private:
   void load(const Request& request, const Run& run, const std::string& prefix);
-  std::vector<std::string> tables_with_rows();
+  std::vector<std::string> ranks_in(const std::string& table, std::string_view column);
+  void write_text_exports(const std::string& folder, bool with_notebook);
   void write_text(const std::string& path, const Table& table);
   void write_by_rank(const std::string& folder);
   void write_edited_copies(const std::string& folder);

@@ -90,22 +90,39 @@ Recipe runtime_sums() {
   FROM runtime_calls GROUP BY rank, name ORDER BY rank, totalTimeNs DESC)sql"}}};
 }
 
+// A name that comes several times in a step is numbered, so that ranks are compared call by call.
 Recipe range_sums() {
   const auto level = [](std::string name, std::string_view column) {
-    return RecipeResult{
-        std::move(name),
-        fmt::format("SELECT name Name, {}, step StepId FROM ranges GROUP BY step, name", statistics_of(column))};
+    return RecipeResult{std::move(name), fmt::format(R"sql(
+  SELECT Name, Count, MeanNs, StdNs, MinNs,
+         (SELECT min(rank) FROM marks m WHERE m.name = s.Name AND step = StepId AND {1} = MinNs) MinRank,
+         Q1Ns, MedianNs, Q3Ns, MaxNs,
+         (SELECT min(rank) FROM marks m WHERE m.name = s.Name AND step = StepId AND {1} = MaxNs) MaxRank,
+         SumNs, ifnull(100.0 * (MaxNs - Q3Ns) / SumNs, 0) "Dispersion(%)", StepId
+  FROM (SELECT name Name, {0}, step StepId FROM marks GROUP BY step, name) s ORDER BY StepId, 13 DESC)sql",
+                                                     statistics_of(column), column)};
   };
-  return {"mstx_sum",
-          "Statistics of the user's ranges",
-          {range_source()},
-          "",
-          {level("MSTXAllFrameworkStats", "host"),
-           level("MSTXAllCannStats", "runtime"),
-           level("MSTXAllDeviceStats", "device"),
-           {"MSTXMarkStats",
-            "SELECT name Name, host FrameworkDurationNs, runtime CannDurationNs, device DeviceDurationNs, "
-            "rank Rank, step StepId FROM ranges"}}};
+  const auto with_share = [](std::string_view column, std::string_view level_name) {
+    return fmt::format(
+        R"sql({0} {1}DurationNs, ifnull(100 * {0} / total({0}) OVER (PARTITION BY rank), 0) "{1}DurationRatio(%)")sql",
+        column, level_name);
+  };
+  return {
+      "mstx_sum",
+      "Statistics of the user's ranges",
+      {range_source()},
+      R"sql(
+  CREATE TABLE marks AS
+  SELECT rank, ifnull(step, 0) step, host, runtime, device,
+         iif(count(*) OVER same > 1, name || '_' || (row_number() OVER (same ORDER BY start) - 1), name) name
+  FROM ranges WINDOW same AS (PARTITION BY rank, step, name);
+  CREATE INDEX mark_names ON marks (name, step))sql",
+      {level("MSTXAllFrameworkStats", "host"),
+       level("MSTXAllCannStats", "runtime"),
+       level("MSTXAllDeviceStats", "device"),
+       {"MSTXMarkStats",
+        fmt::format("SELECT name Name, {}, {}, {}, rank Rank, step StepId FROM marks ORDER BY 5 DESC",
+                    with_share("host", "Framework"), with_share("runtime", "Cann"), with_share("device", "Device"))}}};
 }
 
 }  // namespace

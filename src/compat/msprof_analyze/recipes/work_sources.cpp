@@ -154,6 +154,48 @@ std::map<SpanId, RangeReach> reach_of_ranges(const Scope& scope) {
   return reach;
 }
 
+// Marks named "x_start" and "x_stop" on one thread make a range "x".
+void add_marked_ranges(const Scope& scope, std::vector<Row>& rows) {
+  const Spans& spans = scope.spans();
+  std::map<SpanId, Nanos> asked, reached;  // When the framework asked for each mark, and when the device came to it.
+  for (const Flow& flow : scope.timeline().flows) {
+    if (spans.kind[flow.to] == SpanKind::kInstant) asked[flow.to] = spans.start[flow.from];
+  }
+  for (const SpanId id : spans.all()) {
+    if (spans.cause[id] != kNoSpan && spans.kind[spans.cause[id]] == SpanKind::kInstant)
+      reached[spans.cause[id]] = spans.start[id];
+  }
+  std::map<std::pair<TrackId, std::string_view>, std::vector<SpanId>> open;
+  for (const SpanId id : spans.all()) {
+    if (spans.kind[id] != SpanKind::kInstant || scope.timeline().track_of(id).kind != TrackKind::kThread) continue;
+    const std::string_view name = scope.profile().name_of(id), stem = name.substr(0, name.rfind('_'));
+    if (name.ends_with("_start")) open[{spans.track[id], stem}].push_back(id);
+    if (!name.ends_with("_stop") || open[{spans.track[id], stem}].empty()) continue;
+    const SpanId first = open[{spans.track[id], stem}].back();
+    open[{spans.track[id], stem}].pop_back();
+    const auto between = [&](const std::map<SpanId, Nanos>& times) {
+      return times.contains(first) && times.contains(id) ? times.at(id) - times.at(first) : 0;
+    };
+    if (scope.contains(first))
+      rows.push_back({step_number_of(scope, first), stem, spans.start[first], between(asked),
+                      spans.start[id] - spans.start[first], between(reached)});
+  }
+}
+
+void add_ranges(const Scope& scope, std::vector<Row>& rows) {
+  const Profile& profile = scope.profile();
+  for (const auto& [id, reach] : reach_of_ranges(scope)) {
+    // CANN itself times an mstx range; the framework times its own.
+    const bool is_of_runtime =
+        profile.hardware.platform == "Ascend" && profile.strings[scope.timeline().details_of(id).category] != "cpu_op";
+    const Nanos length = scope.spans().duration[id];
+    rows.push_back({step_number_of(scope, id), profile.name_of(id), scope.spans().start[id], is_of_runtime ? 0 : length,
+                    is_of_runtime ? length : reach.launches.value_or(Interval()).length(),
+                    reach.device.value_or(Interval()).length()});
+  }
+  add_marked_ranges(scope, rows);
+}
+
 void add_pipeline(const Scope& scope, std::vector<Row>& rows) {
   const Profile& profile = scope.profile();
   std::map<std::optional<int64_t>, std::vector<Row>> by_step;
@@ -207,15 +249,7 @@ RowSource runtime_source() {
           }};
 }
 
-RowSource range_source() {
-  return {
-      "ranges", "step name host runtime device", [](const Scope& scope, std::vector<Row>& rows) {
-        for (const auto& [id, reach] : reach_of_ranges(scope)) {
-          rows.push_back({step_number_of(scope, id), scope.profile().name_of(id), scope.spans().duration[id],
-                          reach.launches.value_or(Interval()).length(), reach.device.value_or(Interval()).length()});
-        }
-      }};
-}
+RowSource range_source() { return {"ranges", "step name start host runtime device", add_ranges}; }
 
 RowSource frequency_source() {
   return {"frequencies", "megahertz", [](const Scope& scope, std::vector<Row>& rows) {

@@ -46,6 +46,9 @@ export interface RunContents extends Run {
   recording: number;
   recordings: { number: number; description: string; whole: boolean; repeat: boolean }[];
   framework: string;
+  /** It counts cycles, so a clock turns them into times. */
+  takes_clock: boolean;
+  clock_mhz: number | null;
   steps: number[];
   duration_ns: number | null;
   views: Record<string, Availability>;
@@ -69,6 +72,8 @@ export interface View {
   required_inputs: number;
   repeats_last_input: boolean;
   options: ViewOption[];
+  /** Files of other layouts that can be made of it. */
+  files: { name: string; label: string }[];
 }
 
 export interface Chart {

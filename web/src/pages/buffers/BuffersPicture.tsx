@@ -1,4 +1,5 @@
 import { useEffect, useMemo, useRef, useState, type MouseEvent } from "react";
+import { withQuery } from "../../core/api/client";
 import { useRecords } from "../../core/api/records";
 import { Picture, useTip, type PictureProps } from "../../widgets/pictures/Picture";
 import { go, setParams, usePlace } from "../../core/state/navigation";
@@ -10,11 +11,25 @@ import { addressScale, blockColor, blockTip, hex, type Block } from "./blocks";
 
 const HEIGHT = 320;
 
+interface Operation {
+  rank: number;
+  id: number;
+  name: string;
+}
+
 /** Every buffer of one space, with operations across and addresses up. */
 export function BuffersPicture({ source }: PictureProps) {
   const place = usePlace();
-  const all = useRecords<Block>(source, "buffers");
-  const operations = useRecords<{ rank: number; id: number; name: string }>(source, "operations");
+  // A search narrows the tables, and only marks the picture.
+  const whole = withQuery(source, { "opt.search": undefined });
+  const searching = Boolean(place.params["opt.search"]);
+  const all = useRecords<Block>(whole, "buffers");
+  const operations = useRecords<Operation>(whole, "operations");
+  const foundOperations = useRecords<Operation>(source, "operations", searching);
+  const foundTensors = useRecords<{ rank: number; tensor: number }>(source, "mapped_tensors", searching);
+  // The rank with the highest peak comes first.
+  const rank = operations?.[0]?.rank;
+  const hasOtherRanks = operations?.at(-1)?.rank !== rank;
   const [box, canvas] = [useRef<HTMLDivElement>(null), useRef<HTMLCanvasElement>(null)];
   const { width } = useSize(box);
   const { show, tip } = useTip();
@@ -23,13 +38,13 @@ export function BuffersPicture({ source }: PictureProps) {
   const space = place.params.space ?? (spaces.includes("L1") ? "L1" : spaces[0]) ?? "";
 
   const { own, boxes, scale } = useMemo(() => {
-    const first = all?.[0];
-    const own = operations?.filter(({ rank }) => rank === first?.rank) ?? [];
+    const own = operations?.filter((operation) => operation.rank === rank) ?? [];
+    const device = all?.find((block) => block.rank === rank)?.device;
     const columns = new Map(own.map(({ id }, index) => [id, index]));
     const blocks = (all ?? []).filter(
       (block) =>
-        block.rank === first!.rank &&
-        block.device === first!.device &&
+        block.rank === rank &&
+        block.device === device &&
         block.space === space &&
         block.address !== null &&
         block.role !== "view",
@@ -46,18 +61,26 @@ export function BuffersPicture({ source }: PictureProps) {
       bottom: (1 - scale.at(block.address!)) * HEIGHT,
     }));
     return { own, boxes, scale };
-  }, [all, operations, space, width]);
+  }, [all, operations, rank, space, width]);
+
+  const marked = useMemo(() => {
+    if (!searching) return undefined;
+    const tensors = new Set(foundTensors?.filter((one) => one.rank === rank).map((one) => one.tensor));
+    const makers = new Set(foundOperations?.filter((one) => one.rank === rank).map((one) => one.id));
+    const blocks = boxes.map(({ block }) => block);
+    return new Set(blocks.filter((block) => tensors.has(block.tensor ?? NaN) || makers.has(block.allocated_in)));
+  }, [searching, foundTensors, foundOperations, boxes, rank]);
 
   useEffect(() => {
     const pen = freshPen(canvas.current!, width, HEIGHT, "sans-serif");
     for (const { block, left, stale, right, top, bottom } of boxes) {
-      pen.globalAlpha = !hovered || hovered === block ? 0.85 : 0.3;
+      pen.globalAlpha = (hovered ? hovered === block : (marked?.has(block) ?? true)) ? 0.85 : 0.25;
       pen.fillStyle = blockColor(block);
       pen.fillRect(left, top, Math.max(right - left - 1, 1), Math.max(bottom - top, 1));
       pen.fillStyle = "#d9434f";
       if (stale < right) pen.fillRect(stale, top, right - stale - 1, Math.max(bottom - top, 1));
     }
-  }, [boxes, canvas, hovered, width]);
+  }, [boxes, canvas, hovered, marked, width]);
 
   const operationAt = (event: MouseEvent) => own[Math.floor((event.nativeEvent.offsetX / width) * own.length)];
   function point(event: MouseEvent) {
@@ -70,7 +93,7 @@ export function BuffersPicture({ source }: PictureProps) {
   const choices = spaces.map((value) => ({ value, label: value }));
   return (
     <Picture
-      title="Buffers across the model"
+      title={`Buffers across the model${hasOtherRanks ? `, on rank ${rank}` : ""}`}
       tools={
         <Segmented label="Space" value={space} choices={choices} onChange={(next) => setParams({ space: next })} />
       }
@@ -79,10 +102,17 @@ export function BuffersPicture({ source }: PictureProps) {
         <canvas
           ref={canvas}
           style={{ width, height: HEIGHT }}
-          aria-label={`${boxes.length} buffers in ${space}`}
+          aria-label={`${boxes.length} buffers in ${space}${marked ? `, ${marked.size} found` : ""}`}
           onMouseMove={point}
           onMouseLeave={(event) => [setHovered(undefined), show(event, undefined)]}
-          onClick={(event) => go(pageOf(place, "operation", { "opt.id": operationAt(event)?.id.toString() }))}
+          onClick={(event) =>
+            go(
+              pageOf(place, "operation", {
+                ...(hasOtherRanks && { rank: `${rank}` }),
+                "opt.id": operationAt(event)?.id.toString(),
+              }),
+            )
+          }
         />
       </div>
       <p className="muted">

@@ -25,7 +25,7 @@ interface Core {
   blocks: number[];
 }
 
-/** The tensor under the pointer, which every picture marks. */
+/** The tensor under the pointer, or else the chosen one, which every picture marks. */
 interface Hover {
   tensor: number | null;
   set: (tensor: number | null) => void;
@@ -148,11 +148,12 @@ export function OperationPictures({ source }: PictureProps) {
   const blocks = useRecords<Block>(source, "operation_buffers") ?? [];
   const cores = useRecords<Core>(source, "operation_cores") ?? [];
   const ends = useRecords<Block & { side: string }>(source, "operation_tensors") ?? [];
-  const packed = usePlace().params.zoom === "used";
-  const [tensor, set] = useState<number | null>(null);
+  const { params } = usePlace();
+  const packed = params.zoom === "used";
+  const [hovered, set] = useState<number | null>(null);
+  const tensor = hovered ?? (params["opt.tensor"] ? Number(params["opt.tensor"]) : null);
   const hover = { tensor, set };
-  const step = (id: number | null | undefined) =>
-    id != null && setParams({ "opt.id": `${id}`, "opt.tensor": undefined });
+  const step = (id: number | null | undefined) => id != null && setParams({ "opt.id": `${id}` });
   useShortcuts({ ArrowLeft: () => step(position?.previous), ArrowRight: () => step(position?.next) });
   const onCores = (block: Block) => block.space.startsWith(position?.space ?? "L1");
   const elsewhere = [...new Set(blocks.filter((block) => !onCores(block)).map((block) => block.space))];

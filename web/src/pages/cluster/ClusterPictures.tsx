@@ -7,6 +7,7 @@ import { currentPlace, go, setParams, usePlace } from "../../core/state/navigati
 import { pageOf } from "../../core/state/place";
 import { Segmented } from "../../widgets/ui/controls";
 import { HeatGrid } from "./HeatGrid";
+import { linkCells, type Link } from "./links";
 
 const FIGURES = [
   { value: "caused_wait_ns", label: "Held others up" },
@@ -17,14 +18,6 @@ const FIGURES = [
 ];
 
 type RankStep = { rank: number; step: number | null } & Record<string, number | null>;
-
-interface Link {
-  source_rank: number;
-  destination_rank: number;
-  link: string;
-  bytes: number;
-  bytes_per_second: number | null;
-}
 
 interface Task {
   stage: number;
@@ -79,17 +72,7 @@ function RanksBySteps({ rows }: { rows: RankStep[] }) {
 }
 
 function LinkMatrix({ links }: { links: Link[] }) {
-  const cells = useMemo(() => {
-    const best = new Map<string, number>();
-    for (const { link, bytes_per_second } of links)
-      best.set(link, Math.max(best.get(link) ?? 0, bytes_per_second ?? 0));
-    return links.map((link) => ({
-      ...link,
-      column: link.destination_rank,
-      row: link.source_rank,
-      heat: link.bytes_per_second ? 1 - link.bytes_per_second / best.get(link.link)! : 0,
-    }));
-  }, [links]);
+  const cells = useMemo(() => linkCells(links), [links]);
   return (
     <Picture title="Bandwidth from rank to rank" tools={<HeatScale low="The best of its kind" high="None" />}>
       <HeatGrid
@@ -99,7 +82,8 @@ function LinkMatrix({ links }: { links: Link[] }) {
         describe={(cell) => [
           ["Link", `${cell.row} to ${cell.column}, ${cell.link}`],
           ["Moved", formatNumber(cell.bytes, "bytes")],
-          ["Bandwidth", cell.bytes_per_second && formatNumber(cell.bytes_per_second, "bytes_per_second")],
+          ["Bandwidth", cell.bytes_per_second && formatNumber(cell.bytes_per_second, "bytes_per_s")],
+          ["Note", cell.heat === null ? "Too little data to judge the link" : null],
         ]}
         onPick={({ row }) => openTimeline(row)}
       />

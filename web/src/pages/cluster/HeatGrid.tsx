@@ -7,8 +7,8 @@ import { useSize } from "../../widgets/ui/hooks";
 export interface HeatCell {
   column: number;
   row: number;
-  /** From 0 to 1. */
-  heat: number;
+  /** From 0 to 1. Without one the cell is grey. */
+  heat: number | null;
 }
 
 interface HeatGridProps<Cell> {
@@ -30,7 +30,7 @@ function arrange<Cell extends HeatCell>(cells: Cell[], width: number) {
   const [xs, ys] = [placesOf(columns), placesOf(rows)];
   const side = (pitch: number) => (pitch > 8 ? pitch - 1 : Math.max(pitch, 4));
   const boxes = [...cells]
-    .sort((a, b) => a.heat - b.heat)
+    .sort((a, b) => (a.heat ?? -1) - (b.heat ?? -1))
     .map((cell) => ({ cell, x: LEFT + xs.get(cell.column)! * across, y: ys.get(cell.row)! * down }));
   return {
     columns,
@@ -55,7 +55,7 @@ export function HeatGrid<Cell extends HeatCell>({ label, cells, rowName, describ
     if (width === 0) return;
     const pen = freshPen(canvas.current!, width, grid.height, ink.font);
     for (const { cell, x, y } of grid.boxes) {
-      pen.fillStyle = heatColor(clamp(cell.heat, 0, 1));
+      pen.fillStyle = cell.heat === null ? "#8a93a566" : heatColor(clamp(cell.heat, 0, 1));
       pen.fillRect(x, y, grid.wide, grid.tall);
     }
     pen.fillStyle = ink.text;

@@ -7,6 +7,7 @@ import { heatColor, HeatScale, Picture, useTip, type PictureProps } from "../../
 import { setParams, usePlace } from "../../core/state/navigation";
 import { IconButton } from "../../widgets/ui/controls";
 import { useShortcuts } from "../../widgets/ui/hooks";
+import { toTimeline } from "./timelines";
 
 interface Link {
   device: number;
@@ -15,6 +16,8 @@ interface Link {
   link: string;
   demand: number;
   timestep: number;
+  /** In place of a demand, for traffic that was recorded and not simulated. */
+  bytes?: number;
 }
 
 interface Timestep {
@@ -113,7 +116,12 @@ function ChipGrid({ device, cores, links, route }: { device: number; cores: stri
             {...strokeOf(link)}
             stroke={heatColor(link.demand / FULL_DEMAND)}
             strokeWidth={3.5}
-            {...tipFor([[`${link.link} at (${link.x},${link.y})`, formatNumber(link.demand, "percent")]])}
+            {...tipFor([
+              [
+                `${link.link} at (${link.x},${link.y})`,
+                link.bytes === undefined ? formatNumber(link.demand, "percent") : formatNumber(link.bytes, "bytes"),
+              ],
+            ])}
           />
         ))}
       </svg>
@@ -130,8 +138,16 @@ export function NocPictures({ source }: PictureProps) {
   const steps = useRecords<Timestep>(steady, "noc_steps") ?? [];
   const transfers = useRecords<Transfer>(steady, "noc_transfers") ?? [];
   const route = useRecords<Link>(steady, "noc_routes") ?? [];
-  const links = useRecords<Link>(source, "noc_demand");
-  const [playing, setPlaying] = useState(false);
+  const timelines = useRecords<{ file: string }>(steady, "noc_timelines") ?? [];
+  const demands = useRecords<Link>(source, "noc_demand");
+  const recorded = steps.length === 0 && transfers.length > 0;
+  const carried = useRecords<Link>(steady, "noc_link_bytes", recorded) ?? [];
+  const most = carried[0]?.bytes ?? 1;
+  const links = recorded ? carried.map((link) => ({ ...link, demand: (FULL_DEMAND * link.bytes!) / most })) : demands;
+  // Playing ends with its timeline, since another may have fewer timesteps.
+  const timeline = params["opt.timeline"] ?? "0";
+  const [played, setPlayed] = useState<string>();
+  const playing = played === timeline;
   const now = Number(params["opt.timestep"] ?? links?.[0]?.timestep ?? 0);
   const count = steps.length;
   const show = (step: number) => count > 0 && setParams({ "opt.timestep": `${(step + count) % count}` });
@@ -151,6 +167,20 @@ export function NocPictures({ source }: PictureProps) {
   const columns = [...new Set(chips.map(({ x }) => x))].sort((a, b) => a - b);
   const tools = (
     <>
+      {timelines.length > 1 && (
+        <select
+          className="field"
+          aria-label="Timeline"
+          value={timeline}
+          onChange={({ target }) => setParams(toTimeline(target.value), { undoable: true })}
+        >
+          {timelines.map(({ file }, number) => (
+            <option key={number} value={number}>
+              {number}: {file}
+            </option>
+          ))}
+        </select>
+      )}
       <select
         className="field"
         aria-label="Route of a transfer"
@@ -164,19 +194,21 @@ export function NocPictures({ source }: PictureProps) {
           </option>
         ))}
       </select>
-      <HeatScale low="0%" high={`${FULL_DEMAND}% demand`} />
-      <IconButton
-        icon={playing ? Pause : Play}
-        label={playing ? "Pause" : "Play"}
-        onClick={() => setPlaying(!playing)}
-      />
+      <HeatScale low="0" high={recorded ? formatNumber(most, "bytes") : `${FULL_DEMAND}% demand`} />
+      {!recorded && (
+        <IconButton
+          icon={playing ? Pause : Play}
+          label={playing ? "Pause" : "Play"}
+          onClick={() => setPlayed(playing ? undefined : timeline)}
+        />
+      )}
     </>
   );
   return (
-    <Picture title={`Timestep ${now}, from cycle ${cycle}`} tools={tools}>
+    <Picture title={recorded ? "Bytes by link" : `Timestep ${now}, from cycle ${cycle}`} tools={tools}>
       <svg
         width="100%"
-        height={26}
+        height={recorded ? 0 : 26}
         viewBox={`0 0 ${count || 1} 1`}
         preserveAspectRatio="none"
         role="img"

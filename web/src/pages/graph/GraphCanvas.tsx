@@ -7,7 +7,7 @@ import { BOX, type Point } from "./layout";
 import { isScope, type Box, type Diagram } from "./model";
 
 const HEIGHT = 560;
-const ROLE_COLORS: Record<string, string> = { compute: "#b9d0fa", fallback: "#f6bd7c", delegate: "#d9bdf2" };
+const ROLE_COLORS: Record<string, string> = { compute: "#b9d0fa", cpu: "#f6bd7c", delegate: "#d9bdf2" };
 
 /** The point of the diagram at the middle of the canvas. */
 interface Camera extends Point {
@@ -53,6 +53,10 @@ function draw(pen: Pen, { diagram, points, chosen }: Props, camera: Camera, widt
     const byRole = (!highest && !isScope(box) && ROLE_COLORS[box.members[0]!.role]) || "#d8dde6";
     pen.fillStyle = box.share === null ? byRole : heatColor(box.share / highest);
     pen.fillRect(left, top, Math.max(BOX.width, least), Math.max(BOX.height, least));
+    if (highest && box.members.some(({ role }) => role === "cpu")) {
+      pen.fillStyle = "#c2570c";
+      pen.fillRect(left, top, Math.max(5, least), BOX.height);
+    }
     if (index === chosen || isScope(box)) pen.strokeRect(left, top, BOX.width, BOX.height);
     if (camera.zoom < 0.4) return;
     pen.fillStyle = "#10141c";

@@ -1,14 +1,24 @@
 import { useMemo, useState } from "react";
 import { useRecords } from "../../core/api/records";
 import type { Cell } from "../../core/api/types";
-import { formatCell, formatNumber } from "../../core/format/units";
+import { counted, formatCell, formatNumber } from "../../core/format/units";
 import { HeatScale, Picture, type PictureProps } from "../../widgets/pictures/Picture";
 import { setParams, usePlace } from "../../core/state/navigation";
 import { Properties, useDraft } from "../../widgets/ui/controls";
 import "./graph.css";
 import { GraphCanvas } from "./GraphCanvas";
 import { layOut } from "./layout";
-import { diagramOf, isScope, neighbourhood, scopesOf, type Box, type GraphEdge, type GraphNode } from "./model";
+import {
+  diagramOf,
+  isScope,
+  neighbourhood,
+  nodesMatching,
+  scopeKeysOf,
+  scopesOf,
+  type Box,
+  type GraphEdge,
+  type GraphNode,
+} from "./model";
 
 interface Tensor {
   name: string;
@@ -16,21 +26,47 @@ interface Tensor {
   shape: Cell;
   scale: Cell;
   zero_point: Cell;
+  axis: number | null;
 }
 
-function TensorLines({ names, tensors }: { names: string[]; tensors: Tensor[] }) {
-  return names.map((name, index) => {
-    const { dtype, shape = null, scale = null, zero_point = null } = tensors.find((one) => one.name === name) ?? {};
-    const coding = Array.isArray(scale)
-      ? `, ${scale.length} scales`
-      : `, scale ${formatCell(scale, "number")}, zero point ${formatCell(zero_point, "count")}`;
+const MOST_SCALES = 4096;
+
+function ScaleList({ scales, tensor }: { scales: Cell[]; tensor: Tensor }) {
+  const [open, setOpen] = useState(false);
+  const zeros = Array.isArray(tensor.zero_point) ? tensor.zero_point : [];
+  const line = (scale: Cell, index: number) =>
+    `${index}: ${formatCell(scale, "number")}${zeros.length ? `, zero point ${formatCell(zeros[index] ?? null, "count")}` : ""}`;
+  return (
+    <details className="muted" onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary>
+        {counted(scales.length, "scale")}
+        {tensor.axis !== null && ` along axis ${tensor.axis}`}
+      </summary>
+      {open && (
+        <pre className="scales">
+          {scales.slice(0, MOST_SCALES).map(line).join("\n")}
+          {scales.length > MOST_SCALES && "\nThe workbook of scales has the rest."}
+        </pre>
+      )}
+    </details>
+  );
+}
+
+function TensorLines({ indices, tensors }: { indices: number[]; tensors: Tensor[] }) {
+  return indices.map((index, place) => {
+    const tensor = tensors[index];
+    if (!tensor) return null;
+    const { name, dtype, shape, scale, zero_point } = tensor;
     return (
-      <div key={index}>
+      <div key={`${place} ${index}`}>
         {name}{" "}
         <span className="muted">
           {dtype} {shape !== null && JSON.stringify(shape)}
-          {scale !== null && coding}
+          {scale !== null &&
+            !Array.isArray(scale) &&
+            `, scale ${formatCell(scale, "number")}, zero point ${formatCell(zero_point, "count")}`}
         </span>
+        {Array.isArray(scale) && <ScaleList scales={scale} tensor={tensor} />}
       </div>
     );
   });
@@ -55,11 +91,12 @@ function BoxDetails({ box, source }: PictureProps & { box: Box }) {
       items={[
         ["Name", node.name],
         ["Type", node.op],
+        ["Runs on", node.role === "cpu" ? "The CPU, not delegated" : null],
         ["Share", share],
         ["Work", node.work_cycles === null ? null : formatNumber(node.work_cycles, "cycles")],
         ["Time", node.time_ns == null ? null : formatNumber(node.time_ns, "ns")],
-        ["Inputs", <TensorLines key="in" names={node.inputs} tensors={tensors} />],
-        ["Outputs", <TensorLines key="out" names={node.outputs} tensors={tensors} />],
+        ["Inputs", <TensorLines key="in" indices={node.input_tensors} tensors={tensors} />],
+        ["Outputs", <TensorLines key="out" indices={node.output_tensors} tensors={tensors} />],
         ["Attributes", node.attributes],
       ]}
     />
@@ -67,7 +104,8 @@ function BoxDetails({ box, source }: PictureProps & { box: Box }) {
 }
 
 export function GraphPicture({ source }: PictureProps) {
-  const { node: key, depth, opened, near, find = "", frees } = usePlace().params;
+  // `show` is a node that a search or a row asked for, which must be drawn whatever else is hidden.
+  const { node: key, show, depth, opened, near, find = "", frees } = usePlace().params;
   const nodes = useRecords<GraphNode>(source, "nodes");
   const edges = useRecords<GraphEdge>(source, "edges");
   const [fits, setFits] = useState(0);
@@ -75,33 +113,35 @@ export function GraphPicture({ source }: PictureProps) {
   const { diagram, points } = useMemo(() => {
     const kept = near && edges ? neighbourhood(edges, Number(near), 2) : undefined;
     const shown = (edges ? (nodes ?? []) : []).filter(
-      ({ node, role }) => (kept?.has(node) ?? true) && (frees || !role.startsWith("free")),
+      ({ node, role }) => (kept?.has(node) ?? true) && (frees || !role.startsWith("free") || `${node}` === show),
     );
+    const asked = shown.find(({ node }) => `${node}` === show);
     const diagram = diagramOf(
       shown.sort((a, b) => a.node - b.node),
       edges ?? [],
       depth && !kept ? Number(depth) : Infinity,
-      opened?.split("\n") ?? [],
+      [...(opened?.split("\n") ?? []), ...(asked ? scopeKeysOf(asked) : [])],
     );
     return { diagram, points: layOut(diagram.boxes.length, diagram.arrows) };
-  }, [nodes, edges, depth, opened, near, frees]);
+  }, [nodes, edges, depth, opened, near, frees, show]);
   const deepest = useMemo(() => nodes?.reduce((most, node) => Math.max(most, scopesOf(node).length), 0) ?? 0, [nodes]);
 
   const chosen = diagram.boxes.findIndex((box) => box.key === key);
   const box = diagram.boxes[chosen];
-  const matching = (text: string) =>
-    diagram.boxes.filter(({ members }) =>
-      members.some(({ name, op }) => `${name} ${op}`.toLowerCase().includes(text.toLowerCase())),
-    );
+  const found = useMemo(() => (find ? nodesMatching(nodes ?? [], find).length : 0), [nodes, find]);
   function findNext() {
-    const matches = matching(draft);
-    setParams({ find: draft, node: matches[(matches.indexOf(box!) + 1) % matches.length]?.key });
+    const matches = nodesMatching(nodes ?? [], draft);
+    const next = matches[(matches.findIndex(({ node }) => `${node}` === key) + 1) % matches.length]?.node.toString();
+    setParams({ find: draft, ...(next && { node: next, show: next, near: undefined }) });
   }
   const expand = (scope: Box) =>
     setParams({ opened: [opened, scope.key].filter(Boolean).join("\n"), node: undefined }, { undoable: true });
   const tools = (
     <>
       {nodes?.some(({ share }) => share !== null) && <HeatScale low="cheap" high="costly" />}
+      {nodes?.some(({ role, share }) => role === "cpu" && share !== null) && (
+        <span className="muted">A brown edge marks the CPU</span>
+      )}
       <input
         className="field"
         role="searchbox"
@@ -111,13 +151,13 @@ export function GraphPicture({ source }: PictureProps) {
         onChange={({ target }) => setDraft(target.value)}
         onKeyDown={({ key }) => key === "Enter" && findNext()}
       />
-      {find && <span className="muted figure">{matching(find).length} found</span>}
+      {find && <span className="muted figure">{found} found</span>}
       {deepest > 0 && (
         <select
           className="field"
           aria-label="Collapse"
           value={depth ?? ""}
-          onChange={({ target }) => setParams({ depth: target.value, opened: undefined })}
+          onChange={({ target }) => setParams({ depth: target.value, opened: undefined, show: undefined })}
         >
           <option value="">Every operator</option>
           {Array.from({ length: deepest }, (_, index) => (

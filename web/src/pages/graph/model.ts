@@ -13,6 +13,9 @@ export interface GraphNode {
   time_ns: number | null;
   inputs: string[];
   outputs: string[];
+  /** Rows of the table `tensors`. Names will not do: each method has its own tensors of the same names. */
+  input_tensors: number[];
+  output_tensors: number[];
   attributes: string | null;
 }
 
@@ -40,6 +43,19 @@ export const isScope = (box: Box) => box.key.endsWith("/");
 export function scopesOf({ graph, scope, name }: GraphNode): string[] {
   const own = scope?.split("/") ?? name.split(name.includes("/") ? "/" : ".").slice(0, -1);
   return [graph ?? "", ...own].filter(Boolean);
+}
+
+/** The keys of the scopes around a node, the outermost first. */
+export function scopeKeysOf(node: GraphNode): string[] {
+  return scopesOf(node).map((_, index, scopes) => scopes.slice(0, index + 1).join("/") + "/");
+}
+
+/** The nodes that have `text` in their name, their type or the name of a tensor that they write; in order. */
+export function nodesMatching(nodes: GraphNode[], text: string): GraphNode[] {
+  const wanted = text.toLowerCase();
+  return nodes
+    .filter(({ name, op, outputs }) => [name, op, ...outputs].join(" ").toLowerCase().includes(wanted))
+    .sort((a, b) => a.node - b.node);
 }
 
 export function neighbourhood(edges: GraphEdge[], centre: number, hops: number): Set<number> {

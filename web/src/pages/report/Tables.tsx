@@ -3,12 +3,19 @@ import { below, type Source } from "../../core/api/client";
 import type { TableHead } from "../../core/api/types";
 import { grouped } from "../../core/format/units";
 import { setParams, usePlace } from "../../core/state/navigation";
+import type { Params } from "../../core/state/place";
 import { DataTable } from "../../widgets/table/DataTable";
 import { NO_TABLE_PARAMS, parseMatch } from "../../widgets/table/filter";
+import { EXTRAS } from "./pictures";
+
+function showInPicture(params: Params) {
+  setParams(params);
+  document.querySelector("main .picture")?.scrollIntoView({ block: "nearest" });
+}
 
 /** A report's tables, one at a time. */
 export function Tables({ tables, source }: { tables: TableHead[]; source: Source }) {
-  const { params } = usePlace();
+  const { page, params } = usePlace();
   const card = useRef<HTMLElement>(null);
   const table = tables.find(({ name }) => name === params.table) ?? tables[0];
   const pointedAt = table && parseMatch(params.match, table.columns)?.value;
@@ -24,6 +31,7 @@ export function Tables({ tables, source }: { tables: TableHead[]; source: Source
     };
   }, [pointedAt]);
   if (!table) return null;
+  const pointsTo = EXTRAS[page]?.rows?.[table.name];
   return (
     <section ref={card} className="card tables">
       <div className="tabs" role="tablist">
@@ -38,7 +46,12 @@ export function Tables({ tables, source }: { tables: TableHead[]; source: Source
           </button>
         ))}
       </div>
-      <DataTable key={table.name} name={table.name} source={below(source, "tables", table.name)} />
+      <DataTable
+        key={table.name}
+        name={table.name}
+        source={below(source, "tables", table.name)}
+        onPick={pointsTo && ((row) => showInPicture(pointsTo(row)))}
+      />
       {table.note && <p className="table-note">{table.note}</p>}
     </section>
   );

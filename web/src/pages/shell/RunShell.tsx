@@ -10,6 +10,7 @@ import { useShortcuts } from "../../widgets/ui/hooks";
 import { DownloadMenu } from "../../widgets/ui/Menu";
 import { Contained, Notice, Pending, Unavailable } from "../../widgets/ui/notices";
 import { HelpButton, ThemeButton } from "./Corner";
+import { downloadsOf } from "./downloads";
 import { groupPages, type Page } from "./pages";
 import { SelectionBar } from "./SelectionBar";
 import { Sidebar } from "./Sidebar";
@@ -50,24 +51,13 @@ export function RunShell({ id, runs }: { id: string; runs: Run[] }) {
     "/": () => document.querySelector<HTMLInputElement>("main [role=searchbox]")?.select(),
   });
 
-  const wholeReport = (label: string, format: string) => ({
-    label,
-    source: runSource(id, ["report"], { ...selection, format }),
-    fileName: `${name}.${format}`,
-  });
   return (
     <div className="shell">
       <Sidebar name={name} runs={runs} groups={groups} />
       <header className="top-bar">
         <SelectionBar run={contents.data} />
         <span className="spacer" />
-        <DownloadMenu
-          label="Report"
-          choices={[
-            wholeReport("Every view as one HTML file", "html"),
-            wholeReport("Every view as a workbook", "xlsx"),
-          ]}
-        />
+        <DownloadMenu label="Report" choices={downloadsOf(id, name, page?.view, place.params)} />
         <CopyButton icon={Link} label="Copy a link to this view" text={() => window.location.href} />
         <ThemeButton />
         <HelpButton />

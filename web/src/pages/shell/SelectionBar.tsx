@@ -108,31 +108,55 @@ function RangeForm({ range, duration }: { range: Interval | null; duration: numb
   );
 }
 
-/** Files that are several jobs show one at a time. Each other recording opens as a run of its own. */
-function RecordingPicker({ run }: { run: RunContents }) {
+/** Opens the run's files as a run of its own, read in another way, and goes to the same page of that. */
+function useReopening(run: RunContents, way: "recordings" | "clocks") {
   const client = useQueryClient();
   const { page } = usePlace();
   const opening = useMutation({
-    mutationFn: (number: number) => request<Run>({ ...runSource(run.id, ["recordings", String(number)]), body: "" }),
+    mutationFn: (choice: string) => request<Run>({ ...runSource(run.id, [way, choice]), body: "" }),
     async onSuccess(opened) {
       await client.invalidateQueries({ queryKey: [RUNS] });
       go({ run: opened.id, page, params: {} });
     },
   });
+  const failure = opening.error && (
+    <span role="alert" className="danger">
+      {opening.error.message}
+    </span>
+  );
+  return { open: opening.mutate, failure };
+}
+
+function ClockField({ run }: { run: RunContents }) {
+  const { open, failure } = useReopening(run, "clocks");
+  return (
+    <>
+      <label className="row" title="Turns cycles into times">
+        <span className="muted">Clock in MHz</span>
+        <TextField
+          size={6}
+          value={run.clock_mhz === null ? "" : `${Number(run.clock_mhz.toFixed(2))}`}
+          onCommit={(text) => text.trim() && open(text.trim())}
+        />
+      </label>
+      {failure}
+    </>
+  );
+}
+
+/** Files that are several jobs show one at a time. */
+function RecordingPicker({ run }: { run: RunContents }) {
+  const { open, failure } = useReopening(run, "recordings");
   return (
     <>
       <SelectionMenu label="Recording" value={`${run.recording} of ${run.recordings.length}`}>
         {run.recordings.map(({ number, description }) => (
-          <button key={number} className="menu-item" onClick={() => opening.mutate(number)}>
+          <button key={number} className="menu-item" onClick={() => open(String(number))}>
             {number}: {description}
           </button>
         ))}
       </SelectionMenu>
-      {opening.error && (
-        <span role="alert" className="danger">
-          {opening.error.message}
-        </span>
-      )}
+      {failure}
     </>
   );
 }
@@ -175,6 +199,7 @@ export function SelectionBar({ run }: { run: RunContents | undefined }) {
           </SelectionMenu>
         </>
       )}
+      {run?.takes_clock && <ClockField run={run} />}
       {selection["step-marker"] && <span className="chip clipped">Steps: {selection["step-marker"]}</span>}
       {Object.values(selection).some(Boolean) && (
         <button className="link" onClick={() => setSelection(cleared)}>

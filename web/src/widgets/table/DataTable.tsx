@@ -1,7 +1,7 @@
 import { Columns3, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { withQuery, type Source } from "../../core/api/client";
-import type { Column, TablePage } from "../../core/api/types";
+import type { Cell, Column, TablePage } from "../../core/api/types";
 import { counted, grouped } from "../../core/format/units";
 import { setParams, usePlace } from "../../core/state/navigation";
 import { listOf, toggled } from "../../core/state/place";
@@ -31,10 +31,12 @@ interface DataTableProps {
   children?: ReactNode;
   /** Put last. */
   actions?: ReactNode;
+  /** Gets a row that the user selects. */
+  onPick?: (row: Record<string, Cell>) => void;
 }
 
 /** Any table that the server pages. Its sorting, filter and columns live in the address. */
-export function DataTable({ name, source, children, actions }: DataTableProps) {
+export function DataTable({ name, source, children, actions, onPick }: DataTableProps) {
   const { params } = usePlace();
   // A filter is read against the columns, so they come first. Without a filter both requests are one.
   const plain = useFirstPage(source, { keep: true });
@@ -104,6 +106,7 @@ export function DataTable({ name, source, children, actions }: DataTableProps) {
             firstPage={first.data}
             hidden={hidden}
             sort={params.sort}
+            onPick={onPick}
             onSort={(sort) => setParams({ sort })}
           />
           {first.data.matching_rows === 0 && (

@@ -3,7 +3,7 @@ import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, ArrowUp } from "lucide-react";
 import { useEffect, useMemo, useRef, useState, type KeyboardEvent } from "react";
 import type { Source } from "../../core/api/client";
-import type { Column, TablePage } from "../../core/api/types";
+import type { Cell, Column, TablePage } from "../../core/api/types";
 import { clamp } from "../ui/canvas";
 import { followDrag } from "../ui/hooks";
 import { RowDetails, TableCell } from "./cells";
@@ -47,6 +47,7 @@ interface GridProps {
   hidden: string[];
   sort: string | undefined;
   onSort: (sort: string | undefined) => void;
+  onPick?: (row: Record<string, Cell>) => void;
 }
 
 /** The columns' state. Rows never pass through it: the server sorts them. */
@@ -105,6 +106,12 @@ export function Grid(props: GridProps) {
     setSelected(null);
   }, [identity]);
 
+  function select(index: number) {
+    setSelected(index);
+    const row = rowAt(index);
+    if (row) props.onPick?.(Object.fromEntries(columns.map(({ name }, place) => [name, row.cells[place] ?? null])));
+  }
+
   function onKeyDown(event: KeyboardEvent) {
     const moves: Record<string, number> = {
       ArrowDown: 1,
@@ -119,7 +126,7 @@ export function Grid(props: GridProps) {
     if (!move || count === 0) return;
     event.preventDefault();
     const next = clamp((selected ?? -1) + move, 0, count - 1);
-    setSelected(next);
+    select(next);
     virtual.scrollToIndex(next);
   }
 
@@ -155,7 +162,7 @@ export function Grid(props: GridProps) {
                 aria-rowindex={index + 2}
                 aria-selected={index === selected}
                 style={{ gridTemplateColumns, top: start + ROW_HEIGHT }}
-                onClick={() => setSelected(index === selected ? null : index)}
+                onClick={() => (index === selected ? setSelected(null) : select(index))}
               >
                 {row &&
                   headers.map(({ id }) => (

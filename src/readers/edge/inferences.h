@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/timeline_builder.h"
+#include "model/unit_costs.h"
+
+namespace opscope::edge {
+
+inline constexpr std::string_view kCpuUnit = "CPU";
+
+// What both runtimes record: inferences, and where each of their operators ran.
+struct Inferences {
+  std::vector<Interval> windows;
+  // A call whose work is kUnknown gets its span's time, less that of the operators inside it.
+  UnitCosts costs{.in_cycles = false, .are_placements = true};
+};
+
+Profile new_profile(const std::string& file, std::string_view format, std::string_view framework);
+
+// Makes each inference a step, and finishes the timeline and the costs.
+void finish_profile(Inferences inferences, Profile& profile, TimelineBuilder& builder);
+
+}  // namespace opscope::edge
