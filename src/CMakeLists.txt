@@ -17,7 +17,8 @@ opscope_library(readers/exported USES ${READER} readers/chrome)
 opscope_library(readers/gpu USES ${READER} readers/pytorch)
 opscope_library(readers/graph USES ${READER} LINKS flatbuffers protozero)
 opscope_library(readers/nsight USES ${READER} readers/gpu readers/pytorch)
-opscope_library(readers/paddle USES ${READER} readers/chrome)
+opscope_library(readers/edge USES ${READER} readers/chrome readers/graph)
+opscope_library(readers/paddle USES ${READER} readers/chrome LINKS protozero)
 opscope_library(readers/precision USES ${READER})
 opscope_library(readers/pytorch USES ${READER} readers/chrome)
 opscope_library(readers/qnn USES ${READER} readers/chrome)
@@ -28,6 +29,7 @@ opscope_library(load USES ${READER}
   readers/ascend
   readers/chrome
   readers/dumps
+  readers/edge
   readers/exported
   readers/graph
   readers/nsight
@@ -62,7 +64,7 @@ opscope_library(views/serving USES ${VIEW} analysis/cost analysis/structure)
 opscope_library(views/cluster USES ${VIEW} analysis/collectives views/time)
 opscope_library(views/compare USES ${VIEW} analysis/matching views/memory views/serving)
 opscope_library(views/advice USES ${VIEW} analysis/collectives analysis/cost analysis/replay analysis/structure
-                views/cluster views/memory views/tenstorrent views/time)
+                views/cluster views/graph views/memory views/tenstorrent views/time)
 opscope_library(views/summary USES ${VIEW} analysis/collectives analysis/cost analysis/replay analysis/structure
                 views/advice views/serving views/time analysis/hang views/hang views/memory)
 opscope_library(views/list USES ${VIEW} analysis/cost analysis/structure
@@ -104,10 +106,11 @@ opscope_library(compat/msprof_analyze/recipes USES ${VIEW} analysis/collectives 
 opscope_library(compat/msprof_analyze USES ${SUBCOMMAND} analysis/collectives analysis/cost analysis/matching
                 analysis/replay analysis/structure compat/msprof_analyze/recipes
                 export io load readers/common render sql views/advice views/compare)
+target_compile_definitions(opscope_compat_msprof_analyze PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
 opscope_library(compat/tt_perf_report USES ${SUBCOMMAND} analysis/cost io readers/common readers/tenstorrent render
                 views/tenstorrent)
 opscope_library(compat/ttnn_visualizer USES ${SERVER} cli/common server)
-opscope_library(compat/visualdl USES ${SERVER} cli/common load server)
+opscope_library(compat/visualdl USES ${SERVER} cli/common load render server)
 
 opscope_library(cli USES ${SERVER} analysis/cost analysis/replay analysis/structure cli/common export load
                 readers/common readers/graph remote render server sql views/advice views/graph views/list

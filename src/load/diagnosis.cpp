@@ -76,6 +76,13 @@ Diagnosis diagnose(const Sample& sample, std::string_view damage) {
     return {"it is output of Nsight Compute without a table; run `ncu` with --csv", false};
   const bool named_like_one = name.ends_with(".nsys-rep") || name.ends_with(".xplane.pb") ||
                               (name.ends_with(".json") && (contains(name, "trace") || contains(name, "rank")));
+  if (name.starts_with("qnn-profiling-data") && name.ends_with(".log")) {
+    return {fmt::format("it is QNN's raw profiling log, which only the SDK can decode; convert it with "
+                        "`qnn-profile-viewer --input_log {} --output profile.csv`, or for an optrace add `--reader "
+                        "libQnnHtpOptraceProfilingReader.so --schematic GRAPH_schematic.bin` and write a .json",
+                        sample.file.base_name()),
+            true};
+  }
   const std::string_view text = trim(sample.text);
   if (!damage.empty()) return {fmt::format("it is damaged: {}", damage), true};
   if (starts_like_pickle(sample.bytes)) return {pickle_cause(sample), named_like_dump || contains(name, "snapshot")};

@@ -2,6 +2,7 @@
 
 #include "readers/ascend/ascend.h"
 #include "readers/dumps/dumps.h"
+#include "readers/edge/edge.h"
 #include "readers/exported/exported.h"
 #include "readers/graph/graph_formats.h"
 #include "readers/nsight/nsight.h"
@@ -24,8 +25,10 @@ std::span<const Format* const> all_formats() {
       &kContextBinaryFormat,  &kContextListingFormat, &kQnnGraphFormat, &kSnapshotFormat,
       &kFlightRecorderFormat, &kRocprofFormat,
       &kNsightSystemsFormat, &kNsightComputeFormat,  // The first two open any database that is left.
-      &kPyTorchFormat,    // After every other dialect: it takes any Chrome trace.
-      &kPrecisionFormat,  // Last: its lines may stand amid any other text.
+      &kEtDumpFormat,
+      &kOnnxRuntimeFormat,   &kGeGraphFormat,  // Of ExecuTorch, ONNX Runtime and CANN.
+      &kPyTorchFormat,                         // After every other dialect: it takes any Chrome trace.
+      &kPrecisionFormat,                       // Last: its lines may stand amid any other text.
   };
   return kFormats;
 }

@@ -17,7 +17,9 @@ from pathlib import Path
 
 from program import ROOT, synthetic_trace
 from synthetic_dumps import call, dump, training
+from synthetic_edge import etdump, ge_dump, onnx_runtime_profile, split_inference
 from synthetic_pte import context_binary, split_program, wrapped
+from test_tenstorrent_traffic import noc_trace
 
 LARGEST_SEED = 64_000
 
@@ -99,6 +101,10 @@ def seeds(tests):
         dumps = [dump(calls[: 3 - rank], {"0": range(3), "1": [0, 1]}, as_json=as_json) for rank in range(2)]
         yield "flight-recorder", {f"trace_{rank}": content for rank, content in enumerate(dumps)}
     yield "flatbuffers", {"context.bin": context_binary()}
+    yield "flatbuffers", {"run.etdp": etdump([split_inference()])}
+    yield "onnxruntime", {"profile.json": onnx_runtime_profile([("a", "Conv", "QNN", 7), ("b", "Erf", "CPU", 3)]).encode()}
+    yield "ge-graph", {"ge_proto_1_Build.txt": ge_dump([("a", "MatMul"), ("b", "Add", "a")]).encode()}
+    yield "ttnn", {"noc_trace_dev0_ID1.json": noc_trace().encode()}
     for source, pattern in {**EXAMPLES, "qnn": "qualcomm"}.items():
         yield from ((source, files_in(path)) for path in (ROOT / "examples").glob(pattern))
     for stored in (ROOT / "tests/program/stored").iterdir():

@@ -10,6 +10,7 @@ import unittest
 from code_rule_cases import CODE_CASES
 from program import EXAMPLE, OPSCOPE, ROOT, ProgramTest
 from synthetic_runs import Ascend, Trace, ascend_view, data_parallel, write_run
+from test_edge import EDGE_RULES
 
 LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
 MIB = 1 << 20
@@ -280,7 +281,7 @@ class RuleTest(ProgramTest):
 
     def test_no_rule_is_left_untested(self):
         rules = {row["rule"] for row in self.rules()} - {"kernel.profiler-advice"}  # See test_vendor_formats.py.
-        self.assertEqual(rules, {*CASES, *EXAMPLE_CASES, "graph.fusion-pass"})
+        self.assertEqual(rules, {*CASES, *EXAMPLE_CASES, *EDGE_RULES})
 
     def test_a_threshold_can_be_set_and_a_rule_silenced(self):
         make, fires, misses = CASES["input.slow-loader"]
