@@ -1,7 +1,6 @@
 # What `cmake --install`, the packages of scripts/package and the wheel hold.
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/examples SYMBOLIC)
 
-install(TARGETS opscope DESTINATION bin)
 install(DIRECTORY examples DESTINATION share/opscope PATTERN generate EXCLUDE PATTERN *.py EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/opscope)
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/opscope)
@@ -19,25 +18,40 @@ opscope_install_printed(zsh/vendor-completions/_opscope "completion zsh")
 opscope_install_printed(fish/vendor_completions.d/opscope.fish "completion fish")
 
 if(OPSCOPE_BUNDLE)
-  # An RPATH, unlike a RUNPATH, also serves the libraries' own libraries. The C library stays the system's.
-  set_target_properties(opscope PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/opscope")
-  target_link_options(opscope PRIVATE LINKER:--disable-new-dtags)
+  # Every library comes along, the C library and its loader too. See src/launcher.
+  add_dependencies(opscope opscope-launcher)
+  install(TARGETS opscope-launcher DESTINATION bin)
+  install(TARGETS opscope DESTINATION lib/opscope)
   install(CODE [[
-    file(GET_RUNTIME_DEPENDENCIES EXECUTABLES $<TARGET_FILE:opscope> RESOLVED_DEPENDENCIES_VAR libraries
-         PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv)\\.so")
+    set(root $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX})
+    file(RENAME ${root}/bin/opscope-launcher ${root}/bin/opscope)
+    file(RENAME ${root}/lib/opscope/opscope ${root}/lib/opscope/program)
+    file(GET_RUNTIME_DEPENDENCIES EXECUTABLES $<TARGET_FILE:opscope> RESOLVED_DEPENDENCIES_VAR libraries)
     foreach(library IN LISTS libraries)
       cmake_path(GET library FILENAME name)
       file(REAL_PATH ${library} real)
-      file(INSTALL ${real} DESTINATION ${CMAKE_INSTALL_PREFIX}/lib/opscope RENAME ${name})
+      cmake_path(GET real PARENT_PATH folder)
+      if(name MATCHES "^ld-linux")
+        file(INSTALL ${real} DESTINATION ${CMAKE_INSTALL_PREFIX}/libexec RENAME opscope USE_SOURCE_PERMISSIONS)
+      else()
+        file(INSTALL ${real} DESTINATION ${CMAKE_INSTALL_PREFIX}/lib/opscope RENAME ${name})
+      endif()
+      if(name MATCHES "^libc\\.so")
+        file(INSTALL ${folder}/gconv DESTINATION ${CMAKE_INSTALL_PREFIX}/lib/opscope MESSAGE_NEVER)
+      endif()
     endforeach()]])
-elseif(TARGET opscope-mpi)
-  # It would make everyone install MPI, so it takes `cmake --install --component mpi`.
-  install(TARGETS opscope-mpi DESTINATION bin COMPONENT mpi EXCLUDE_FROM_ALL)
+  install(FILES /usr/share/doc/libc6/copyright DESTINATION share/doc/opscope RENAME glibc-copyright)
+else()
+  install(TARGETS opscope DESTINATION bin)
+  if(TARGET opscope-mpi)
+    # It would make everyone install MPI, so it takes `cmake --install --component mpi`.
+    install(TARGETS opscope-mpi DESTINATION bin COMPONENT mpi EXCLUDE_FROM_ALL)
+  endif()
 endif()
 
 set(CPACK_PACKAGE_CONTACT "The opscope project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Tell why a model is slow, out of memory or numerically wrong")
-set(CPACK_PACKAGE_DESCRIPTION "Reads the profiles of PyTorch, Paddle, Ascend, Tenstorrent and Qualcomm.")
+set(CPACK_PACKAGE_DESCRIPTION "Reads the profiles of PyTorch, JAX, Nsight, rocprof, Paddle, Ascend, Tenstorrent and Qualcomm.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

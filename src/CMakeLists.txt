@@ -1,4 +1,4 @@
-# The architecture: each folder, and every folder that it includes, directly or not (docs/architecture.md).
+# The architecture: each folder, and every folder that it includes, directly or not (docs/reference/architecture.md).
 opscope_library(base HOT LINKS TBB::tbb FastFloat::fast_float PkgConfig::re2 PkgConfig::utf8proc)
 target_link_libraries(opscope_base PUBLIC Boost::headers fmt::fmt absl::flat_hash_map absl::flat_hash_set)
 opscope_library(io HOT USES base LINKS simdjson::simdjson LibArchive::LibArchive PkgConfig::isal PkgConfig::zstd
@@ -134,3 +134,6 @@ if(MPI_CXX_FOUND)
   add_executable(opscope-mpi mpi/main.cpp mpi/mpi_team.cpp)
   target_link_libraries(opscope-mpi PRIVATE opscope_base opscope_cli opscope_cli_common MPI::MPI_CXX)
 endif()
+
+add_executable(opscope-launcher EXCLUDE_FROM_ALL launcher/main.cpp)
+target_link_options(opscope-launcher PRIVATE -static)

@@ -23,7 +23,7 @@ struct DeviceRow {
   std::array<double, kRatedTypes.size()> teraflops;
 };
 
-// The first row that fits decides. docs/roofline.md gives the source of each figure.
+// The first row that fits decides. docs/reference/roofline.md gives the source of each figure.
 // clang-format off
 constexpr DeviceRow kDeviceRows[] = {
     //                                                fp64    fp32    tf32    fp16    bf16    fp8     int8    fp4
@@ -180,6 +180,13 @@ std::optional<DevicePeaks> peaks_of(const Device& device) {
   DevicePeaks partition = scaled_peaks(*row, share, share);
   partition.name += fmt::format(", {} of {} cores", *device.cores, row->cores);
   return partition;
+}
+
+std::vector<std::string_view> device_names() {
+  std::vector<std::string_view> names;
+  names.reserve(kDeviceRows.size());
+  for (const DeviceRow& row : kDeviceRows) names.push_back(row.name);
+  return names;
 }
 
 DevicePeaks peaks_named(std::string_view name) {

@@ -43,5 +43,6 @@ std::optional<DevicePeaks> peaks_of(const Device& device);
 // By the table's own name in any case, or by one that a profile may give. A bare "H100" is its SXM form. Throws Error,
 // which lists the names.
 DevicePeaks peaks_named(std::string_view name);
+std::vector<std::string_view> device_names();
 
 }  // namespace opscope

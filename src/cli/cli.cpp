@@ -27,8 +27,7 @@ std::string overall_help(const std::vector<Command>& commands) {
       "opscope tells why a model is slow, out of memory or numerically wrong.\n\n"
       "Usage: opscope PATH               the summary of a profile, a folder, an archive, or - for standard input\n"
       "       opscope COMMAND --help     a command's arguments and options\n"
-      "       opscope --version\n\n"
-      "Commands:\n";
+      "       opscope --version\n";
   return help + list_commands(commands);
 }
 

@@ -55,8 +55,10 @@ const Command& take_command(const std::vector<Command>& commands, std::vector<st
 
 std::string list_commands(const std::vector<Command>& commands, std::string_view group) {
   std::string lines;
+  std::string_view heading;
   for (const Command& command : commands) {
     if (!group.empty() && !command.name.starts_with(std::string(group) + ' ')) continue;
+    if (group.empty() && command.heading != heading) lines += fmt::format("\n{}\n", heading = command.heading);
     const std::string gap = command.name.size() < kNameWidth ? "" : '\n' + std::string(kNameWidth + 2, ' ');
     lines += fmt::format("  {:<{}}{}{}\n", command.name, kNameWidth, gap, command.description);
   }

@@ -25,8 +25,12 @@ std::vector<Command> all_commands() {
   for (const View& view : all_views()) commands.push_back(view_command(view));
   add_baseline_option(command_named(commands, "advise"));
   add_picture_formats(command_named(commands, "graph"));
+  const auto head_the_rest = [&](std::string_view heading) {
+    for (Command& command : commands) command.heading = command.heading.empty() ? heading : command.heading;
+  };
   commands.insert(commands.end(), {open_command(), sql_command(), report_command(), export_command(), fetch_command(),
                                    capture_qnn_command()});
+  head_the_rest("Browse, query, export and fetch:");
 
   add_accuracy_compare(commands);
   add_executorch(commands);
@@ -34,8 +38,10 @@ std::vector<Command> all_commands() {
   add_tt_perf_report(commands);
   add_ttnn_visualizer(commands);
   add_msprof_analyze(commands);
+  head_the_rest("In place of other tools:");
 
   commands.insert(commands.end(), {completion_command(), manual_command(), session_command()});
+  head_the_rest("For shells and programs:");
   return commands;
 }
 

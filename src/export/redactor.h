@@ -12,7 +12,7 @@
 namespace opscope {
 
 // Takes out of what is made to be sent all that tells of the user or the machines: folders, names of users and hosts,
-// the environment and source text (docs/export.md). Tell it of the runs first. For one thread.
+// the environment and source text (docs/reference/export.md). Tell it of the runs first. For one thread.
 class Redactor {
  public:
   Redactor() = default;

@@ -42,6 +42,8 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 std::vector<std::string> environment_for(const Program& program) {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  // The launcher points this at the bundled C library's converters, which do not suit the machine's programs.
+  std::erase_if(entries, [](const std::string& entry) { return entry.starts_with("GCONV_PATH="); });
   for (const auto& setting : program.environment) {
     std::erase_if(entries, [&](const std::string& entry) { return entry.starts_with(setting.first + '='); });
     entries.push_back(setting.first + '=' + setting.second);

@@ -41,15 +41,20 @@ void write_json(JsonWriter& out, const Value& value, Unit unit) {
   }
 }
 
-void write_json(JsonWriter& out, const Finding& finding) {
-  out.begin_object().key("rule").text(finding.rule).key("title").text(finding.title).key("advice").text(finding.advice);
+void write_members(JsonWriter& out, const Finding& finding) {
+  out.key("rule").text(finding.rule).key("title").text(finding.title).key("advice").text(finding.advice);
   write_json(out.key("rank"), finding.rank);
   write_json(out.key("saving_ns"), finding.saving);
   if (finding.at_most) out.key("at_most_ns").integer(*finding.at_most);
   out.key("saving_is_bound").boolean(finding.saving_is_bound).key("minor").boolean(finding.is_minor);
   out.key("evidence").begin_object();
   for (const auto& [name, value] : finding.evidence) write_json(out.key(name), value);
-  out.end_object().end_object();
+  out.end_object();
+}
+
+void write_json(JsonWriter& out, const Finding& finding) {
+  write_members(out.begin_object(), finding);
+  out.end_object();
 }
 
 void write_json(JsonWriter& out, const Warning& warning) {

@@ -8,6 +8,8 @@ namespace opscope {
 // The pieces of JSON output, for other JSON that holds them.
 void write_json(JsonWriter& out, const Value& value, Unit unit = Unit::kNumber);
 void write_json(JsonWriter& out, const Finding& finding);
+// Into an object that is open.
+void write_members(JsonWriter& out, const Finding& finding);
 void write_json(JsonWriter& out, const Warning& warning);
 
 }  // namespace opscope

@@ -6,6 +6,7 @@
 
 #include "base/nanos.h"
 #include "base/warning.h"
+#include "report/reference.h"
 #include "report/table.h"
 
 namespace opscope {
@@ -33,10 +34,11 @@ struct Chart {
   std::vector<std::string> y;
   std::string series;  // If set, rows that share this column's value belong together: a line, a colour, a group.
   std::string label;   // If set, this column names a point.
-  std::string view;    // If set, the view that holds the evidence.
+  std::string view;    // If set, the view that has this table and more on its subject.
   size_t limit = 0;    // If set, only this many of the first rows are drawn.
   bool log_x = false;
   bool log_y = false;
+  std::vector<MarkReference> references;
 };
 
 // Something that the user should act on.
@@ -53,6 +55,7 @@ struct Finding {
   bool saving_is_guess = false;  // The bound assumes a best case, and no loss was measured.
   // A guess that would outrank a measured cause is kept here, in place of `saving`.
   std::optional<Nanos> at_most;
+  FindingReferences references;
   bool stops_job = false;  // Such as running out of memory. It comes before every saving.
 };
 

@@ -78,6 +78,13 @@ Selection Call::selection() const {
     return start && end && *start <= *end ? std::optional(Interval{*start, *end}) : std::nullopt;
   };
   chosen.range = parsed_parameter("range", text("range"), "START,END in nanoseconds", parse_range);
+  for (const std::string& item : list("range-shift")) {
+    const size_t colon = item.find(':');
+    const std::optional<int64_t> rank = parse_integer(item.substr(0, colon));
+    const std::optional<Nanos> shift = colon == item.npos ? std::nullopt : parse_axis_time(item.substr(colon + 1));
+    if (!rank || !shift) throw Error(fmt::format("range-shift takes RANK:NANOSECONDS,..., not '{}'", item));
+    chosen.range_shifts[*rank] = *shift;
+  }
   return chosen;
 }
 

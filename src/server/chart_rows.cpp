@@ -45,6 +45,9 @@ ChartRows chart_rows(const Chart& chart, const Table& table, AxisRange range) {
   ChartRows result;
   std::vector<std::string> names = {chart.x, chart.series, chart.label};
   names.insert(names.begin() + 1, chart.y.begin(), chart.y.end());
+  for (const MarkReference& reference : chart.references) {
+    for (const auto& key : reference.keys) names.push_back(key.first);
+  }
   for (const std::string& name : names) {
     if (!name.empty() && std::ranges::count(result.columns, table.column_index(name)) == 0) {
       result.columns.push_back(table.column_index(name));

@@ -14,6 +14,7 @@ std::shared_ptr<const Report> kept_report(const Call& call, const View& view,
   write_json(out, Value::List(selection.ranks.begin(), selection.ranks.end()));
   write_json(out, Value::List(selection.steps.begin(), selection.steps.end()));
   write_json(out, selection.range ? Value::List{selection.range->start, selection.range->end} : Value::List());
+  for (const auto& [rank, shift] : selection.range_shifts) write_json(out, Value::List{rank, shift});
   for (const auto& [name, value] : request.options) out.key(name).text(value);
   for (const std::shared_ptr<ServedRun>& served : runs) out.integer(served->serial());
   return runs.front()->reports.get(key, [&] {

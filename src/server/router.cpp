@@ -48,6 +48,7 @@ constexpr std::array kRoutes = {
     Route{"GET", "runs/*/views/*/files/*", get_view_file},
     Route{"GET", "runs/*/timeline", get_timeline},
     Route{"GET", "runs/*/timeline/window", get_timeline_window},
+    Route{"GET", "runs/*/timeline/launches", get_timeline_launches},
     Route{"GET", "runs/*/timeline/totals", get_timeline_totals},
     Route{"GET", "runs/*/timeline/spans/*", get_timeline_span},
     Route{"GET", "runs/*/timeline/search", get_timeline_search},

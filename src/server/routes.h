@@ -2,7 +2,7 @@
 
 #include "server/call.h"
 
-// What answers each route of docs/http-api.md; router.cpp lists them.
+// What answers each route of docs/reference/http-api.md; router.cpp lists them.
 
 namespace opscope {
 
@@ -39,6 +39,7 @@ HttpResponse get_run_report(const Call& call);
 HttpResponse get_run_export(const Call& call);
 
 HttpResponse get_timeline(const Call& call);
+HttpResponse get_timeline_launches(const Call& call);
 HttpResponse get_timeline_window(const Call& call);
 HttpResponse get_timeline_totals(const Call& call);
 HttpResponse get_timeline_span(const Call& call);

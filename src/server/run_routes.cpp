@@ -105,6 +105,7 @@ void write_run(JsonWriter& out, const ServedRun& served) {
   out.key("id").text(label.id).key("name").text(label.name).key("path").text(label.path);
   out.key("uploaded").boolean(label.uploaded).key("state").text(kStates[static_cast<size_t>(status.state)]);
   write_json(out.key("bytes"), status.bytes);
+  write_json(out.key("uploaded_at_ms"), label.uploaded ? Value(label.uploaded_at / 1'000'000) : Value());
   write_json(out.key("error"), text_or_null(status.error));
   if (!status.reading) return void(out.key("progress").null());
   out.key("progress").begin_object().key("done").integer(status.bytes_done);

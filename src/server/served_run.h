@@ -34,6 +34,7 @@ struct RunLabel {
   std::optional<int64_t> bytes;
   std::vector<std::string> parts;    // If any, they are read in place of the path.
   std::optional<int64_t> recording;  // As in LoadOptions.
+  int64_t uploaded_at = 0;           // Unix time in nanoseconds.
   std::optional<double> clock_mhz;
 };
 

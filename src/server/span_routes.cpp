@@ -19,6 +19,7 @@ struct SpanMatches {
     Nanos start;
     uint32_t profile;
     SpanId span;
+    Nanos duration;
   };
   std::vector<Match> by_start;
 };
@@ -36,6 +37,16 @@ void write_context(JsonWriter& out, const PlacedProfile& placed, const SpanConte
   static constexpr std::array<std::string_view, 3> kLinkKinds = {"launch", "backward", "flow"};
   write_json(out.key("module"), text_or_null(context.module));
   write_json(out.key("device_time"), context.device_time);
+  write_json(out.key("source"), text_or_null(context.source));
+  write_json(out.key("no_launch"), text_or_null(context.no_launch));
+  out.key("origin").begin_array();
+  for (const SpanId id : context.origin) {
+    const Profile& profile = placed.index->profile();
+    placed.write_span(out.begin_object(), id);
+    write_json(out.key("input_shapes"), text_or_null(profile.strings[profile.timeline.details_of(id).input_shapes]));
+    out.end_object();
+  }
+  out.end_array();
   out.key("ancestors").begin_array();
   for (const SpanId ancestor : context.ancestors) write_span_object(out, placed, ancestor);
   out.end_array().key("total_links").integer(context.total_links).key("links").begin_array();
@@ -89,7 +100,7 @@ std::shared_ptr<const SpanMatches> find_matches(const Call& call) {
     if (!selection.ranks.empty() && std::ranges::count(selection.ranks, profile.rank) == 0) continue;
     for (const SpanId span : find_spans(Scope(profile, selection), call.text("text"), exact)) {
       const Nanos start = placed.placement.on_axis(profile.timeline.spans.start[span]);
-      matches->by_start.push_back({start, static_cast<uint32_t>(number), span});
+      matches->by_start.push_back({start, static_cast<uint32_t>(number), span, profile.timeline.spans.duration[span]});
     }
   }
   std::ranges::stable_sort(matches->by_start, {}, &SpanMatches::Match::start);
@@ -125,12 +136,14 @@ HttpResponse get_timeline_span(const Call& call) {
 HttpResponse get_timeline_search(const Call& call) {
   if (call.text("text").empty()) throw Error("text must be given");
   const auto matches =
-      call.served->matches.get(call.key_without({"index", "from"}), [&] { return find_matches(call); });
+      call.served->matches.get(call.key_without({"index", "from", "longest"}), [&] { return find_matches(call); });
   const std::vector<SpanMatches::Match>& all = matches->by_start;
   const int64_t total = std::ssize(all);
   const auto first_from =
       std::ranges::lower_bound(all, call.time("from").value_or(-kLatestTime), {}, &SpanMatches::Match::start);
-  const int64_t wanted = call.integer("index").value_or(first_from - all.begin());
+  const bool wants_longest = call.choice("longest", {"false", "true"}) == 1;
+  const auto first = wants_longest ? std::ranges::max_element(all, {}, &SpanMatches::Match::duration) : first_from;
+  const int64_t wanted = call.integer("index").value_or(first - all.begin());
   return json_reply([&](JsonWriter& out) {
     out.key("total").integer(total);
     if (total == 0) return void(out.key("index").null().key("span").null());

@@ -8,6 +8,7 @@
 #include "server/routes.h"
 #include "server/tables.h"
 #include "server/timeline/labels.h"
+#include "server/timeline/launched_work.h"
 #include "server/timeline/level_of_detail.h"
 #include "server/timeline/range_totals.h"
 
@@ -22,13 +23,23 @@ Interval window_asked_for(const Call& call) {
   return {*start, *end};
 }
 
-void write_track(JsonWriter& out, const PlacedProfile& placed, TrackId id, const ProcessLabels& labels) {
+void write_track(JsonWriter& out, const PlacedProfile& placed, TrackId id, const ProcessLabels& labels,
+                 const Scope& scope) {
   const Profile& profile = placed.index->profile();
   const Track& track = profile.timeline.tracks[id];
   out.begin_object().key("id").text(placed.id(Part::kTrack, id)).key("kind").text(kind_name(track.kind));
   out.key("process").text(labels.at(track.process)).key("name").text(track_label(profile, track));
   write_json(out.key("device"), track.device);
-  out.key("rows").integer(track.rows).key("spans").integer(track.spans.size()).end_object();
+  out.key("rows").integer(track.rows).key("spans").integer(track.spans.size());
+  if (scope.windows() && track.kind == TrackKind::kStream) {
+    out.key("selected").begin_array();
+    for (const Interval time : time_of_selected_work(scope, id)) {
+      out.begin_object().key("start").integer(placed.placement.on_axis(time.start));
+      out.key("end").integer(placed.placement.on_axis(time.end)).end_object();
+    }
+    out.end_array();
+  }
+  out.end_object();
 }
 
 void write_counter(JsonWriter& out, const PlacedProfile& placed, size_t id, const ProcessLabels& labels) {
@@ -61,7 +72,7 @@ void write_profile_tracks(JsonWriter& out, const PlacedProfile& placed, const Se
   }
   const ProcessLabels labels = process_labels(profile);
   out.end_array().key("tracks").begin_array();
-  for (TrackId id = 0; id < profile.timeline.tracks.size(); ++id) write_track(out, placed, id, labels);
+  for (TrackId id = 0; id < profile.timeline.tracks.size(); ++id) write_track(out, placed, id, labels, scope);
   out.end_array().key("counters").begin_array();
   for (size_t id = 0; id < profile.timeline.counters.size(); ++id) write_counter(out, placed, id, labels);
   out.end_array().end_object();
@@ -139,12 +150,29 @@ class WindowWriter {
 }  // namespace
 
 HttpResponse get_timeline(const Call& call) {
-  const Selection selection{.step_marker = call.text("step-marker")};
+  const Selection selection = call.selection();
   return json_reply([&](JsonWriter& out) {
     out.key("profiles").begin_array();
     for (const size_t number : listed_profiles(call))
       write_profile_tracks(out, placed_profile(call, number), selection);
     out.end_array();
+  });
+}
+
+HttpResponse get_timeline_launches(const Call& call) {
+  const Interval window = window_asked_for(call);
+  std::optional<Interval> all;
+  for (const std::string& id : call.list("tracks")) {
+    const PlacedPart track = find_part(call, id, Part::kTrack);
+    const Placement& placement = track.profile.placement;
+    const Scope scope(track.profile.index->profile(), {.step_marker = call.text("step-marker")});
+    if (const std::optional<Interval> own = time_of_launches(scope, track.which, placement.in_profile(window))) {
+      const Interval on_axis{placement.on_axis(own->start), placement.on_axis(own->end)};
+      all = hull(all.value_or(on_axis), on_axis);
+    }
+  }
+  return json_reply([&](JsonWriter& out) {
+    out.key("start").integer(all.value_or(window).start).key("end").integer(all.value_or(window).end);
   });
 }
 

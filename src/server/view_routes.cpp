@@ -72,7 +72,30 @@ void write_chart(JsonWriter& out, const Chart& chart) {
   write_json(out.key("series"), text_or_null(chart.series));
   write_json(out.key("label"), text_or_null(chart.label));
   write_json(out.key("view"), text_or_null(chart.view));
-  out.key("log_x").boolean(chart.log_x).key("log_y").boolean(chart.log_y).end_object();
+  out.key("log_x").boolean(chart.log_x).key("log_y").boolean(chart.log_y).key("references").begin_array();
+  for (const MarkReference& reference : chart.references) {
+    write_json(out.begin_object().key("mark"), text_or_null(reference.mark));
+    write_json(out.key("view"), text_or_null(reference.view));
+    write_json(out.key("table"), text_or_null(reference.table));
+    out.key("keys").begin_object();
+    for (const auto& [own, other] : reference.keys) out.key(own).text(other);
+    out.end_object().end_object();
+  }
+  out.end_array().end_object();
+}
+
+void write_finding(JsonWriter& out, const Finding& finding) {
+  const FindingReferences& references = finding.references;
+  write_members(out.begin_object(), finding);
+  write_json(out.key("table"), text_or_null(references.table));
+  write_json(out.key("what_if"), text_or_null(references.what_if));
+  if (const std::optional<Moment>& moment = references.moment) {
+    out.key("moment").begin_object().key("capture").integer(moment->capture);
+    out.key("start").integer(moment->window.start).key("end").integer(moment->window.end);
+    write_json(out.key("span"), text_or_null(moment->span));
+    out.end_object();
+  }
+  out.end_object();
 }
 
 void write_table_head(JsonWriter& out, const Table& table) {
@@ -90,6 +113,7 @@ HttpResponse get_views(const Call& call) {
     out.key("views").begin_array();
     for (const View& view : all_views()) {
       out.begin_object().key("name").text(view.name).key("title").text(view.title);
+      out.key("question").text(view.question);
       out.key("description").text(view.description).key("required_inputs").integer(view.required_inputs);
       write_json(out.key("inputs"), Value::List(view.inputs.begin(), view.inputs.end()));
       out.key("repeats_last_input").boolean(view.repeats_last_input).key("options").begin_array();
@@ -114,7 +138,7 @@ HttpResponse get_view(const Call& call) {
       out.begin_object().key("label").text(fact.label).key("text").text(fact.text).end_object();
     }
     out.end_array().key("findings").begin_array();
-    for (const Finding& finding : report->findings) write_json(out, finding);
+    for (const Finding& finding : report->findings) write_finding(out, finding);
     out.end_array().key("warnings").begin_array();
     for (const Warning& warning : report->warnings) write_json(out, warning);
     out.end_array().key("charts").begin_array();

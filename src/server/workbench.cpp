@@ -35,7 +35,12 @@ RunLabel label_of_reading(RunLabel label, std::optional<int64_t> recording, std:
 }
 
 std::shared_ptr<ServedRun> run_of_upload(const KeptUpload& upload) {
-  return std::make_shared<ServedRun>(RunLabel{upload.id, upload.name, upload.files, true, upload.bytes});
+  return std::make_shared<ServedRun>(RunLabel{.id = upload.id,
+                                              .name = upload.name,
+                                              .path = upload.files,
+                                              .uploaded = true,
+                                              .bytes = upload.bytes,
+                                              .uploaded_at = upload.created});
 }
 
 }  // namespace

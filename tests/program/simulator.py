@@ -132,8 +132,8 @@ class Simulation:
         return folder
 
 
-def simulate(job: Job) -> Simulation:
-    ranks = [Rank(job, number) for number in range(job.ranks)]
+def simulate(job: Job, rank_type: "type[Rank] | None" = None) -> Simulation:
+    ranks = [(rank_type or Rank)(job, number) for number in range(job.ranks)]
     programs = [rank.run() for rank in ranks]
     transfers = random.Random(f"{job.seed} network")
     arrivals = [resume(program, None) for program in programs]

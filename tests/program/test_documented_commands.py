@@ -63,7 +63,7 @@ class DocumentedCommandsTest(ProgramTest):
         return len(lines)
 
     def test_the_manual(self):
-        pages = "".join(page.read_text() for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))])
+        pages = "".join(page.read_text() for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))])
         self.assertGreater(self.check("".join(re.findall(r"^```sh\n(.*?)^```", pages, re.MULTILINE | re.DOTALL))), 50)
 
     def test_every_command_has_an_example_in_its_help(self):

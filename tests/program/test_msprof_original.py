@@ -17,7 +17,7 @@ from program import release_only
 from test_recipes import CORPUS, RUNS, RecipeTest, alike, normal
 
 ORIGINAL = os.environ.get("MSPROF_ANALYZE")
-# Columns that are not compared; docs/cluster.md says why.
+# Columns that are not compared; docs/reference/cluster.md says why.
 DIFFERENT = {
     "CannApiSum/all_stats.csv": ("average(Us)", "Q1(Us)", "med(Us)", "Q3(Us)", "stdev", "minRank", "maxRank"),
     "HcclSum/group_name_map.csv": ("Ranks",),

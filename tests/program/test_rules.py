@@ -331,7 +331,7 @@ class RuleTest(ProgramTest):
 
     def test_the_manual_lists_the_rules_as_the_program_does(self):
         listed = subprocess.check_output([sys.executable, ROOT / "scripts/list_rules.py", OPSCOPE], text=True)
-        self.assertEqual(listed, (ROOT / "docs/rules.md").read_text())
+        self.assertEqual(listed, (ROOT / "docs/reference/rules.md").read_text())
 
     @unittest.skipUnless(CORPUS.exists(), "no ../shared/corpus")
     def test_a_graph_that_was_compiled_whole_has_no_sequence_to_fuse(self):

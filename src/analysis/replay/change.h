@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <algorithm>
 #include "model/timeline.h"
 
 namespace opscope {
@@ -28,6 +29,17 @@ struct Change {
   IntervalSet host_time;
   double data_loading = 1;
   double launch_overhead = 1;  // Launch calls, and the delay before each piece of device work.
+
+  // Makes the other change too.
+  void add(const Change& other) {
+    spans.insert(spans.end(), other.spans.begin(), other.spans.end());
+    operators.insert(operators.end(), other.operators.begin(), other.operators.end());
+    on_other_device.insert(on_other_device.end(), other.on_other_device.begin(), other.on_other_device.end());
+    unblocked.insert(unblocked.end(), other.unblocked.begin(), other.unblocked.end());
+    host_time = host_time.united(other.host_time);
+    data_loading = std::min(data_loading, other.data_loading);
+    launch_overhead = std::min(launch_overhead, other.launch_overhead);
+  }
 
   static Change of(const std::vector<SpanId>& ids, double fraction) {
     Change change;

@@ -25,8 +25,11 @@ Scope::Scope(const Profile& profile, const Selection& selection)
     choose(std::move(steps));
   }
   if (selection.range) {
+    const auto shifted = selection.range_shifts.find(profile.rank);
+    const Nanos shift = shifted == selection.range_shifts.end() ? 0 : shifted->second;
     const auto absolute = [&](Nanos time) {
-      return timeline().extent.start + std::clamp(time, -kLatestTime, kLatestTime);
+      return timeline().extent.start +
+             std::clamp(std::clamp(time, -kLatestTime, kLatestTime) + shift, -kLatestTime, kLatestTime);
     };
     cut_to({absolute(selection.range->start), absolute(selection.range->end)});
   }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "analysis/time/steps.h"
 #include "model/profile.h"
 
@@ -16,7 +17,9 @@ struct Selection {
   std::vector<int64_t> steps;
   std::string step_marker;        // Host spans whose names match are the steps, in place of the recorded ones.
   std::optional<Interval> range;  // In nanoseconds from the start of each profile's extent.
-  bool finds_steps = true;        // Where the framework marks none. The tools that opscope stands in for do not.
+  std::map<int64_t, Nanos>
+      range_shifts;         // By rank, what is added to the range, so that it is one time on a shared clock.
+  bool finds_steps = true;  // Where the framework marks none. The tools that opscope stands in for do not.
 
   bool has_rank(int64_t rank) const;
 };

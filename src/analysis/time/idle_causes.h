@@ -7,7 +7,7 @@
 
 namespace opscope {
 
-// Why a device had nothing to run. docs/idle.md defines each.
+// Why a device had nothing to run. docs/reference/idle.md defines each.
 enum class IdleCause : uint8_t {
   kHostLate,
   kDataLoading,

@@ -45,6 +45,7 @@ struct Command {
   std::vector<std::string> (*respell)(std::vector<std::string>) = nullptr;
   bool is_default = false;  // The last word of its name may be left out.
   bool is_shareable = false;
+  std::string_view heading;           // Help lists it under this.
   std::vector<std::string> examples;  // Arguments, for help and the manual page.
   std::vector<ViewFile> files;        // What the workbench offers of its output, beyond the usual formats.
 };

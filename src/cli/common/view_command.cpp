@@ -45,7 +45,8 @@ Command view_command(const View& view) {
                   .fewest_operands = view.required_inputs,
                   .most_operands = one_run || view.repeats_last_input ? SIZE_MAX : view.inputs.size(),
                   .options = view.options,
-                  .is_shareable = view.is_shareable};
+                  .is_shareable = view.is_shareable,
+                  .heading = view.question};
   for (const std::vector<Option>& shared : {output_options(), input_options()}) {
     command.options.insert(command.options.end(), shared.begin(), shared.end());
   }

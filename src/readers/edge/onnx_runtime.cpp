@@ -56,8 +56,8 @@ class RuntimeDialect final : public chrome::Dialect {
     if (category == "Node" || name.ends_with("Executor::Execute")) return;
     const bool is_inference = name == "model_run";
     if (is_inference) inferences_.windows.push_back({event.time, event.time + event.duration});
-    builder_.add_span({thread_of(event), event.name, is_inference ? SpanKind::kStep : SpanKind::kOther, event.time,
-                       event.duration});
+    builder_.add_span(
+        {thread_of(event), event.name, is_inference ? SpanKind::kStep : SpanKind::kOther, event.time, event.duration});
   }
   void on_instant(const chrome::Event& /*event*/) override {}
   void on_flow(const chrome::Event& /*event*/) override {}

@@ -11,7 +11,12 @@ std::vector<SpanId> find_spans(const Scope& scope, std::string_view text, bool e
   std::vector<SpanId> found;
   for (const SpanId id : scope.spans().all()) {
     std::optional<bool>& matches = verdicts[index_of(scope.spans().name[id])];
-    if (!matches) matches = exact ? profile.name_of(id) == text : contains(lower(profile.name_of(id)), lowered);
+    if (!matches) {
+      const std::string_view name = profile.name_of(id);
+      matches = exact ? name == text
+                      : contains(lower(name), lowered) ||
+                            (is_device_work(scope.spans().kind[id]) && contains(lower(short_name(name)), lowered));
+    }
     if (*matches && scope.contains(id)) found.push_back(id);
   }
   return found;

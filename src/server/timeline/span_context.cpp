@@ -24,6 +24,17 @@ SpanRange spans_inside(const Timeline& timeline, SpanId id) {
   return {id, last};
 }
 
+std::string_view why_no_launch(const TimelineIndex& index, SpanId work) {
+  const Spans& spans = index.timeline().spans;
+  Nanos first_launched = kLatestTime;
+  for (const SpanId effect : index.effects()) {
+    if (is_device_work(spans.kind[effect])) first_launched = std::min(first_launched, spans.start[effect]);
+  }
+  if (first_launched == kLatestTime) return "The profile ties no device work to the host. Record the host's calls too.";
+  if (spans.start[work] < first_launched) return "It was launched before the recording began.";
+  return "Its launch is not in the profile: the profiler dropped it, or did not trace that thread.";
+}
+
 }  // namespace
 
 SpanContext context_of(const TimelineIndex& index, SpanId id, size_t most_links) {
@@ -57,6 +68,11 @@ SpanContext context_of(const TimelineIndex& index, SpanId id, size_t most_links)
   }
   const bool launched = is_device_work(spans.kind[id]) && spans.cause[id] != kNoSpan;
   context.module = index.module_of(launched ? spans.cause[id] : id);
+  context.source = index.source_of(id);
+  if (is_device_work(spans.kind[id]) && !launched) context.no_launch = why_no_launch(index, id);
+  for (SpanId outer = launched ? spans.cause[id] : kNoSpan; outer != kNoSpan; outer = spans.parent[outer]) {
+    if (context.origin.empty() || spans.kind[outer] == SpanKind::kOperator) context.origin.push_back(outer);
+  }
   return context;
 }
 

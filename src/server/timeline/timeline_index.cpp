@@ -70,6 +70,11 @@ TimelineIndex::TimelineIndex(std::shared_ptr<const Profile> profile)
   }
 }
 
+std::string TimelineIndex::source_of(SpanId id) const {
+  std::call_once(sources_mapped_, [&] { sources_.emplace(*profile_); });
+  return (*sources_)[sources_->place_of(id)].text();
+}
+
 std::string_view TimelineIndex::module_of(SpanId id) const {
   std::call_once(modules_mapped_, [&] {
     if (profile_->has(Facet::kModules)) modules_ = map_modules(*profile_);

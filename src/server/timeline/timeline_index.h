@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "analysis/scope/attribution.h"
+#include "analysis/scope/sources.h"
 #include "server/timeline/range_best.h"
 
 namespace opscope {
@@ -49,6 +50,8 @@ class TimelineIndex {
   const std::vector<SpanId>& effects() const { return effects_; }
   // Empty for a span in no module.
   std::string_view module_of(SpanId id) const;
+  // Empty where no stacks were recorded.
+  std::string source_of(SpanId id) const;
 
  private:
   std::shared_ptr<const Profile> profile_;
@@ -57,6 +60,8 @@ class TimelineIndex {
   std::vector<SpanId> effects_;
   mutable std::once_flag modules_mapped_;
   mutable ModuleMap modules_;
+  mutable std::once_flag sources_mapped_;
+  mutable std::optional<SourceMap> sources_;
 };
 
 }  // namespace opscope

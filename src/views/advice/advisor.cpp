@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "views/advice/rules.h"
@@ -95,6 +96,22 @@ std::string evidence_name(std::string_view rule) {
   return name;
 }
 
+std::optional<Change> change_that_fixes(std::string_view rule_id, const Scope& scope, const UserSettings& settings) {
+  const auto rule = std::ranges::find(all_rules(), rule_id, &Rule::id);
+  if (rule == all_rules().end())
+    throw Error(fmt::format("there is no rule '{}'; `opscope advise --table rules` lists them", rule_id));
+  const Profile& profile = scope.profile();
+  if (rule->check == nullptr || (!rule->platform.empty() && rule->platform != profile.hardware.platform) ||
+      !std::ranges::all_of(rule->needs, [&](Facet facet) { return profile.has(facet); }))
+    return std::nullopt;
+  RuleContext run(scope, Depth::kWhole);
+  Change priced;
+  run.collect_changes_in(&priced);
+  const Verdict verdict = rule->check(run, limits_of(*rule, settings));
+  const auto is_replayed = [](const Finding& finding) { return !finding.references.what_if.empty(); };
+  return std::ranges::any_of(verdict.findings, is_replayed) ? std::optional(std::move(priced)) : std::nullopt;
+}
+
 AdviceDigest advise_on(const Scope& scope, const Selection& selection, const UserSettings& settings, Depth depth,
                        bool is_alone) {
   constexpr size_t kMostCases = 200;
@@ -131,7 +148,10 @@ AdviceDigest advise_on(const Scope& scope, const Selection& selection, const Use
     const Nanos own_saving = !is_shared                 ? 0
                              : verdict.findings.empty() ? saving_below_threshold(run, rule, limits_of(rule, settings))
                                                         : largest_saving(verdict.findings);
-    for (Finding& finding : verdict.findings) finding.rank = profile.rank;
+    for (Finding& finding : verdict.findings) {
+      finding.rank = profile.rank;
+      if (finding.references.what_if == RuleContext::kFixOption) finding.references.what_if += rule.id;
+    }
     verdict.evidence.rows.resize(std::min(verdict.evidence.rows.size(), kMostCases));
     result = {true,
               std::move(verdict.findings),
@@ -208,6 +228,7 @@ std::vector<Finding> Advisor::conclude() {
     });
     for (Finding finding : rules_[index].findings) {
       if (finding.rule.empty()) finding.rule = rules[index].id;
+      if (!rules_[index].evidence.rows.empty()) finding.references.table = evidence_name(rules[index].id);
       finding.is_minor |= (finding.saving && 100.0 * *finding.saving < step_time()) || is_covered;
       if (!settings_.silenced.contains(finding.rule)) findings.push_back(std::move(finding));
     }

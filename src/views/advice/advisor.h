@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/collectives/cluster_model.h"
+#include "analysis/replay/change.h"
 #include "views/advice/settings.h"
 #include "views/advice/step_bound.h"
 
@@ -74,5 +75,9 @@ class Advisor {
 
 // The name of a rule's table of evidence.
 std::string evidence_name(std::string_view rule);
+
+// What the findings of one rule would change in a profile; null if there are none that can be replayed. Throws Error
+// for an unknown rule.
+std::optional<Change> change_that_fixes(std::string_view rule_id, const Scope& scope, const UserSettings& settings);
 
 }  // namespace opscope

@@ -53,7 +53,7 @@ std::string ranks_assumptions(const NetworkModel& model, int64_t ranks) {
 std::vector<Option> hardware_options() {
   return {{"network", OptionType::kNumber, "Transfers, but not waits, run that many times as fast"},
           {"ranks", OptionType::kInteger, "Estimate a data-parallel job with this many ranks"},
-          {"device-model", OptionType::kText, "Estimate the step on this device, such as H100-SXM"}};
+          {"device-model", OptionType::kText, "Estimate the step on this device, such as H100-SXM", device_names()}};
 }
 
 bool changes_hardware(const Request& request) {

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include <numeric>
+#include "analysis/time/stages.h"
 #include "base/adaptive_sort.h"
 #include "base/parallel.h"
 #include "base/units.h"
@@ -109,15 +110,55 @@ std::optional<std::pair<PlaceId, double>> RuleContext::main_place(const Change& 
   return std::pair(top - weights.begin(), *top / std::accumulate(weights.begin(), weights.end(), 0.0));
 }
 
-Finding RuleContext::with_source(Finding finding, const Change& change) const {
-  if (std::ranges::count(finding.evidence, "source", &std::pair<std::string, Value>::first) > 0) return finding;
-  if (const auto place = main_place(change)) {
-    const std::string text = sources()[place->first].text();
-    finding.title += place->second >= 0.9 ? fmt::format(", in {}", text)
-                                          : fmt::format("; {} of it in {}", human_percent(100 * place->second), text);
-    finding.evidence.emplace_back("source", text);
+std::optional<Moment> RuleContext::worst_moment(const Change& change, PlaceId place) const {
+  std::tuple<bool, Nanos> most = {false, -1};
+  std::optional<Moment> worst;
+  const auto offer = [&](Interval window, SpanId id, PlaceId own) {
+    if (std::tuple(own == place, window.length()) <= most) return;
+    most = {own == place, window.length()};
+    const Nanos origin = timeline().extent.start;
+    const Interval shown = id == kNoSpan ? window : spans().interval(id);
+    worst = {profile().capture, {shown.start - origin, shown.end - origin}};
+    if (id != kNoSpan) worst->span = profile().name_of(id);
+  };
+  const auto offer_span = [&](SpanId id) { offer(spans().interval(id), id, sources().place_of(id)); };
+  for (const std::vector<Scaled>* list : {&change.spans, &change.operators}) {
+    for (const Scaled& one : *list) offer_span(one.span);
   }
+  for (const SpanId id : change.unblocked) offer_span(id);
+  sources().for_each(change.host_time, [&](const SourceStretch& one) { offer(one.window, one.frame, one.place); });
+  if (!worst) {
+    for (const Interval window : change.host_time.intervals()) offer(window, kNoSpan, kNoPlace);
+  }
+  if (!worst && change.data_loading < 1) {
+    const IntervalSet loading = marked_time(timeline(), Stage::kDataLoader).intersected(host_windows());
+    sources().for_each(loading, [&](const SourceStretch& one) { offer(one.window, one.frame, one.place); });
+    for (const Interval window : worst ? std::vector<Interval>() : loading.intervals())
+      offer(window, kNoSpan, kNoPlace);
+  }
+  if (!worst && change.launch_overhead < 1 && !scope().steps().empty())
+    offer(scope().steps()[scope().steps().size() / 2].period, kNoSpan, kNoPlace);
+  return worst;
+}
+
+Finding RuleContext::with_source(Finding finding, const Change& change) const {
+  const auto place = main_place(change);
+  finding.references.moment = worst_moment(change, place ? place->first : kNoPlace);
+  if (!place || std::ranges::count(finding.evidence, "source", &std::pair<std::string, Value>::first) > 0)
+    return finding;
+  const std::string text = sources()[place->first].text();
+  finding.title += place->second >= 0.9 ? fmt::format(", in {}", text)
+                                        : fmt::format("; {} of it in {}", human_percent(100 * place->second), text);
+  finding.evidence.emplace_back("source", text);
   return finding;
+}
+
+std::optional<Nanos> RuleContext::price(Finding& finding, const Change& change) const {
+  finding = with_source(std::move(finding), change);
+  const std::optional<Nanos> saving = replayed_saving(change);
+  if (saving) finding.references.what_if = kFixOption;
+  if (saving && priced_ != nullptr) priced_->add(change);
+  return saving;
 }
 
 void RuleContext::list_device_work() {
@@ -247,8 +288,7 @@ Finding RuleContext::with_saving(Finding finding, Nanos saving) const {
 }
 
 Finding RuleContext::predicted(Finding finding, const Change& change, Nanos loss) const {
-  finding = with_source(std::move(finding), change);
-  const std::optional<Nanos> saving = replayed_saving(change);
+  const std::optional<Nanos> saving = price(finding, change);
   finding.saving_is_bound |= !saving;
   if (saving && 2 * *saving < per_step(loss))
     finding.advice += *saving > 0 ? " Only part of that time can be saved, because other work then sets the pace."
@@ -263,8 +303,7 @@ Finding RuleContext::at_most(Finding finding, const Change& change, Nanos loss) 
 }
 
 Finding RuleContext::guessed(Finding finding, const Change& change) const {
-  finding = with_source(std::move(finding), change);
-  if (const std::optional<Nanos> saving = replayed_saving(change)) {
+  if (const std::optional<Nanos> saving = price(finding, change)) {
     finding.saving_is_bound = finding.saving_is_guess = true;
     return with_saving(std::move(finding), *saving);
   }

@@ -97,11 +97,20 @@ class RuleContext {
   Finding guessed(Finding finding, const Change& change) const;
   Finding guessed(Finding finding, Nanos total) const;
 
+  // From now on each change that is priced is added to `all`.
+  void collect_changes_in(Change* all) { priced_ = all; }
+  // A replayed finding's `what_if`, to which the rule's id is added.
+  static constexpr std::string_view kFixOption = "fix=";
+
  private:
   void list_device_work();
   void list_host_spans();
   void list_computations();
   Finding with_source(Finding finding, const Change& change) const;
+  // The longest thing that the change shortens, in `place` if any is there.
+  std::optional<Moment> worst_moment(const Change& change, PlaceId place) const;
+  // With its source and references, and what the change saves; null where nothing can be replayed.
+  std::optional<Nanos> price(Finding& finding, const Change& change) const;
   std::vector<SpanId> outermost_where(const std::function<bool(SpanId)>& passes) const;
 
   // Null where nothing can be replayed.
@@ -111,6 +120,7 @@ class RuleContext {
   Scope selected_;
   Scope scope_;
   bool is_sample_ = false;
+  Change* priced_ = nullptr;
 
   double step_count_ = 1;  // Below 1 for a sample of a run without steps.
   Nanos step_time_ = 0;

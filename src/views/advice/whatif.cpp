@@ -12,6 +12,7 @@
 #include "base/pattern.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "views/advice/advisor.h"
 #include "views/advice/other_hardware.h"
 #include "views/common/table_edits.h"
 #include "views/common/tally.h"
@@ -51,7 +52,8 @@ std::vector<Wish> wishes_of(const Request& request) {
 struct RankChange {
   std::vector<Lags> lags;  // By Estimate.
   std::string assumptions;
-  std::vector<Tally> matched;  // By wish, in what is selected.
+  std::vector<std::string> fixed;  // The rules that found something to change.
+  std::vector<Tally> matched;      // By wish, in what is selected.
 };
 
 RankChange rank_change(const Scope& scope, const StepGraph& graph, const Request& request,
@@ -63,6 +65,11 @@ RankChange rank_change(const Scope& scope, const StepGraph& graph, const Request
   RankChange rank;
   Change change{.data_loading = request.flag("no-data-loading") ? 0.0 : 1,
                 .launch_overhead = request.flag("no-launch-overhead") ? 0.0 : 1};
+  for (const std::string_view rule : split(request.text("fix"), '\n')) {
+    if (rule.empty()) continue;
+    const std::optional<Change> fix = change_that_fixes(rule, scope.whole(), request.settings);
+    if (fix) change.add(*fix), rank.fixed.emplace_back(rule);
+  }
   std::map<SpanId, StringId> operations;
   for (const Collective& one : profile.collectives) operations[one.span] = one.operation;
   for (const Wish& wish : wishes) {
@@ -143,6 +150,37 @@ Table prediction_table(const JointGraph& joint, const std::vector<Lags>& lags, b
   return table;
 }
 
+// Every row of `prediction`, in few enough bars to read: the mean of each step over the ranks, or of each run of steps.
+Table mean_prediction_table(const Table& prediction) {
+  constexpr size_t kMostBars = 12;
+  std::map<std::optional<double>, std::vector<size_t>> by_step;
+  for (size_t row = 0; row < prediction.rows.size(); ++row) by_step[prediction.at(row, "step").number()].push_back(row);
+  Table table{.name = "mean_prediction",
+              .title = "Means over the ranks",
+              .columns = {{"steps", Unit::kText, "Steps"},
+                          {"measured_ns", Unit::kNanos, "Measured"},
+                          {"predicted_ns", Unit::kNanos, "Predicted"}},
+              .text_rows = 0};
+  const size_t each = (by_step.size() + kMostBars - 1) / kMostBars;
+  for (auto next = by_step.begin(); next != by_step.end();) {
+    const std::optional<double> first = next->first;
+    double measured = 0, predicted = 0, count = 0;
+    for (size_t taken = 0; taken < each && next != by_step.end(); ++taken, ++next) {
+      for (const size_t row : next->second) {
+        measured += *prediction.at(row, "measured_ns").number();
+        predicted += *prediction.at(row, "predicted_ns").number();
+        ++count;
+      }
+    }
+    const std::optional<double> last = std::prev(next)->first;
+    table.add_row({!first          ? "The run"
+                   : first == last ? fmt::format("Step {:.0f}", *first)
+                                   : fmt::format("Steps {:.0f} to {:.0f}", *first, *last),
+                   int64_t{std::llround(measured / count)}, int64_t{std::llround(predicted / count)}});
+  }
+  return table;
+}
+
 std::vector<Fact> prediction_facts(const Table& table, TimeText time_text, bool has_changes, bool nothing_matched) {
   if (table.rows.empty()) return {};
   const auto mean = [&](std::string_view column) {
@@ -151,7 +189,7 @@ std::vector<Fact> prediction_facts(const Table& table, TimeText time_text, bool 
     return total / table.rows.size();
   };
   const double before = mean("replayed_ns"), after = mean("predicted_ns");
-  const std::string verdict = !has_changes      ? "none asked for; see --speed-up, --remove and the --no- options"
+  const std::string verdict = !has_changes      ? "none asked for: use --fix, --speed-up, --remove or --no-data-loading"
                               : nothing_matched ? "nothing: no name matches"
                               : std::abs(before - after) <= before / 2000
                                   ? "nothing: what changed is not on the critical path"
@@ -184,6 +222,7 @@ Report analyse_whatif(const Request& request) {
   std::vector<Lags> lags(estimates_asked_for(request));
   std::vector<Tally> matched(wishes.size());
   std::vector<Fact> assumptions;
+  std::map<std::string, int64_t, std::less<>> fixed;
   for (const RankChange& rank : std::exchange(changes, {})) {
     for (size_t index = 0; index < wishes.size(); ++index) matched[index].merge(rank.matched[index]);
     for (size_t index = 0; index < lags.size(); ++index) {
@@ -191,6 +230,7 @@ Report analyse_whatif(const Request& request) {
       lags[index].nodes.insert(lags[index].nodes.end(), own.nodes.begin(), own.nodes.end());
       lags[index].edges.insert(lags[index].edges.end(), own.edges.begin(), own.edges.end());
     }
+    for (const std::string& rule : rank.fixed) ++fixed[rule];
     if (assumptions.empty() && !rank.assumptions.empty()) assumptions.push_back({"Assumes", rank.assumptions});
   }
   std::ranges::move(change_network(request, joint, lags), std::back_inserter(assumptions));
@@ -199,10 +239,18 @@ Report analyse_whatif(const Request& request) {
                 .tables = {prediction_table(joint, lags, request.flag("no-stragglers"))},
                 .warnings = unknown_group_warnings(request.run().path, joint.calls_in_unknown_groups)};
   const bool has_flags = request.flag("no-data-loading") || request.flag("no-launch-overhead") ||
-                         request.flag("no-stragglers") || changes_hardware(request);
+                         request.flag("no-stragglers") || changes_hardware(request) || !fixed.empty();
   report.facts = prediction_facts(report.tables.front(), request.time_text, has_flags || !wishes.empty(),
                                   !has_flags && std::ranges::none_of(matched, &Tally::count));
   std::ranges::move(assumptions, std::back_inserter(report.facts));
+  for (const std::string_view rule : split(request.text("fix"), '\n')) {
+    if (const auto found = fixed.find(rule); found != fixed.end()) {
+      report.facts.push_back({"Fixed", fmt::format("{}, in {}", rule, counted(found->second, "profile"))});
+    } else if (!rule.empty()) {
+      report.warnings.push_back({"whatif.no_match", request.run().path, 1,
+                                 fmt::format("The rule {} finds nothing here that can be replayed.", rule)});
+    }
+  }
   for (size_t index = 0; index < wishes.size(); ++index) {
     if (matched[index].count == 0)
       report.warnings.push_back(
@@ -216,11 +264,11 @@ Report analyse_whatif(const Request& request) {
   if (report.tables.front().rows.empty()) {
     report.tables.front().note = "The profile holds no work that could be replayed.";
   } else {
-    report.charts = {{.title = "Measured and predicted steps",
-                      .table = "prediction",
-                      .x = "step",
-                      .y = {"measured_ns", "predicted_ns"},
-                      .limit = 8}};
+    report.tables.push_back(mean_prediction_table(report.tables.front()));
+    report.charts = {{.title = "Measured and predicted step time",
+                      .table = "mean_prediction",
+                      .x = "steps",
+                      .y = {"measured_ns", "predicted_ns"}}};
   }
   return report;
 }
@@ -232,7 +280,8 @@ View whatif_view() {
       .name = "whatif",
       .title = "What if",
       .description = "Step time as it would be after a change, by replaying the steps",
-      .options = {{.name = "speed-up",
+      .options = {{.name = "fix", .help = "RULE: make the change that this rule of `advise` priced", .repeats = true},
+                  {.name = "speed-up",
                    .help = "REGEX=FACTOR: these operators, kernels or collectives run that many times as fast",
                    .repeats = true},
                   {.name = "remove", .help = "REGEX: these take no time", .repeats = true},

@@ -241,7 +241,8 @@ std::vector<Finding> straggler_findings(const Cluster& cluster, double least_sha
                                      {"group", group_label(*suspect.group)},
                                      {"loss_ns", suspect.held}},
                         .saving_is_bound = true,
-                        .saving_is_total = !cluster.has_steps()});
+                        .saving_is_total = !cluster.has_steps(),
+                        .references = {.what_if = "no-stragglers=true"}});
   }
   return findings;
 }

@@ -18,9 +18,9 @@ struct Option {
   std::string_view name;  // Without the dashes.
   OptionType type = OptionType::kText;
   std::string_view help;
-  std::vector<std::string_view> choices;
-  std::string_view fallback;  // The value when it is not given; empty for none.
-  bool repeats = false;       // It may be given several times; its value then has a line for each.
+  std::vector<std::string_view> choices;  // For text, the values that pages offer.
+  std::string_view fallback;              // The value when it is not given; empty for none.
+  bool repeats = false;                   // It may be given several times; its value then has a line for each.
 };
 
 class Visits;
@@ -66,6 +66,7 @@ struct View {
   Selects selects = Selects::kExactly;
   // Its conclusions rest on all ranks and steps, so it is given every profile, and itself leaves out what is not shown.
   bool reads_whole_run = false;
+  std::string_view question;  // Help and the workbench group the views by it. The list of views sets it.
 };
 
 // "ranks 0-3, step 16, from 1.00 ms to 5.00 ms". Empty where everything is selected.

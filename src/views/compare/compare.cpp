@@ -14,8 +14,8 @@
 #include "views/compare/call_order.h"
 #include "views/compare/gates.h"
 #include "views/compare/recordings.h"
-#include "views/serving/serving_changes.h"
 #include "views/compare/snapshots.h"
+#include "views/serving/serving_changes.h"
 
 namespace opscope {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <queue>
 
+#include <absl/container/flat_hash_map.h>
+#include <fmt/core.h>
 #include "analysis/scope/attribution.h"
 #include "analysis/time/ledger.h"
 #include "analysis/time/stages.h"
@@ -101,19 +103,9 @@ std::vector<HostRange> host_ranges(const SideSource& source) {
   return ranges;
 }
 
-}  // namespace
-
-void add_device_shares(const SideSource& source, Side& side) {
-  const Profile& profile = source.whole.profile();
-  const Ledger ledger = make_ledger(profile, source.steps);
-  side.by_kind = shares_by_kind(ledger, source.steps);
-  if (!profile.lacks_kernels) side.by_device = shares_by_operator(ledger, source);
-}
-
-Sums host_shares(const SideSource& source) {
-  Sums sums;
-  RowsByName rows(source, sums);
-  StepSum &loading = sums["data loading"], &between = sums["between operators"];
+// Calls `take` with each step's index, each stretch's length, and what the host was in: null between operators.
+template <typename Take>
+void for_host_stretches(const SideSource& source, Take take) {
   const std::vector<HostRange> ranges = host_ranges(source);
   auto next = ranges.begin();
   std::priority_queue<HostRange> open;  // Those that have ended are dropped when they come to the top.
@@ -126,11 +118,93 @@ Sums host_shares(const SideSource& source) {
       while (!open.empty() && open.top().window.end <= now) open.pop();
       const Nanos until = std::min({period.end, next == ranges.end() ? period.end : next->window.start,
                                     open.empty() ? period.end : open.top().window.end});
-      StepSum& row = open.empty() ? between : open.top().span == kNoSpan ? loading : rows[open.top().span];
-      row.add(step, static_cast<double>(until - now));
+      take(step, static_cast<double>(until - now), open.empty() ? nullptr : &open.top());
       now = until;
     }
   }
+}
+
+// Sums by stage, module and operator. A name is a path, with a line for each level.
+class StackSums {
+ public:
+  explicit StackSums(const SideSource& source)
+      : source_(source),
+        modules_(source.whole.profile().has(Facet::kModules) ? map_modules(source.whole.profile()) : ModuleMap()),
+        stages_(source.whole.timeline()) {}
+
+  StepSum& of_call(SpanId call) {
+    const Spans& spans = source_.whole.spans();
+    if (call == kNoSpan) return of_path(std::string(kUnlinked));
+    return calls_[{stages_.at(spans.start[call]), modules_.of_span.empty() ? 0 : modules_.of_span[call],
+                   spans.name[call]}];
+  }
+  StepSum& of_path(const std::string& path) { return paths_[path]; }
+
+  Sums sums() && {
+    for (const auto& [key, sum] : calls_) {
+      const auto& [stage, module, name] = key;
+      std::string path = mapped_name(source_.names, modules_.paths[module]);
+      std::ranges::replace(path, '/', '\n');
+      paths_[fmt::format("{}\n{}{}{}", stage_label(stage), path, path.empty() ? "" : "\n",
+                         mapped_name(source_.names, source_.whole.profile().strings[name]))]
+          .add(sum);
+    }
+    drop_empty_rows(paths_);
+    return std::move(paths_);
+  }
+
+ private:
+  const SideSource& source_;
+  ModuleMap modules_;
+  HostStages stages_;
+  absl::flat_hash_map<std::tuple<Stage, uint32_t, StringId>, StepSum> calls_;
+  Sums paths_;
+};
+
+Sums device_stacks(const Ledger& ledger, const SideSource& source) {
+  StackSums stacks(source);
+  StepSum &communication = stacks.of_path("Exposed communication"), &copies = stacks.of_path("Exposed copies");
+  std::array<StepSum*, kIdleCauseCount> idle{};
+  for (size_t cause = 0; cause < kIdleCauseCount; ++cause)
+    idle[cause] = &stacks.of_path(fmt::format("Idle\n{}", cause_label(static_cast<IdleCause>(cause))));
+  for_entries(ledger, source.steps, [&](size_t step, const LedgerEntry& entry, double time) {
+    StepSum& row = entry.use == Use::kIdle   ? *idle[static_cast<size_t>(entry.cause)]
+                   : entry.use == Use::kCopy ? copies
+                   : entry.use != Use::kCompute
+                       ? communication
+                       : stacks.of_call(entry.span == kNoSpan ? kNoSpan : source.launcher_of(entry.span));
+    row.add(step, time);
+  });
+  return std::move(stacks).sums();
+}
+
+}  // namespace
+
+Sums host_stacks(const SideSource& source) {
+  StackSums stacks(source);
+  StepSum &loading = stacks.of_path("Data loading"), &between = stacks.of_path("Between operators");
+  for_host_stretches(source, [&](size_t step, double time, const HostRange* range) {
+    (range == nullptr ? between : range->span == kNoSpan ? loading : stacks.of_call(range->span)).add(step, time);
+  });
+  return std::move(stacks).sums();
+}
+
+void add_device_shares(const SideSource& source, Side& side) {
+  const Profile& profile = source.whole.profile();
+  const Ledger ledger = make_ledger(profile, source.steps);
+  side.by_kind = shares_by_kind(ledger, source.steps);
+  if (profile.lacks_kernels) return;
+  side.by_device = shares_by_operator(ledger, source);
+  side.stacks = device_stacks(ledger, source);
+}
+
+Sums host_shares(const SideSource& source) {
+  Sums sums;
+  RowsByName rows(source, sums);
+  StepSum &loading = sums["data loading"], &between = sums["between operators"];
+  for_host_stretches(source, [&](size_t step, double time, const HostRange* range) {
+    (range == nullptr ? between : range->span == kNoSpan ? loading : rows[range->span]).add(step, time);
+  });
   count_calls(source, rows);
   drop_empty_rows(sums);
   return sums;

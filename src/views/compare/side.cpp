@@ -142,7 +142,9 @@ Side side_of(const Scope& scope, const SideOptions& options) {
       },
       [&] { add_source_shares(source, side); },
       [&] { add_details(source, side); },
-      [&] { side.stacks = stack_sums(source); },
+      [&] {
+        if (!has_kernels) side.stacks = host_stacks(source);
+      },
       [&] {
         side.allocations = allocations_by_operator(source);
         side.recordings.front().memory = peak_memory_of(profile, source.steps);

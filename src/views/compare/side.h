@@ -73,8 +73,9 @@ struct Side {
   std::map<std::string, std::string> source_frames;
   std::string stacks_hint;
   bool is_server = false;
+  Sums stacks;  // The same time by stage, module and operator. A name is a path, with a line for each level.
   // The whole durations of what the steps launched or called.
-  Sums operators, modules, kernels, runtime_calls, collectives, classes, stacks;
+  Sums operators, modules, kernels, runtime_calls, collectives, classes;
   Sums allocations;                   // Bytes, by operator.
   std::vector<StepBlock> shown_step;  // Of the first profile.
   std::vector<Warning> warnings;      // Of repeated recordings. run_view() adds those of a single one.

@@ -33,13 +33,20 @@
 namespace opscope {
 
 const std::vector<View>& all_views() {
-  static const std::vector<View> kViews = {
-      summary_view(),   advise_view(),        kernels_view(),  ops_view(),         sources_view(),
-      layers_view(),    serving_view(),       steps_view(),    stages_view(),      idle_view(),
-      roofline_view(),  critical_path_view(), whatif_view(),   distributed_view(), cluster_view(),
-      memory_view(),    compare_view(),       numerics_view(), perf_view(),        buffers_view(),
-      operation_view(), noc_view(),           topology_view(), npu_view(),         graph_view(), hang_view(), counters_view(),
-  };
+  static const std::vector<View> kViews = [] {
+    std::vector<View> views;
+    const auto add = [&](std::string_view question, std::initializer_list<View> answers) {
+      for (const View& view : answers) views.emplace_back(view).question = question;
+    };
+    add("What is wrong?", {summary_view(), advise_view(), whatif_view(), compare_view()});
+    add("Where does time go?", {kernels_view(), ops_view(), sources_view(), steps_view(), stages_view(), idle_view(),
+                                roofline_view(), critical_path_view(), layers_view(), serving_view(), counters_view()});
+    add("Which rank is it?", {distributed_view(), cluster_view(), hang_view()});
+    add("Where does memory go?", {memory_view(), buffers_view(), operation_view()});
+    add("Are the numbers right?", {numerics_view()});
+    add("What runs on the chip?", {graph_view(), npu_view(), perf_view(), noc_view(), topology_view()});
+    return views;
+  }();
   return kViews;
 }
 

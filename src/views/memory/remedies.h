@@ -7,7 +7,7 @@ namespace opscope {
 
 // A change to the job, and what it would do to its memory.
 struct Remedy {
-  std::string_view name;  // "recompute", "halve-batch"; docs/memory.md lists them.
+  std::string_view name;  // "recompute", "halve-batch"; docs/reference/memory.md lists them.
   std::string action;
   std::string source;
   int64_t saves = 0;

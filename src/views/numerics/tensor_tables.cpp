@@ -201,7 +201,8 @@ Chart ranges_chart(std::string_view log) {
           .x = "line",
           .y = {"reference", "test", "upper_limit", "lower_limit", "first_cause"},
           .label = "op",
-          .log_y = true};
+          .log_y = true,
+          .references = {{.table = "tensor_ranges", .keys = {{"line", "line"}}}}};
 }
 
 }  // namespace opscope

@@ -179,7 +179,7 @@ View serving_view() {
   return {.name = "serving",
           .title = "Serving",
           .description = "An inference server's prefill and decode steps: time per token, and what bounds it",
-          .options = {{"device-model", OptionType::kText, "Take the bandwidth of this device"},
+          .options = {{"device-model", OptionType::kText, "Take the bandwidth of this device", device_names()},
                       {"peak-gbps", OptionType::kNumber, "The device's memory bandwidth in GB/s"}},
           .needs = {Facet::kServerSteps},
           .analyse = analyse_serving,

@@ -29,7 +29,7 @@ struct SummaryDigest {
   KernelTotals kernels;
   OpTotals ops;
   std::vector<EngineStep> engine_steps;  // Of the first rank that has any: the others run the same.
-  AdviceDigest advice;  // Not merged, nor is the next.
+  AdviceDigest advice;                   // Not merged, nor is the next.
   DumpDigest dumps;
 
   void merge(const SummaryDigest& other) {

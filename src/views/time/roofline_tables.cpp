@@ -57,7 +57,7 @@ void add_roof_points(Table& table, const std::string& name, double flops_per_sec
   const double least = std::min(intensities.first, ridge) / 2, most = std::max(intensities.second, ridge) * 2;
   for (int point = 0; point <= kPoints; ++point) {
     const double intensity = least * std::pow(most / least, static_cast<double>(point) / kPoints);
-    table.add_row({name, name, intensity, std::min(flops_per_second, intensity * bytes_per_second)});
+    table.add_row({name, name, intensity, std::min(flops_per_second, intensity * bytes_per_second), Value(), Value()});
   }
 }
 
@@ -201,7 +201,9 @@ Table roofline_plot_table(const RooflineTotals& totals) {
               .columns = {{"series", Unit::kText, "Series"},
                           {"name", Unit::kText, "Operator"},
                           {"intensity", Unit::kNumber, "FLOP per byte"},
-                          {"flops_per_second", Unit::kFlopsPerSecond, "FLOP/s"}},
+                          {"flops_per_second", Unit::kFlopsPerSecond, "FLOP/s"},
+                          {"operator", Unit::kSymbol, "Name", kDetail},
+                          {"shapes", Unit::kText, "Shapes", kDetail}},
               .note = "The 500 rows that took longest, and points along each roof.",
               .text_rows = 0};
   std::vector<const WorkloadSum*> sums;
@@ -219,7 +221,8 @@ Table roofline_plot_table(const RooflineTotals& totals) {
     const double intensity = workload.cost.flops / workload.cost.bytes;
     intensities = {std::min(intensities.first, intensity), std::max(intensities.second, intensity)};
     table.add_row({kind_name(workload.kind), fmt::format("{} ({})", workload.name, workload.shapes), intensity,
-                   per_second(workload.cost.flops * static_cast<double>(sum->calls), sum->time)});
+                   per_second(workload.cost.flops * static_cast<double>(sum->calls), sum->time), workload.name,
+                   workload.shapes});
     if (!roof.flops_per_second || !roof.bytes_per_second) continue;
     // Element-wise work lies under the slope, which all roofs of a device share.
     if (workload.kind == WorkKind::kElementwise && !roofs.empty()) continue;

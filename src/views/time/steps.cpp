@@ -106,7 +106,6 @@ Report analyse_steps(const Request& request) {
   by_use.title = "Steps by what the device did";
   by_use.table = "ledger";
   by_use.y = {"compute_ns", "exposed_comm_ns", "exposed_memory_ns", "idle_ns"};
-  by_use.view = "idle";
   return report;
 }
 
@@ -189,7 +188,11 @@ Chart device_shares_chart() {
           .table = "device_breakdown",
           .x = "name",
           .y = {"time_ns"},
-          .view = "kernels"};
+          .view = "steps",
+          .references = {{"Compute", "kernels"},
+                         {"Exposed communication", "distributed"},
+                         {"Exposed copies", "steps", "ledger"},
+                         {"Idle", "idle"}}};
 }
 
 Table stage_shares_table(const StepTotals& totals) {

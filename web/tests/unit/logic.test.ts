@@ -42,6 +42,10 @@ describe("units", () => {
     ["1,000", "count", 1000],
     ["5%", "percent", 5],
     ["5 kg", "ns", null],
+    ["1,5 ms", "ns", null],
+    ["1,500 ms", "ns", 1_500_000_000],
+    ["12", "ns", null],
+    ["0", "ns", 0],
     ["", "ns", null],
   ])("%s in %s is %s", (text, unit, value) => expect(parseQuantity(text, unit)).toBe(value));
 
@@ -82,16 +86,37 @@ describe("addresses", () => {
 });
 
 describe("table filters", () => {
-  const columns = [column("name", "text"), column("calls", "count"), column("time_ns", "ns")];
+  const columns = [
+    column("name", "text"),
+    column("calls", "count"),
+    column("time_ns", "ns"),
+    column("tensor_cores", "boolean", "Matrix unit"),
+  ];
 
   test("conditions take units, and the rest is text", () => {
-    expect(parseFilter('gemm time > 1.5 calls<=3 name:"a b" time>=2ms', columns)).toEqual({
+    expect(parseFilter('gemm time > 1.5 ms calls<=3 name:"a b" time>=2ms', columns)).toEqual({
       filter: "gemm",
-      where: ["time_ns:gt:1.5", "calls:le:3", "name:has:a b", "time_ns:ge:2000000"],
+      where: ["time_ns:gt:1500000", "calls:le:3", "name:has:a b", "time_ns:ge:2000000"],
     });
   });
 
-  test.each(["vector<int>", "name::inner", "calls>many", "<img src=x>"])("%s stays text", (text) =>
+  test.each([
+    ["TENSOR_CORES=Yes", ["tensor_cores:eq:true"]],
+    ['"Matrix unit" = no and Time<2 US', ["tensor_cores:eq:false", "time_ns:lt:2000"]],
+    ["name='Some Gemm'", ["name:is:Some Gemm"]],
+  ])("%s is understood", (text, where) => expect(parseFilter(text, columns)).toEqual({ filter: "", where }));
+
+  test.each([
+    ["calls>many", "takes a number"],
+    ["time>5", "with its unit"],
+    ["tmie>1ms", "no column tmie"],
+    ["tensor_cores=maybe", "yes or no"],
+    ["calls=1 or calls=2", "no “or”"],
+  ])("%s gets a hint, and hides no row", (text, hint) =>
+    expect(parseFilter(text, columns)).toEqual({ filter: "", where: [], hint: expect.stringContaining(hint) }),
+  );
+
+  test.each(["vector<int>", "name::inner", "<img src=x>"])("%s stays text", (text) =>
     expect(parseFilter(text, columns)).toEqual({ filter: text, where: [] }),
   );
 

@@ -1,6 +1,6 @@
 import { keepPreviousData, queryOptions, useQuery } from "@tanstack/react-query";
 import { below, request, type Query, type Source } from "./client";
-import type { Run } from "./types";
+import type { Run, View } from "./types";
 
 export const RUNS: Source = { path: "runs" };
 
@@ -25,4 +25,8 @@ export function useRuns({ watch = false } = {}) {
     refetchInterval: ({ state }) =>
       state.error ? false : watch || state.data?.runs.some((run) => run.state === "loading") ? 400 : 10_000,
   });
+}
+
+export function useViews(): View[] {
+  return useAnswer<{ views: View[] }>({ path: "views" }).data?.views ?? [];
 }

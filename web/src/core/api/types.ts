@@ -1,4 +1,4 @@
-// The server's answers, as docs/http-api.md describes them.
+// The server's answers, as docs/reference/http-api.md describes them.
 
 export type Cell = null | boolean | number | string | Cell[];
 
@@ -29,6 +29,7 @@ export interface Run {
   name: string;
   path: string;
   uploaded: boolean;
+  uploaded_at_ms: number | null;
   bytes: number | null;
   state: "closed" | "loading" | "ready" | "failed";
   error: string | null;
@@ -67,6 +68,7 @@ export interface ViewOption {
 export interface View {
   name: string;
   title: string;
+  question: string;
   description: string;
   inputs: string[];
   required_inputs: number;
@@ -74,6 +76,15 @@ export interface View {
   options: ViewOption[];
   /** Files of other layouts that can be made of it. */
   files: { name: string; label: string }[];
+}
+
+/** What the marks of a chart stand for, where that is not a row of its own table. */
+export interface MarkReference {
+  mark: string | null;
+  view: string | null;
+  table: string | null;
+  /** From the chart's columns to the table's. */
+  keys: Record<string, string>;
 }
 
 export interface Chart {
@@ -87,6 +98,7 @@ export interface Chart {
   view: string | null;
   log_x: boolean;
   log_y: boolean;
+  references: MarkReference[];
 }
 
 export interface ChartRows extends Rows {
@@ -105,6 +117,11 @@ export interface Finding {
   at_most_ns?: number;
   minor: boolean;
   evidence: Record<string, Cell>;
+  /** Of the view `advise`. */
+  table: string | null;
+  /** "OPTION=VALUE" of the view `whatif`. */
+  what_if: string | null;
+  moment?: { capture: number; start: number; end: number; span: string | null };
 }
 
 export interface Warning {
@@ -139,6 +156,8 @@ export interface Track {
   device: number | null;
   rows: number;
   spans: number;
+  /** When a stream ran the work of the selected steps and range. */
+  selected?: { start: number; end: number }[];
 }
 
 export interface Counter {
@@ -190,6 +209,10 @@ export interface SpanDetails extends Span {
   bytes: number | null;
   arguments: Record<string, unknown> | null;
   device_time: number | null;
+  source: string | null;
+  /** Of device work: its launch, then the operators around that. */
+  origin: (Span & { input_shapes: string | null })[];
+  no_launch: string | null;
   ancestors: Span[];
   links: SpanLink[];
   total_links: number;

@@ -87,12 +87,16 @@ export function formatCell(cell: Cell | undefined, unit: string): string {
   return exactText(cell ?? null);
 }
 
-/** Reads "1.5ms" or "2 GiB" as a number of `unit`; null when it is no such quantity. */
+export const hasUnits = (unit: string) => unit in LADDERS;
+
+/** Reads "1.5ms" or "2 GiB" as a number of `unit`; null when it is no such quantity. A time needs its unit. */
 export function parseQuantity(text: string, unit: string): number | null {
   if (/^0x[\da-f]+$/i.test(text)) return Number(text);
-  const [, digits, suffix = ""] = /^\s*(-?(?:\d[\d,]*)?\.?\d+(?:e[+-]?\d+)?)\s*(\S*)\s*$/i.exec(text) ?? [];
+  const [, digits, suffix = ""] =
+    /^\s*(-?(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)\s*([^\s\d,.]*)\s*$/i.exec(text) ?? [];
   if (!digits) return null;
   const value = Number(digits.replaceAll(",", ""));
+  if (!suffix && unit === "ns" && value !== 0) return null;
   if (!suffix || (suffix === "%" && unit === "percent")) return value;
   const ladder = LADDERS[unit];
   const spelling = (name: string) => name.toLowerCase().replace(/[µμ]/, "u").replace("ib", "b");

@@ -36,6 +36,7 @@ export function setSelection(params: Params) {
     area: undefined,
     "area-tracks": undefined,
     focus: undefined,
+    ...("range" in params && { "range-shift": undefined }),
   };
   setParams({ ...stale, ...params }, { undoable: true });
 }

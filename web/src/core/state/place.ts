@@ -41,7 +41,8 @@ export function hashOf({ run, page, params }: Place): string {
 
 /** The parameters that every page obeys. The server knows them by the same names. */
 export function selectionOf(params: Params): Params {
-  return { rank: params.rank, step: params.step, "step-marker": params["step-marker"], range: params.range };
+  const { rank, step, range } = params;
+  return { rank, step, "step-marker": params["step-marker"], range, "range-shift": range && params["range-shift"] };
 }
 
 export function pageOf(place: Place, page: string, params: Params = {}): Place {

@@ -4,7 +4,7 @@ import "../compare/compare.css";
 import { formatDuration, formatNumber } from "../../core/format/units";
 import { HeatScale, Picture, useTip, type PictureProps } from "../../widgets/pictures/Picture";
 import { currentPlace, go, setParams, usePlace } from "../../core/state/navigation";
-import { pageOf } from "../../core/state/place";
+import { placeOf } from "../../core/state/references";
 import { Segmented } from "../../widgets/ui/controls";
 import { HeatGrid } from "./HeatGrid";
 import { linkCells, type Link } from "./links";
@@ -27,7 +27,7 @@ interface Task {
   time_ns: number;
 }
 
-const openTimeline = (rank: number) => go(pageOf(currentPlace(), "timeline", { rank: String(rank) }));
+const openTimeline = (rank: number, step?: number | null) => go(placeOf(currentPlace(), { to: "step", rank, step }));
 const largest = (values: number[]) => values.reduce((most, value) => Math.max(most, value), 0);
 const stepName = (step: number) => `Step ${step}`;
 const sourceName = (rank: number) => `From ${rank}`;
@@ -65,7 +65,7 @@ function RanksBySteps({ rows }: { rows: RankStep[] }) {
             formatDuration(figures[value] ?? 0),
           ]),
         ]}
-        onPick={({ column }) => openTimeline(column)}
+        onPick={({ figures }) => openTimeline(figures.rank, figures.step)}
       />
     </Picture>
   );

@@ -6,7 +6,7 @@ import { formatNumber } from "../../core/format/units";
 import type { PageProps } from "../shell/pages";
 import { setParams, usePlace } from "../../core/state/navigation";
 import { selectionOf } from "../../core/state/place";
-import { timelineLink } from "../../core/state/timelineLinks";
+import { linkTo } from "../../core/state/references";
 import { SearchField, Segmented } from "../../widgets/ui/controls";
 import { useShortcuts } from "../../widgets/ui/hooks";
 import { Notice, Pending, Unavailable } from "../../widgets/ui/notices";
@@ -45,7 +45,7 @@ function FocusBar({ boxes }: { boxes: FlameBox[] }) {
       <span className="spacer" />
       {node.depth ? (
         <>
-          <a className="button" href={timelineLink(place, node.name)}>
+          <a className="button" href={linkTo(place, { to: "span", name: node.name })}>
             <ChartGantt /> Show on the timeline
           </a>
           <button className="button" onClick={() => focusOn()}>

@@ -16,6 +16,8 @@ import { Remote } from "./Remote";
 
 type OnFiles = (files: PickedFile[]) => void;
 
+const WHEN = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
+
 function FileButton({ folder, onFiles, children }: { folder?: boolean; onFiles: OnFiles; children: ReactNode }) {
   const input = useRef<HTMLInputElement>(null);
   return (
@@ -116,7 +118,7 @@ function RunItem({ run }: { run: Run }) {
       <a href={hashOf({ run: run.id, page: FIRST_PAGE, params: {} })}>
         <strong className="clipped">{run.name}</strong>
         <span className={problem ? "danger" : "muted clipped"}>
-          {problem ?? (run.uploaded ? "Uploaded" : run.path)}
+          {problem ?? (run.uploaded_at_ms ? `Uploaded ${WHEN.format(run.uploaded_at_ms)}` : run.path)}
         </span>
       </a>
       {confirming ? (

@@ -1,4 +1,4 @@
-// The server's pictures of memory, as docs/http-api.md describes them.
+// The server's pictures of memory, as docs/reference/http-api.md describes them.
 
 export interface StackedColumn {
   level: number;

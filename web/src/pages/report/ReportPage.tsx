@@ -1,13 +1,14 @@
 import { ArrowLeftRight } from "lucide-react";
 import type { Source } from "../../core/api/client";
-import { useAnswer } from "../../core/api/queries";
+import { useAnswer, useViews } from "../../core/api/queries";
 import type { Report, RunContents, View } from "../../core/api/types";
 import { ChartCard } from "../../widgets/charts/ChartCard";
 import type { PageProps } from "../shell/pages";
 import { usePlace } from "../../core/state/navigation";
 import { FIRST_PAGE, hashOf, HOME, listOf, pageOf } from "../../core/state/place";
 import { Notice, Pending } from "../../widgets/ui/notices";
-import { Facts, Findings, Warnings } from "./parts";
+import { Findings } from "./Findings";
+import { Facts, Warnings } from "./parts";
 import { EXTRAS } from "./pictures";
 import "./report.css";
 import { viewSource, wideCharts } from "./request";
@@ -33,7 +34,7 @@ function ReportBody({ run, view, source }: { run: RunContents; view: View; sourc
   const Pictures = EXTRAS[view.name]?.pictures;
   // Pictures step through options, and must not vanish at each step.
   const report = useAnswer<Report>(source, { keep: Pictures !== undefined });
-  const views = useAnswer<{ views: View[] }>({ path: "views" }).data?.views;
+  const views = useViews().filter(({ name }) => run.views[name]?.available);
   if (!report.data) return <Pending query={report} />;
   const { facts, findings, warnings, charts, tables } = report.data;
   const wide = wideCharts(charts.map(({ kind }) => kind));
@@ -41,30 +42,18 @@ function ReportBody({ run, view, source }: { run: RunContents; view: View; sourc
     <>
       <Facts facts={facts} />
       <Warnings warnings={warnings} />
-      <Findings findings={findings} />
+      <Findings findings={findings} run={run} />
       {Pictures && <Pictures source={source} />}
       <div className="beside">
         {charts.length > 0 && (
           <div className="charts">
-            {charts.map((chart, index) => {
-              const evidence = views?.find(
-                ({ name }) => name === chart.view && name !== view.name && run.views[name]?.available,
-              );
-              return (
-                <ChartCard
-                  key={index}
-                  chart={chart}
-                  index={index}
-                  source={source}
-                  evidence={evidence}
-                  wide={wide[index]!}
-                />
-              );
-            })}
+            {charts.map((chart, index) => (
+              <ChartCard key={index} chart={chart} index={index} source={source} views={views} wide={wide[index]!} />
+            ))}
           </div>
         )}
         {view.name === FIRST_PAGE && !run.timeline.available && charts.length === 0 ? (
-          <Signposts views={views?.filter(({ name }) => name !== view.name && run.views[name]?.available) ?? []} />
+          <Signposts views={views.filter(({ name }) => name !== view.name)} />
         ) : (
           <Tables tables={tables} source={source} />
         )}

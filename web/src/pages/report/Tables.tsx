@@ -5,7 +5,9 @@ import { grouped } from "../../core/format/units";
 import { setParams, usePlace } from "../../core/state/navigation";
 import type { Params } from "../../core/state/place";
 import { DataTable } from "../../widgets/table/DataTable";
-import { NO_TABLE_PARAMS, parseMatch } from "../../widgets/table/filter";
+import { NO_TABLE_PARAMS } from "../../core/state/references";
+import { parseMatch } from "../../widgets/table/filter";
+import { Prose } from "./Prose";
 import { EXTRAS } from "./pictures";
 
 function showInPicture(params: Params) {
@@ -18,7 +20,8 @@ export function Tables({ tables, source }: { tables: TableHead[]; source: Source
   const { page, params } = usePlace();
   const card = useRef<HTMLElement>(null);
   const table = tables.find(({ name }) => name === params.table) ?? tables[0];
-  const pointedAt = table && parseMatch(params.match, table.columns)?.value;
+  const pointedAt =
+    table && (parseMatch(params.match, table.columns)[0]?.value ?? (page === "advise" ? params.table : undefined));
   useEffect(() => {
     if (pointedAt === undefined) return;
     // Charts above it arrive later and push it down, so it is kept in view until the page has settled.
@@ -52,7 +55,11 @@ export function Tables({ tables, source }: { tables: TableHead[]; source: Source
         source={below(source, "tables", table.name)}
         onPick={pointsTo && ((row) => showInPicture(pointsTo(row)))}
       />
-      {table.note && <p className="table-note">{table.note}</p>}
+      {table.note && (
+        <p className="table-note">
+          <Prose text={table.note} />
+        </p>
+      )}
     </section>
   );
 }

@@ -38,7 +38,7 @@ function OptionControl({ option }: { option: ViewOption }) {
   return (
     <label className="control" title={option.help}>
       <span>{label}</span>
-      {option.type === "choice" ? (
+      {option.choices ? (
         <select className="field" value={value || fallback} onChange={({ target }) => set(target.value)}>
           {choices.map((choice) => (
             <option key={choice.value} value={choice.value}>
@@ -61,7 +61,10 @@ function InputControls({ view }: { view: View }) {
   const choose = ([run, ...others]: string[]) =>
     go({ ...place, run: run!, params: { ...place.params, with: others.filter(Boolean).join(",") } });
   const inputs = [...view.inputs];
-  while (view.repeats_last_input && inputs.length < Math.min(chosen.length + 1, runs.length)) inputs.push("then");
+  // The last run is the one that is compared with the first, however many lie between.
+  while (view.repeats_last_input && inputs.length < chosen.length) inputs.splice(-1, 0, "between");
+  if (view.repeats_last_input && inputs.length === chosen.length && chosen.length < runs.length)
+    inputs.push("add a later run");
   return (
     <>
       {inputs.map((input, index) => (

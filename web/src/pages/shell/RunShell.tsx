@@ -3,7 +3,7 @@ import { useEffect } from "react";
 import { runSource, useAnswer } from "../../core/api/queries";
 import type { Run, RunContents, View } from "../../core/api/types";
 import { viewSource } from "../report/request";
-import { go, usePlace } from "../../core/state/navigation";
+import { currentPlace, go, usePlace } from "../../core/state/navigation";
 import { FIRST_PAGE, pageOf, selectionOf } from "../../core/state/place";
 import { CopyButton } from "../../widgets/ui/controls";
 import { useShortcuts } from "../../widgets/ui/hooks";
@@ -11,6 +11,8 @@ import { DownloadMenu } from "../../widgets/ui/Menu";
 import { Contained, Notice, Pending, Unavailable } from "../../widgets/ui/notices";
 import { HelpButton, ThemeButton } from "./Corner";
 import { downloadsOf } from "./downloads";
+import { HasTimeline } from "../../widgets/table/cells";
+import { NOT_RECORDED, NotRecorded } from "./NotRecorded";
 import { groupPages, type Page } from "./pages";
 import { SelectionBar } from "./SelectionBar";
 import { Sidebar } from "./Sidebar";
@@ -29,7 +31,7 @@ export function RunShell({ id, runs }: { id: string; runs: Run[] }) {
   const described = { rank: selection.rank, "step-marker": selection["step-marker"] };
   const contents = useAnswer<RunContents>(runSource(id, [], described), { keep: true });
   const groups = groupPages(views.data?.views ?? [], contents.data);
-  const offered = [...groups.explore, ...groups.analyse];
+  const offered = [...groups.offered.values()].flat();
   const page = [...offered, ...groups.lacking].find(({ name }) => name === place.page);
   // Asked for while the run still loads, so that the server goes straight on to it.
   useAnswer(page?.view ? viewSource(id, page.view, place.params) : runSource(id), {
@@ -42,8 +44,10 @@ export function RunShell({ id, runs }: { id: string; runs: Run[] }) {
   }, [page?.title, name]);
 
   function turn(by: number) {
-    const next = offered.at((offered.findIndex((other) => other === page) + by) % offered.length);
-    if (next) go(pageOf(place, next.name));
+    // Keys may come faster than renders, so the address says where we are.
+    const now = currentPlace();
+    const next = offered.at((offered.findIndex((other) => other.name === now.page) + by) % offered.length);
+    if (next) go(pageOf(now, next.name));
   }
   useShortcuts({
     "[": () => turn(-1),
@@ -69,7 +73,13 @@ export function RunShell({ id, runs }: { id: string; runs: Run[] }) {
           <Pending query={views} />
         ) : (
           <Contained>
-            <PageBody page={page} run={contents.data} />
+            <HasTimeline value={contents.data.timeline.available}>
+              {place.page === NOT_RECORDED ? (
+                <NotRecorded pages={groups.lacking} run={contents.data} />
+              ) : (
+                <PageBody page={page} run={contents.data} />
+              )}
+            </HasTimeline>
           </Contained>
         )}
       </main>

@@ -81,8 +81,10 @@ function RangeForm({ range, duration }: { range: Interval | null; duration: numb
     event.preventDefault();
     const form = new FormData(event.currentTarget);
     const [start, end] = ["start", "end"].map((name) => parseQuantity(String(form.get(name)), "ns"));
-    if (start == null || end == null) return setProblem("Write each time with its unit, such as 12.5 ms.");
+    if (start == null || end == null)
+      return setProblem("Write each time with a decimal point and its unit, such as 12.5 ms.");
     if (start < 0 || start >= end) return setProblem("The start must be at least 0, and before the end.");
+    if (start >= duration) return setProblem(`The run ends at ${formatDuration(duration)}.`);
     setSelection({ range: intervalText({ start, end }) });
     event.currentTarget.closest<HTMLElement>("[popover]")?.hidePopover();
   }
@@ -161,6 +163,19 @@ function RecordingPicker({ run }: { run: RunContents }) {
   );
 }
 
+function StepMarkerField({ label }: { label: string }) {
+  return (
+    <label className="step-marker">
+      {label}
+      <TextField
+        placeholder="Regular expression"
+        value={usePlace().params["step-marker"] ?? ""}
+        onCommit={(marker) => setSelection({ "step-marker": marker, step: undefined })}
+      />
+    </label>
+  );
+}
+
 function rangeLabel({ start, end }: Interval): string {
   return [start, end].map((time) => formatInstant(time, (end - start) / 100, end)).join(" – ");
 }
@@ -180,14 +195,9 @@ export function SelectionBar({ run }: { run: RunContents | undefined }) {
           <NumberPicker label="Step" param="step" numbers={[...new Set(run.steps)]}>
             <hr />
             <div className="menu-form">
-              <label>
-                {run.steps.length ? "Or make" : "No steps here. Make"} steps of the annotations that match
-                <TextField
-                  placeholder="Regular expression"
-                  value={selection["step-marker"] ?? ""}
-                  onCommit={(marker) => setSelection({ "step-marker": marker, step: undefined })}
-                />
-              </label>
+              <StepMarkerField
+                label={`${run.steps.length ? "Or make" : "No steps here. Make"} steps of the annotations that match`}
+              />
             </div>
           </NumberPicker>
           <SelectionMenu label="Range" value={range ? rangeLabel(range) : ""}>
@@ -200,7 +210,7 @@ export function SelectionBar({ run }: { run: RunContents | undefined }) {
         </>
       )}
       {run?.takes_clock && <ClockField run={run} />}
-      {selection["step-marker"] && <span className="chip clipped">Steps: {selection["step-marker"]}</span>}
+      {selection["step-marker"] && <StepMarkerField label="Steps" />}
       {Object.values(selection).some(Boolean) && (
         <button className="link" onClick={() => setSelection(cleared)}>
           Reset

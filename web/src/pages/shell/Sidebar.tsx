@@ -1,9 +1,11 @@
-import { Check, FolderOpen } from "lucide-react";
+import { Check, CircleOff, FolderOpen } from "lucide-react";
+import { Fragment } from "react";
 import type { Run } from "../../core/api/types";
 import { usePlace } from "../../core/state/navigation";
 import { hashOf, HOME, pageOf } from "../../core/state/place";
 import { Menu } from "../../widgets/ui/Menu";
 import { Brand } from "./Corner";
+import { NOT_RECORDED } from "./NotRecorded";
 import type { Page, PageGroups } from "./pages";
 
 function PageLinks({ pages }: { pages: Page[] }) {
@@ -52,14 +54,20 @@ export function Sidebar({ name, runs, groups }: { name: string; runs: Run[]; gro
         </a>
       </Menu>
       <nav aria-label="Pages">
-        <PageLinks pages={groups.explore} />
-        {groups.analyse.length > 0 && <h2 className="caption">Analyses</h2>}
-        <PageLinks pages={groups.analyse} />
+        {[...groups.offered].map(([question, pages]) => (
+          <Fragment key={question}>
+            {question && <h2 className="question">{question}</h2>}
+            <PageLinks pages={pages} />
+          </Fragment>
+        ))}
         {groups.lacking.length > 0 && (
-          <details open={groups.lacking.some((page) => page.name === place.page) || undefined}>
-            <summary className="caption">Not recorded ({groups.lacking.length})</summary>
-            <PageLinks pages={groups.lacking} />
-          </details>
+          <a
+            className="not-recorded"
+            href={hashOf(pageOf(place, NOT_RECORDED))}
+            aria-current={place.page === NOT_RECORDED ? "page" : undefined}
+          >
+            <CircleOff /> Not recorded ({groups.lacking.length})
+          </a>
         )}
       </nav>
     </aside>

@@ -29,6 +29,7 @@ import type { ComponentType } from "react";
 import type { Availability, RunContents, View } from "../../core/api/types";
 import { ReportPage } from "../report/ReportPage";
 import { FIRST_PAGE } from "../../core/state/place";
+import { groupBy } from "../../widgets/charts/series";
 import { deferred } from "../../widgets/ui/deferred";
 
 export interface PageProps {
@@ -116,20 +117,21 @@ function pageOfView(view: View): Page {
 }
 
 export interface PageGroups {
-  explore: Page[];
-  analyse: Page[];
+  /** Those that the run has data for, under the question that they answer. The first group has none. */
+  offered: Map<string, Page[]>;
   lacking: Page[];
 }
 
 export function groupPages(views: View[], run: RunContents | undefined): PageGroups {
   const ofViews = views.map(pageOfView);
   const tools = SPECIAL_PAGES.filter((page) => !views.some((view) => view.name === page.name));
-  const explore = [...ofViews.filter((page) => page.name === FIRST_PAGE), ...tools];
-  const analyse = ofViews.filter((page) => page.name !== FIRST_PAGE);
-  const offered = (page: Page) => !run || page.availability?.(run)?.available !== false;
-  return {
-    explore: explore.filter(offered),
-    analyse: run ? analyse.filter(offered) : [],
-    lacking: [...explore, ...analyse].filter((page) => !offered(page)),
-  };
+  const all = [
+    ...ofViews.filter(({ name }) => name === FIRST_PAGE),
+    ...tools,
+    ...ofViews.filter(({ name }) => name !== FIRST_PAGE),
+  ];
+  const questionOf = ({ name, view }: Page) => (name === FIRST_PAGE ? "" : (view?.question ?? ""));
+  const lacks = (page: Page) => run !== undefined && page.availability?.(run)?.available === false;
+  const offered = all.filter((page) => !lacks(page) && (run !== undefined || !questionOf(page)));
+  return { offered: groupBy(offered, questionOf), lacking: all.filter(lacks) };
 }

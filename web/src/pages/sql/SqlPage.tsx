@@ -7,7 +7,7 @@ import type { PageProps } from "../shell/pages";
 import { setParams, usePlace } from "../../core/state/navigation";
 import { selectionOf } from "../../core/state/place";
 import { DataTable } from "../../widgets/table/DataTable";
-import { NO_TABLE_PARAMS } from "../../widgets/table/filter";
+import { NO_TABLE_PARAMS } from "../../core/state/references";
 import { useDraft } from "../../widgets/ui/controls";
 import { Menu } from "../../widgets/ui/Menu";
 import { Pending } from "../../widgets/ui/notices";

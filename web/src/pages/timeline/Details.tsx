@@ -4,12 +4,11 @@ import type { Span, SpanDetails, SpanLink } from "../../core/api/types";
 import { spanColor } from "../../core/format/colors";
 import { formatDuration, formatInstant, formatNumber, grouped } from "../../core/format/units";
 import { usePlace } from "../../core/state/navigation";
-import { hashOf, pageOf } from "../../core/state/place";
 import { useInk } from "../../core/state/theme";
 import { clamp } from "../../widgets/ui/canvas";
 import { CopyButton, Properties, Swatch } from "../../widgets/ui/controls";
 import { followDrag } from "../../widgets/ui/hooks";
-import { rowParams } from "../../core/state/timelineLinks";
+import { linkTo } from "../../core/state/references";
 
 /** The panel under the lanes. Its top edge drags. */
 export function Drawer({ label, children }: { label: string; children: ReactNode }) {
@@ -55,11 +54,32 @@ const RELATIONS: Record<SpanLink["kind"], [string, string]> = {
   flow: ["Flows from", "Flows to"],
 };
 
+/** From device work to the code that asked for it. */
+function Origin({ span, onSpan }: { span: SpanDetails; onSpan: OnSpan }) {
+  if (span.origin.length === 0 && !span.no_launch) return null;
+  return (
+    <section aria-label="Launched by">
+      <h3 className="caption">Launched by</h3>
+      {span.no_launch && <p className="muted">{span.no_launch}</p>}
+      {span.origin.map((outer) => (
+        <button key={outer.id} className="menu-item" title={outer.input_shapes ?? ""} onClick={() => onSpan(outer)}>
+          <SpanSwatch span={outer} />
+          <span className="clipped spacer">
+            {outer.short_name} <span className="muted">{outer.input_shapes}</span>
+          </span>
+          <span className="muted figure">{formatDuration(outer.duration)}</span>
+        </button>
+      ))}
+    </section>
+  );
+}
+
 function Relatives({ span, onSpan }: { span: SpanDetails; onSpan: OnSpan }) {
   return (
     <div>
+      <Origin span={span} onSpan={onSpan} />
       {Object.entries(RELATIONS).flatMap(([kind, [inward, outward]]) => {
-        const links = span.links.filter((link) => link.kind === kind);
+        const links = span.links.filter((link) => link.kind === kind && link.from.id !== span.origin[0]?.id);
         return [
           <SpanList
             key={inward}
@@ -86,6 +106,8 @@ function Relatives({ span, onSpan }: { span: SpanDetails; onSpan: OnSpan }) {
 function figuresOf(span: SpanDetails): [string, ReactNode][] {
   const code = (text: string | null) => text && <code>{text}</code>;
   return [
+    ["Function", code(span.source)],
+    ["Module", span.module],
     ["Start", formatInstant(span.start)],
     ["Duration", formatDuration(span.duration)],
     ["Self time", span.self_time === span.duration ? null : formatDuration(span.self_time)],
@@ -93,7 +115,6 @@ function figuresOf(span: SpanDetails): [string, ReactNode][] {
     ["Rank", span.rank],
     ["Step", span.step],
     ["Category", span.category],
-    ["Module", span.module],
     ["Input shapes", code(span.input_shapes)],
     ["Input types", code(span.input_types)],
     ["Bytes", span.bytes === null ? null : formatNumber(span.bytes, "bytes")],
@@ -119,7 +140,7 @@ export function SpanPanel({ span, onSpan, actions }: { span: SpanDetails; onSpan
             key={table}
             className="button"
             title="Show its row"
-            href={hashOf(pageOf(place, view, { table, ...rowParams(column, span.name) }))}
+            href={linkTo(place, { to: "rows", view, table, values: { [column]: span.name } })}
           >
             <Table2 /> {title}
           </a>

@@ -16,6 +16,8 @@ export function useSearch(timeline: Source, from: number, onFound: (span: Span) 
   const source = withQuery(below(timeline, "search"), { ...selectionOf(params), text: find, exact: exact && "true" });
   const latest = useLatest({ source, from, onFound });
   const current = useRef<AbortController>(undefined);
+  // The match that is on its way, from which a further key press counts.
+  const asked = useRef<number>(undefined);
 
   const ask = useCallback(
     async (position: Query, select: boolean) => {
@@ -24,6 +26,7 @@ export function useSearch(timeline: Source, from: number, onFound: (span: Span) 
       try {
         const found = await request<SearchResult>(withQuery(latest.current.source, position), { signal });
         setResult(found);
+        asked.current = undefined;
         if (!select || !found.span) return;
         setParams({ hit: String(found.index) });
         latest.current.onFound(found.span);
@@ -36,10 +39,12 @@ export function useSearch(timeline: Source, from: number, onFound: (span: Span) 
 
   useEffect(() => {
     // An address that already names a match also says what is selected and in view.
-    const { hit } = currentPlace().params;
-    if (find) void ask(hit ? { index: hit } : { from: Math.floor(latest.current.from) }, !hit);
+    const { hit, at } = currentPlace().params;
+    const first = at === "longest" ? { longest: "true" } : { from: at ?? Math.floor(latest.current.from) };
+    if (find) void ask(hit ? { index: hit } : first, !hit);
     return () => {
       current.current?.abort();
+      asked.current = undefined;
       setResult(undefined);
     };
   }, [find, exact, ask, latest]);
@@ -51,7 +56,9 @@ export function useSearch(timeline: Source, from: number, onFound: (span: Span) 
   }, [find, exact, shortName]);
 
   function step(by: number) {
-    if (result?.total) void ask({ index: ((result.index ?? 0) + by + result.total) % result.total }, true);
+    if (!result?.total) return;
+    asked.current = ((asked.current ?? result.index ?? 0) + by + result.total) % result.total;
+    void ask({ index: asked.current }, true);
   }
   return { result, step, highlights };
 }
@@ -65,7 +72,7 @@ export function SearchBox({ search: { result, step } }: { search: ReturnType<typ
         aria-label="Find spans"
         placeholder="Find spans"
         value={find}
-        onCommit={(text) => setParams({ find: text, exact: undefined, hit: undefined })}
+        onCommit={(text) => setParams({ find: text, exact: undefined, hit: undefined, at: undefined })}
         onEnter={(back) => step(back ? -1 : 1)}
       />
       {result && (

@@ -1,17 +1,17 @@
 import { Crop, Maximize2, Scan, X, ZoomIn, ZoomOut } from "lucide-react";
 import { useMemo, useState, type ReactNode } from "react";
-import { below, withQuery, type Source } from "../../core/api/client";
+import { below, request, withQuery, type Source } from "../../core/api/client";
 import { useAnswer } from "../../core/api/queries";
 import type { Span, SpanDetails, TimelineProfile } from "../../core/api/types";
 import { counted, formatDuration } from "../../core/format/units";
 import { setParams, setSelection, usePlace } from "../../core/state/navigation";
-import { intervalText, listOf, parseInterval, toggled, type Params } from "../../core/state/place";
+import { intervalText, listOf, parseInterval, toggled, type Interval, type Params } from "../../core/state/place";
 import { DataTable } from "../../widgets/table/DataTable";
 import { IconButton } from "../../widgets/ui/controls";
 import { useShortcuts } from "../../widgets/ui/hooks";
 import { Pending } from "../../widgets/ui/notices";
 import { Drawer, SpanPanel } from "./Details";
-import { lanesHiding, layOutLanes, selectedTime, type Layout } from "./lanes";
+import { lanesHiding, layOutLanes, selectedTimeOf, type Layout } from "./lanes";
 import type { Area } from "./scene";
 import { SearchBox, useSearch } from "./Search";
 import { Stage } from "./Stage";
@@ -28,15 +28,24 @@ function areaOf(params: Params): Area | null {
   return interval && { ...interval, tracks: listOf(params["area-tracks"]) };
 }
 
-/** A range counts from each profile's own start, so one that lies within a single rank selects that rank too. */
-function limitPagesTo({ start, end, tracks }: Area, layout: Layout, profiles: TimelineProfile[]) {
-  const owners = [...new Set(tracks.flatMap((id) => layout.all.get(id)?.profile ?? []))];
-  const { start: origin, rank } = owners[0] ?? profiles[0]!;
-  const range = intervalText({
-    start: Math.max(0, start - origin),
-    end: Math.max(1, end - origin, start - origin + 1),
+/**
+ * A range counts from each profile's own start, so other ranks get a shift, and one that lies within a single rank
+ * selects that rank too. Pages select device work by its launch, so an area on streams alone becomes those launches.
+ */
+async function limitPagesTo(area: Area, timeline: Source, layout: Layout, profiles: TimelineProfile[]) {
+  const lanes = area.tracks.flatMap((id) => layout.all.get(id) ?? []);
+  const onStreams = lanes.length > 0 && lanes.every((lane) => lane.type === "track" && lane.track.device !== null);
+  const asked = { start: Math.floor(area.start), end: Math.ceil(area.end), tracks: area.tracks.join(",") };
+  const { start, end } = onStreams ? await request<Interval>(withQuery(below(timeline, "launches"), asked)) : area;
+  const owners = [...new Set(lanes.map((lane) => lane.profile))];
+  const single = owners.length === 1 ? owners[0] : undefined;
+  const origin = single?.start ?? Math.min(...profiles.map((profile) => profile.start));
+  const shifted = single ? [] : profiles.filter((profile) => profile.start !== origin);
+  setSelection({
+    range: intervalText({ start: Math.max(0, start - origin), end: Math.max(1, end - origin, start - origin + 1) }),
+    "range-shift": shifted.map((profile) => `${profile.rank}:${origin - profile.start}`).join(","),
+    ...(profiles.length > 1 && single && { rank: String(single.rank) }),
   });
-  setSelection({ range, ...(profiles.length > 1 && owners.length === 1 && { rank: String(rank) }) });
 }
 
 interface TimelineProps {
@@ -53,7 +62,7 @@ export function Timeline({ timeline, profiles, children }: TimelineProps) {
     [profiles, params.flip, params.pin],
   );
   const bounds = padded(hull(profiles), 0.005);
-  const inSelection = profiles.flatMap((profile) => selectedTime(profile, params) ?? []);
+  const inSelection = [...layout.all.values()].flatMap((lane) => selectedTimeOf(lane, params) ?? []);
   const home = inSelection.length ? padded(hull(inSelection), 0.03) : bounds;
   const [view, move] = useViewport(bounds, home);
   const [sought, setSought] = useState<Span>();
@@ -81,7 +90,7 @@ export function Timeline({ timeline, profiles, children }: TimelineProps) {
   }
 
   const fit = () => chosen && move(() => padded(chosen, 0.1));
-  const limit = () => chosen && limitPagesTo(chosen, layout, profiles);
+  const limit = () => chosen && void limitPagesTo(chosen, timeline, layout, profiles);
   const fitAll = () => move(() => bounds);
   useShortcuts({ f: fit, r: limit, 0: fitAll, Escape: () => select({}) });
   const actions = (

@@ -1,4 +1,5 @@
 import { ChartGantt } from "lucide-react";
+import { withQuery } from "../../core/api/client";
 import { runSource, useAnswer } from "../../core/api/queries";
 import type { TimelineProfile } from "../../core/api/types";
 import type { PageProps } from "../shell/pages";
@@ -23,7 +24,7 @@ export function TimelinePage({ run }: PageProps) {
     align: params.align,
     "step-marker": params["step-marker"],
   });
-  const listing = useAnswer<{ profiles: TimelineProfile[] }>(timeline);
+  const listing = useAnswer<{ profiles: TimelineProfile[] }>(withQuery(timeline, selectionOf(params)));
   if (!listing.data) return <Pending query={listing} />;
   const { profiles } = listing.data;
   if (!profiles.some(({ tracks, counters }) => tracks.length + counters.length > 0)) {

@@ -3,7 +3,7 @@ import { spanColor } from "../../core/format/colors";
 import { formatDuration } from "../../core/format/units";
 import type { Interval } from "../../core/state/place";
 import { clamp, writeWithin, type Pen } from "../../widgets/ui/canvas";
-import { stepPeriods, LANE_PADDING, ROW, rowOf, screenTop, selectedTime, visibleLanes, type Lane } from "./lanes";
+import { stepPeriods, LANE_PADDING, ROW, rowOf, screenTop, selectedTimeOf, visibleLanes, type Lane } from "./lanes";
 import { xOf, type Scene } from "./scene";
 import { intervalOf, lengthOf, ticksOf } from "./viewport";
 
@@ -72,8 +72,8 @@ function drawCounter(pen: Pen, scene: Scene, samples: CounterWindow, lane: Lane 
   pen.globalAlpha = 1;
 }
 
-function drawSteps(pen: Pen, scene: Scene, lane: Lane, top: number) {
-  for (const step of stepPeriods(lane.profile)) {
+function drawSteps(pen: Pen, scene: Scene, lane: Lane & { type: "steps" }, top: number) {
+  for (const step of stepPeriods(lane.profile, lane.onHost)) {
     if (step.end < scene.view.start || step.start > scene.view.end) continue;
     const [x, width] = extentOf(scene, step);
     fill(
@@ -95,7 +95,7 @@ function drawSteps(pen: Pen, scene: Scene, lane: Lane, top: number) {
 }
 
 function veilUnselected(pen: Pen, scene: Scene, lane: Lane, top: number) {
-  const windows = selectedTime(lane.profile, scene.params);
+  const windows = selectedTimeOf(lane, scene.params);
   if (!windows) return;
   const edges = [0, ...windows.flatMap(({ start, end }) => [xOf(scene, start), xOf(scene, end)]), scene.width].map(
     (x) => clamp(x, 0, scene.width),

@@ -11,7 +11,7 @@ const SMALL_RUN_BYTES = 64 << 20;
 
 type Content =
   | { type: "rank" | "process"; collapsed: boolean }
-  | { type: "steps" }
+  | { type: "steps"; onHost: boolean }
   | { type: "track"; track: Track; collapsed: boolean }
   | { type: "counter"; counter: Counter };
 
@@ -40,24 +40,40 @@ export function shownProfiles(run: RunContents, params: Params): number[] {
     .map(({ index }) => index);
 }
 
-/** The time of each step, from its beginning to its completion. */
-export function stepPeriods(profile: TimelineProfile): (Interval & { number: number })[] {
-  return profile.steps.map(({ number, begins, done }) => ({ number, start: begins, end: done }));
+/** The time of each step, from its beginning to its completion; or when the host issued it. */
+export function stepPeriods(profile: TimelineProfile, onHost = false): (Interval & { number: number })[] {
+  return profile.steps.map(({ number, start, end, begins, done }) =>
+    onHost ? { number, start, end } : { number, start: begins, end: done },
+  );
 }
 
-/** The time that the selected steps and range leave of a profile; null when all of it is selected. */
-export function selectedTime(profile: TimelineProfile, params: Params): Interval[] | null {
-  const numbers = listOf(params.step).map(Number);
+/** The selected range on the timeline's axis. It counts from the profile's start, and may be shifted for its rank. */
+function rangeOn(profile: TimelineProfile, params: Params): Interval | null {
   const range = parseInterval(params.range);
+  const shift = listOf(params["range-shift"]).find((item) => item.startsWith(`${profile.rank}:`));
+  const origin = profile.start + Number(shift?.split(":")[1] ?? 0);
+  return range && { start: origin + range.start, end: origin + range.end };
+}
+
+/** The time that the selected steps and range leave of a profile's host, or of its devices; null when that is all. */
+export function selectedTime(profile: TimelineProfile, params: Params, onHost = true): Interval[] | null {
+  const numbers = listOf(params.step).map(Number);
+  const range = rangeOn(profile, params);
   if (numbers.length === 0 && !range) return null;
-  const steps = profile.steps.filter(({ number }) => numbers.includes(number));
-  const windows = numbers.length ? steps.map(({ start, done }) => ({ start, end: done })) : [profile];
-  return windows
+  const steps = stepPeriods(profile, onHost).filter(({ number }) => numbers.includes(number));
+  return (numbers.length ? steps : [profile])
     .map(({ start, end }) => ({
-      start: Math.max(start, profile.start + (range?.start ?? -Infinity)),
-      end: Math.min(end, profile.start + (range?.end ?? Infinity)),
+      start: Math.max(start, range?.start ?? -Infinity),
+      end: Math.min(end, range?.end ?? Infinity),
     }))
     .filter(({ start, end }) => start < end);
+}
+
+/** What the pages count of one lane. Device work goes by its launch, so the server says when that work ran. */
+export function selectedTimeOf(lane: Unplaced, params: Params): Interval[] | null {
+  if (lane.type === "track" && lane.track.selected) return lane.track.selected;
+  const onDevice = lane.type === "track" ? lane.track.device !== null : lane.type === "steps" && !lane.onHost;
+  return selectedTime(lane.profile, params, !onDevice);
 }
 
 /** Sources give host and devices one process name, and scatter the profiler's own marks over several. */
@@ -89,8 +105,10 @@ function lanesOf(profile: TimelineProfile, several: boolean, flipped: string[]):
       profile,
       parents: [],
     });
-  if (profile.steps.length)
-    lanes.push({ ...common, type: "steps", id: `s${profile.index}`, label: "Steps", height: ONE_ROW });
+  const isStream = ({ kind, spans }: Track) => kind === "stream" && spans > 0;
+  const onHost = profile.tracks.some(isStream) && profile.tracks.some(({ kind }) => kind === "thread");
+  const steps = { type: "steps", id: `s${profile.index}`, label: "Steps", height: ONE_ROW } as const;
+  if (profile.steps.length) lanes.push({ ...common, ...steps, onHost, label: onHost ? "Steps on the host" : "Steps" });
 
   const tracks = groupBy(
     profile.tracks.filter(({ spans }) => spans > 0),
@@ -110,6 +128,8 @@ function lanesOf(profile: TimelineProfile, several: boolean, flipped: string[]):
       height: 24,
       collapsed: closed(id, orderOf(process) === 3),
     });
+    if (profile.steps.length && onHost && tracks.get(process)?.some(isStream))
+      lanes.push({ ...inside, ...steps, id: `${steps.id}.${index}`, onHost: false });
     for (const track of tracks.get(process) ?? []) {
       const crowded = track.rows > (several || track.kind === "stream_markers" ? 3 : track.kind === "frames" ? 6 : 16);
       const collapsed = track.rows > 1 && closed(track.id, crowded);

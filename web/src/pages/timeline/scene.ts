@@ -45,7 +45,7 @@ export function hitAt(scene: Scene, x: number, y: number): Hit | undefined {
   const lane = laneAt(layout, scroll, y);
   const time = timeAt(view, x / width);
   if (lane?.type === "steps") {
-    const step = stepPeriods(lane.profile).find(({ start, end }) => start <= time && time < end);
+    const step = stepPeriods(lane.profile, lane.onHost).find(({ start, end }) => start <= time && time < end);
     return (
       step && {
         title: `Step ${step.number}`,

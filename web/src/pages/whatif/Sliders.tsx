@@ -51,6 +51,16 @@ function Slider({ name, time_ns }: OnPath) {
   );
 }
 
+/** A name has a row for each kind of time that it puts on the path, but only one speed. */
+function largestByName(rows: OnPath[]): OnPath[] {
+  const times = new Map<string, number>();
+  for (const { name, time_ns } of rows) {
+    if (name && !name.startsWith("(")) times.set(name, (times.get(name) ?? 0) + time_ns);
+  }
+  const summed = [...times].map(([name, time_ns]) => ({ name, time_ns }));
+  return summed.sort((a, b) => b.time_ns - a.time_ns).slice(0, MOST_SLIDERS);
+}
+
 export function TimelineLink() {
   return <a href={hashOf(pageOf(usePlace(), "timeline", { critical: "1" }))}>See the critical path on the timeline</a>;
 }
@@ -62,12 +72,9 @@ export function Sliders() {
   return (
     <Picture title="Speed up what is on the critical path" tools={<TimelineLink />}>
       <div className="sliders">
-        {names
-          ?.filter(({ name }) => Boolean(name) && !name.startsWith("("))
-          .slice(0, MOST_SLIDERS)
-          .map((row, index) => (
-            <Slider key={index} {...row} />
-          ))}
+        {largestByName(names ?? []).map((row) => (
+          <Slider key={row.name} {...row} />
+        ))}
       </div>
     </Picture>
   );

@@ -5,9 +5,8 @@ import { useAnswer } from "../../core/api/queries";
 import type { Chart, ChartRows, View } from "../../core/api/types";
 import { exactText, grouped } from "../../core/format/units";
 import { setParams, usePlace } from "../../core/state/navigation";
-import { hashOf, listOf, pageOf, parseInterval, withParams, type Params } from "../../core/state/place";
-import { NO_TABLE_PARAMS } from "../table/filter";
-import { rowParams } from "../../core/state/timelineLinks";
+import { hashOf, listOf, pageOf, parseInterval } from "../../core/state/place";
+import { linkTo, type Reference } from "../../core/state/references";
 import { deferred } from "../ui/deferred";
 import { Contained, Pending } from "../ui/notices";
 import { BarChart, ShareChart } from "./bars";
@@ -28,10 +27,27 @@ function zoomText(zoom: Zoom | null): string | undefined {
   return ends.map((value) => Number(value.toPrecision(12))).join(",");
 }
 
-/** The parameters that narrow a table to what one row of the chart stands for. */
-function evidenceParams(chart: Chart, data: ChartRows, row: number): Params {
-  const field = fieldOf(data, chart.label ?? chart.x);
-  return field && field.cell(row) !== null ? rowParams(field.column.name, exactText(field.cell(row))) : {};
+/** What one row of a chart stands for. Failing all else, that is its row in the chart's own table. */
+function referenceOfMark(chart: Chart, data: ChartRows, row: number, page: string, views: View[]): Reference {
+  const cell = (column: string | null) => fieldOf(data, column)?.cell(row) ?? null;
+  const values = (keys: [string, string][]) =>
+    Object.fromEntries(keys.flatMap(([own, other]) => (cell(own) === null ? [] : [[other, exactText(cell(own))]])));
+  const has = (name: string | null) => views.some((view) => view.name === name);
+  const stated = chart.references.find(
+    ({ mark, view, keys }) =>
+      (mark === null || mark === cell(chart.x)) &&
+      (view === null || has(view)) &&
+      Object.keys(keys).every((key) => cell(key) !== null),
+  );
+  if (stated)
+    return { to: "rows", view: stated.view ?? page, table: stated.table, values: values(Object.entries(stated.keys)) };
+  const keys = [chart.label ?? chart.x, ...(chart.series === "rank" ? ["rank"] : [])];
+  return {
+    to: "rows",
+    view: has(chart.view) ? chart.view! : page,
+    table: chart.table,
+    values: values(keys.map((key) => [key, key])),
+  };
 }
 
 interface ChartCardProps {
@@ -39,13 +55,14 @@ interface ChartCardProps {
   index: number;
   /** Of the view's report. */
   source: Source;
-  /** The view that holds the evidence, when it is another one. */
-  evidence: View | undefined;
+  /** Those that the run has data for. */
+  views: View[];
   wide: boolean;
 }
 
-export function ChartCard({ chart, index, source, evidence, wide }: ChartCardProps) {
+export function ChartCard({ chart, index, source, views, wide }: ChartCardProps) {
   const place = usePlace();
+  const evidence = views.find(({ name }) => name === chart.view && name !== place.page);
   const zoomParam = place.params[`zoom${index}`];
   const zoom = useMemo(() => parseZoom(zoomParam), [zoomParam]);
   const onZoom = (next: Zoom | null) => setParams({ [`zoom${index}`]: zoomText(next) });
@@ -59,11 +76,11 @@ export function ChartCard({ chart, index, source, evidence, wide }: ChartCardPro
   const data = (refine && closer.data) || whole.data;
 
   function body(data: ChartRows) {
-    function linkTo(row: number) {
-      const params = { ...NO_TABLE_PARAMS, table: chart.table, ...evidenceParams(chart, data, row) };
-      return hashOf(evidence ? pageOf(place, evidence.name, params) : withParams(place, params));
-    }
-    const props = { chart, data, linkTo };
+    const props = {
+      chart,
+      data,
+      linkTo: (row: number) => linkTo(place, referenceOfMark(chart, data, row, place.page, views)),
+    };
     if (seriesOf(chart, data, undefined).length === 0)
       return <p className="no-rows">Nothing to draw for this selection.</p>;
     if (chart.kind === "share") return <ShareChart {...props} />;

@@ -8,7 +8,7 @@ import { listOf, toggled } from "../../core/state/place";
 import { SearchField } from "../ui/controls";
 import { CheckItem, DownloadMenu, Menu } from "../ui/Menu";
 import { Pending } from "../ui/notices";
-import { parseMatch, tableQuery } from "./filter";
+import { parseFilter, parseMatch, tableQuery } from "./filter";
 import { Grid, MOST_ROWS } from "./Grid";
 import "./table.css";
 import { useFirstPage } from "./useRows";
@@ -46,7 +46,8 @@ export function DataTable({ name, source, children, actions, onPick }: DataTable
   const first = useFirstPage(narrowed ? chosen : source, { keep: true, enabled: Boolean(plain.data) });
   if (!plain.data) return <Pending query={plain} />;
 
-  const match = parseMatch(params.match, columns);
+  const matches = parseMatch(params.match, columns);
+  const { hint } = parseFilter(params.filter ?? "", columns);
   const flipped = listOf(params.columns);
   const hidden = columns
     .filter((column) => column.detail !== flipped.includes(column.name))
@@ -66,10 +67,10 @@ export function DataTable({ name, source, children, actions, onPick }: DataTable
           value={params.filter ?? ""}
           onCommit={(filter) => setParams({ filter })}
         />
-        {match && (
+        {matches.length > 0 && (
           <button className="chip match" title="Show all rows" onClick={() => setParams({ match: undefined })}>
             <span className="clipped">
-              {match.column.label}: {match.value}
+              {matches.map(({ column, value }) => `${column.label}: ${value}`).join(", ")}
             </span>
             <X />
           </button>
@@ -97,6 +98,11 @@ export function DataTable({ name, source, children, actions, onPick }: DataTable
         <DownloadMenu label="Download" choices={[file("CSV", "csv"), file("Excel workbook", "xlsx")]} />
         {actions}
       </div>
+      {hint && (
+        <p className="filter-hint danger" role="alert">
+          {hint} That condition is not applied.
+        </p>
+      )}
       {first.data ? (
         <div className={first.isPlaceholderData ? "data-table stale" : "data-table"}>
           <Grid

@@ -168,6 +168,7 @@ export function Grid(props: GridProps) {
                   headers.map(({ id }) => (
                     <TableCell
                       key={id}
+                      table={label}
                       row={row}
                       columns={columns}
                       index={Number(id)}

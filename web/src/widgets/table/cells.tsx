@@ -1,13 +1,17 @@
 import { ChartGantt, X } from "lucide-react";
+import { createContext, useContext } from "react";
 import type { Cell, Column } from "../../core/api/types";
 import { exactText, formatCell, grouped, UNKNOWN } from "../../core/format/units";
 import { usePlace } from "../../core/state/navigation";
-import { timelineLink } from "../../core/state/timelineLinks";
+import { linkTo, referenceOfCell, type Reference } from "../../core/state/references";
 import { CopyButton, IconButton, Properties } from "../ui/controls";
 import type { Row } from "./useRows";
 
-function TimelineLink({ name, rank }: { name: string; rank: Cell | undefined }) {
-  const href = timelineLink(usePlace(), name, typeof rank === "number" ? rank : undefined);
+/** Rows lead to the timeline only in a run that has one. */
+export const HasTimeline = createContext(false);
+
+function TimelineLink({ reference }: { reference: Reference }) {
+  const href = linkTo(usePlace(), reference);
   return (
     <a className="icon-button" href={href} title="Show on the timeline" aria-label="Show on the timeline">
       <ChartGantt />
@@ -16,17 +20,20 @@ function TimelineLink({ name, rank }: { name: string; rank: Cell | undefined }) 
 }
 
 interface CellProps {
+  table: string;
   row: Row;
   columns: Column[];
   index: number;
   maximum: number | null | undefined;
 }
 
-export function TableCell({ row, columns, index, maximum }: CellProps) {
+export function TableCell({ table, row, columns, index, maximum }: CellProps) {
   const column = columns[index]!;
   const cell = row.cells[index] ?? null;
   const text = row.short[index] ?? formatCell(cell, column.unit);
   const share = column.additive && typeof cell === "number" && maximum ? cell / maximum : 0;
+  const hasTimeline = useContext(HasTimeline);
+  const reference = hasTimeline ? referenceOfCell(table, columns, row.cells, index) : undefined;
   const classes = [column.unit === "text" ? "" : "numeric", text === UNKNOWN ? "unknown" : ""];
   return (
     <div
@@ -38,9 +45,7 @@ export function TableCell({ row, columns, index, maximum }: CellProps) {
         <span className={share < 0 ? "cell-bar negative" : "cell-bar"} style={{ scale: `${Math.abs(share)} 1` }} />
       )}
       <span className="clipped">{text}</span>
-      {column.span_name && typeof cell === "string" && (
-        <TimelineLink name={cell} rank={row.cells[columns.findIndex(({ name }) => name === "rank")]} />
-      )}
+      {reference && <TimelineLink reference={reference} />}
     </div>
   );
 }
