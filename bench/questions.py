@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time questions about a gigabyte trace that is already loaded, and its export. Needs pandas; DuckDB is used if there."""
+"""Time questions about a loaded gigabyte trace, and its export. Needs pandas; DuckDB is used if there."""
 
 import importlib
 import importlib.util

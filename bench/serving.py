@@ -26,7 +26,11 @@ def write_server_trace(path: Path) -> None:
                 out.write(json.dumps({"ph": "X", **kernel, "args": arguments}) + ",\n")
                 now += time
             mark = f"execute_context_{min(prompt, 1)}({prompt})_generation_{decoding}({decoding})"
-            for category, name, time in ("user_annotation", mark, now + 10 - start), ("cuda_runtime", "cudaGraphLaunch", 5):
+            for category, name, time in ("user_annotation", mark, now + 10 - start), (
+                "cuda_runtime",
+                "cudaGraphLaunch",
+                5,
+            ):
                 event = {"cat": category, "name": name, "pid": 9, "tid": 9, "ts": start, "dur": time}
                 out.write(json.dumps({"ph": "X", **event, "args": {"correlation": step}}) + ",\n")
         out.write('{"ph": "M", "name": "process_name", "pid": 9, "args": {"name": "synthetic"}}]}\n')

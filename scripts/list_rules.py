@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Print docs/reference/rules.md from the rules of the program: scripts/list_rules.py build/release/opscope > docs/reference/rules.md"""
+"""Print the page of rules: scripts/list_rules.py build/release/opscope > docs/reference/rules.md"""
 
 import csv
 import subprocess

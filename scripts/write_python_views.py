@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Print python/opscope/_views.py from the program's list of views: scripts/write_python_views.py build/release/opscope"""
+"""Print python/opscope/_views.py from the list of views: scripts/write_python_views.py build/release/opscope"""
 
 import json
 import subprocess
@@ -36,7 +36,12 @@ def type_of(option: dict[str, Any]) -> str:
 def method(view: dict[str, Any]) -> str:
     options = view["options"]
     others = ["*others: Any"] if view["takes_runs"] else ["*"] * bool(options)
-    parameters = ["self", *others, *(f"{python_name(one)}: {type_of(one)} = None" for one in options), "**options: object"]
+    parameters = [
+        "self",
+        *others,
+        *(f"{python_name(one)}: {type_of(one)} = None" for one in options),
+        "**options: object",
+    ]
     passed = [f'"{view["name"]}"', *["*others"] * view["takes_runs"]]
     passed += [*(f"{python_name(one)}={python_name(one)}" for one in options), "**options"]
     helps = [textwrap.fill(f"{python_name(one)}: {one['help']}", 110, subsequent_indent="    ") for one in options]

@@ -18,8 +18,8 @@ sys.path.insert(0, str(EXAMPLES.parent / "tests/program"))
 
 import simulator  # noqa: E402
 
-FIXED = simulator.Job(ranks=4, layers=8, kernel_us=150, operator_us=60, slow_rank=2, noise=0.02, link_gbps=100)
-FAULTY = replace(FIXED, item_each_layer=True, operator_us=60, slow_pause_us=4000)
+FIXED = simulator.Job(ranks=4, layers=8, kernel_us=150, operator_us=200, slow_rank=2, noise=0.02, link_gbps=100)
+FAULTY = replace(FIXED, item_each_layer=True, slow_pause_us=9000)
 
 
 class RankWithStacks(simulator.Rank):
@@ -42,10 +42,10 @@ class RankWithStacks(simulator.Rank):
     def run_model(self) -> simulator.Program:
         layer = list(simulator.LAYER)
         with self.frame("train.py(33): train_step"):
-            with self.frame("model.py(40): forward"):
+            with self.frame("nn.Module: Net_0"), self.frame("model.py(40): forward"):
                 self.operator(simulator.EMBEDDING)
-                for _ in range(self.job.layers):
-                    with self.frame("model.py(18): block"):
+                for index in range(self.job.layers):
+                    with self.frame(f"nn.Module: Block_{index}"), self.frame("model.py(18): forward"):
                         for operator in layer:
                             self.operator(operator)
                         if self.job.item_each_layer:

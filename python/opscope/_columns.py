@@ -71,7 +71,9 @@ class Columns:
         return [(name, unit, self._pieces[index::count]) for index, (name, unit) in enumerate(self._units.items())]
 
     def lists(self) -> dict[str, list[Any]]:
-        return {name: [cell for piece in pieces for cell in piece.as_list(unit)] for name, unit, pieces in self._by_name()}
+        return {
+            name: [cell for piece in pieces for cell in piece.as_list(unit)] for name, unit, pieces in self._by_name()
+        }
 
     def rows(self) -> list[Row]:
         return [dict(zip(self._units, cells)) for cells in zip(*self.lists().values())]

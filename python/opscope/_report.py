@@ -20,7 +20,8 @@ class _PrintsAsText:
 
 def _page_in_frame(page: str) -> str:
     # The page brings its own styles and scripts, which must not meet the notebook's.
-    return f'<iframe sandbox="allow-scripts" style="width:100%;height:640px;border:0" srcdoc="{html.escape(page)}"></iframe>'
+    style = "width:100%;height:640px;border:0"
+    return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
 class Finding(_PrintsAsText, dict[str, Any]):
@@ -65,7 +66,9 @@ class Rows(_PrintsAsText, list[Row]):
 class Report(_PrintsAsText):
     """The answer of one view or query."""
 
-    def __init__(self, tables: Mapping[str, Columns], rest: Mapping[str, Any], gate_tripped: bool, render: Render) -> None:
+    def __init__(
+        self, tables: Mapping[str, Columns], rest: Mapping[str, Any], gate_tripped: bool, render: Render
+    ) -> None:
         self._tables, self._text = tables, str(rest["text"])
         self._render: Optional[Render] = render
         self.table_names: list[str] = list(tables)

@@ -64,7 +64,9 @@ class Session:
             process = self._process if self._process and self._process.poll() is None else self._start()
             assert process.stdin is not None
             try:
-                process.stdin.write(json.dumps(list(arguments), ensure_ascii=False).encode(errors="surrogateescape") + b"\n")
+                process.stdin.write(
+                    json.dumps(list(arguments), ensure_ascii=False).encode(errors="surrogateescape") + b"\n"
+                )
                 return self._answer(process, until_output)
             except KeyboardInterrupt:
                 self._cancel(process)

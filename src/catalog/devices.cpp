@@ -184,7 +184,7 @@ std::optional<DevicePeaks> peaks_of(const Device& device) {
 
 std::vector<std::string_view> device_names() {
   std::vector<std::string_view> names;
-  names.reserve(kDeviceRows.size());
+  names.reserve(std::size(kDeviceRows));
   for (const DeviceRow& row : kDeviceRows) names.push_back(row.name);
   return names;
 }

@@ -19,7 +19,7 @@ struct MarkReference {
 };
 
 // A place on one profile's timeline.
-struct Moment {
+struct TimelinePlace {
   int64_t capture = 0;
   Interval window;   // From the start of the profile.
   std::string span;  // The name of the span that starts there; empty for a stretch of time.
@@ -27,9 +27,9 @@ struct Moment {
 
 // Where the workbench shows more of a finding.
 struct FindingReferences {
-  std::string table;             // Of `advise`, with its cases.
-  std::optional<Moment> moment;  // Its worst case.
-  std::string what_if;           // The option of `whatif` that makes its change, as "NAME=VALUE".
+  std::string table;                    // Of `advise`, with its cases.
+  std::optional<TimelinePlace> moment;  // Its worst case.
+  std::string what_if;                  // The option of `whatif` that makes its change, as "NAME=VALUE".
 };
 
 }  // namespace opscope

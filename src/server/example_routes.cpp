@@ -8,6 +8,14 @@ namespace opscope {
 HttpResponse get_examples(const Call& /*call*/) {
   namespace fs = std::filesystem;
   constexpr auto kExamples = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"gpu-training/before", "Four GPU ranks with two faults (synthetic)"},
+      {"serving", "An inference server (synthetic)"},
+      {"out-of-memory", "A job that ran out of memory (synthetic)"},
+      {"hang", "A job that hung (synthetic)"},
+      {"nsight", "Nsight Systems and Compute (synthetic)"},
+      {"rocprof", "rocprofv3 (synthetic)"},
+      {"xplane", "An XPlane profile (synthetic)"},
+      {"onnx-runtime", "ONNX Runtime with a fallback (synthetic)"},
       {"pytorch-cpu", "PyTorch on a CPU"},
       {"ascend", "Four Ascend ranks with a straggler (synthetic)"},
       {"paddle", "Paddle on a GPU (synthetic)"},

@@ -89,7 +89,7 @@ void write_finding(JsonWriter& out, const Finding& finding) {
   write_members(out.begin_object(), finding);
   write_json(out.key("table"), text_or_null(references.table));
   write_json(out.key("what_if"), text_or_null(references.what_if));
-  if (const std::optional<Moment>& moment = references.moment) {
+  if (const std::optional<TimelinePlace>& moment = references.moment) {
     out.key("moment").begin_object().key("capture").integer(moment->capture);
     out.key("start").integer(moment->window.start).key("end").integer(moment->window.end);
     write_json(out.key("span"), text_or_null(moment->span));

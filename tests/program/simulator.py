@@ -71,7 +71,9 @@ class Job:
     ranks: int = 1
     buckets: int = 4  # All-reduces a step, spread evenly over backward.
     transfer_us: float = 200  # Of each, after the last rank has arrived.
-    link_gbps: float = 0  # If set, a transfer goes round a ring at this many GB/s instead, and the buckets' sizes differ.
+    link_gbps: float = (
+        0  # If set, a transfer goes round a ring at this many GB/s instead, and the buckets' sizes differ.
+    )
     hop_us: float = 0
 
     loader_us: float = 200  # With 0 there is no loader.

@@ -22,7 +22,9 @@ class Predictions(ProgramTest):
 
     @release_only
     def test_a_faster_network_shortens_transfers_and_not_waits(self):
-        for index, job in enumerate([RING, replace(RING, slow_pause_us=20_000, noise=0.03), replace(RING, item_each_step=False)]):
+        for index, job in enumerate(
+            [RING, replace(RING, slow_pause_us=20_000, noise=0.03), replace(RING, item_each_step=False)]
+        ):
             path = simulated(job).write(self.folder / str(index))
             for factor in (0.5, 4):
                 truth = period(replace(job, link_gbps=job.link_gbps * factor, hop_us=job.hop_us / factor))
@@ -46,7 +48,9 @@ class Predictions(ProgramTest):
 
     def test_each_kernel_moves_by_its_own_roof(self):
         trace = Trace(20_009).host("aten::mm", 1, 2, **shapes([8192, 8192], [8192, 8192], kind="c10::BFloat16"))
-        trace.kernel(MATMUL, 1, 5, 10_002).host("aten::neg", 3, 2, **shapes([1 << 30])).kernel(ELEMENTWISE, 3, 10_007, 10_002)
+        trace.kernel(MATMUL, 1, 5, 10_002).host("aten::neg", 3, 2, **shapes([1 << 30])).kernel(
+            ELEMENTWISE, 3, 10_007, 10_002
+        )
         trace.call("cudaDeviceSynchronize", 6, 20_003)
         low, likely, high = self.predicted(write_run(self.folder, trace), "--device-model", "H100 SXM")
         # The makers' figures: 312 against 989 TFLOP/s, and 2.04 against 3.35 TB/s.

@@ -129,7 +129,9 @@ class HeldRuns(ProgramTest):
     def test_the_example_notebook_runs_in_a_real_kernel(self):
         notebook = nbformat.read(ROOT / "examples/notebook.ipynb", 4)
         with mock.patch.dict(os.environ, XDG_DATA_HOME=str(self.folder), PYTHONDONTWRITEBYTECODE="1"):
-            nbclient.NotebookClient(notebook, timeout=120, resources={"metadata": {"path": ROOT / "examples"}}).execute()
+            nbclient.NotebookClient(
+                notebook, timeout=120, resources={"metadata": {"path": ROOT / "examples"}}
+            ).execute()
         shown = notebook.cells[1].outputs[-1].data
         self.assertIn("&lt;svg", shown["text/html"])
         self.assertIn("Top operators", shown["text/plain"])
@@ -144,18 +146,21 @@ class Queries(ProgramTest):
         self.addCleanup(stored.close)
         for query in [
             "SELECT name, count(*), sum(time_ns) FROM spans GROUP BY name",
-            "SELECT family, step, max(time_ns) FROM spans WHERE kind = 'compute' GROUP BY family, step ORDER BY 1 DESC, 2",
+            "SELECT family, step, max(time_ns) FROM spans WHERE kind = 'compute' GROUP BY family, step "
+            "ORDER BY 1 DESC, 2",
             "SELECT time_ns FROM spans ORDER BY time_ns DESC LIMIT 10",
             "SELECT id FROM spans ORDER BY parent_id DESC, name, start_ns, id",
             "SELECT id FROM spans ORDER BY device NULLS LAST, id LIMIT 1100 OFFSET 3",
             "SELECT name FROM spans ORDER BY name COLLATE NOCASE, id",
             "SELECT start_ns FROM spans WHERE kind IN ('runtime', 'compute') ORDER BY start_ns",
-            "SELECT start_ns FROM spans WHERE (kind, step) IN (VALUES ('runtime', 4), ('compute', 3)) ORDER BY start_ns",
+            "SELECT start_ns FROM spans WHERE (kind, step) IN (VALUES ('runtime', 4), ('compute', 3)) "
+            "ORDER BY start_ns",
             "SELECT id FROM spans WHERE time_ns > 5000 AND time_ns <= '250000' AND name >= 'b' ORDER BY id",
             "SELECT id FROM spans WHERE time_ns > 4999.5 AND step < NULL",
             "SELECT DISTINCT op FROM spans ORDER BY op",
             "SELECT p.name, count(*) FROM spans s JOIN spans p ON p.id = s.parent_id GROUP BY 1",
-            "SELECT (SELECT max(id) FROM spans c WHERE c.parent_id = s.id) FROM spans s WHERE kind = 'step' ORDER BY id",
+            "SELECT (SELECT max(id) FROM spans c WHERE c.parent_id = s.id) FROM spans s "
+            "WHERE kind = 'step' ORDER BY id",
             "SELECT * FROM kernels_by_family",
         ]:
             with self.subTest(query), mock.patch.dict(sys.modules, pandas=None, polars=None):

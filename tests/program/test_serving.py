@@ -29,12 +29,23 @@ class Phases(ServerTest):
         for name, expected in {
             "execute_context_2(6144)_generation_3(3)": ("mixed", 5, 6147, None, None),
             "execute_context_1(888_788544)_generation_0(0)": ("prefill", 1, 888, None, None),
-            "execute_32_context_0(sq0sk0sqsq0sqsk0)_generation_32(sq32sk550sqsq32sqsk550)": ("decode", 32, 32, 550, None),
+            "execute_32_context_0(sq0sk0sqsq0sqsk0)_generation_32(sq32sk550sqsq32sqsk550)": (
+                "decode",
+                32,
+                32,
+                550,
+                None,
+            ),
             "step[EXTEND bs=15 toks=15360]": ("prefill", 15, 15360, None, None),
             "step[DECODE bs=2 g_sqsq=2 g_sqsk=30 g_sk=30]": ("decode", 2, 2, 30, None),
             "step[MIXED bs=2]": ("mixed", 2, None, None, None),
-            "step[MIXED bs=2 c=1 g=1 c_sq=5 c_sk=8 c_sqsq=25 c_sqsk=40 g_sq=1 g_sk=12 g_sqsq=1 g_sqsk=12]":
-                ("mixed", 2, 6, 20, None),
+            "step[MIXED bs=2 c=1 g=1 c_sq=5 c_sk=8 c_sqsq=25 c_sqsk=40 g_sq=1 g_sk=12 g_sqsq=1 g_sqsk=12]": (
+                "mixed",
+                2,
+                6,
+                20,
+                None,
+            ),
             "prefill[bs=2 tok=14721 ctx=[7000, 7721]]": ("prefill", 2, 14721, None, None),
             "decode[bs=117/128 tok=117 d=117]": ("decode", 117, 117, None, 128),
         }.items():
@@ -49,19 +60,27 @@ class Phases(ServerTest):
             prompt, decoding = choice.choice([(0, 1)] * 6 + [(1, 0), (1, 1)])
             prompt, decoding = prompt * choice.randint(100, 900), decoding * choice.randint(1, 64)
             kernels = [*KERNELS, ("sampling", 1 + prompt + decoding)] if decoding else [(MATMUL, prompt)]
-            server.step(f"execute_context_{min(prompt, 1)}({prompt})_generation_{decoding}({decoding})", kernels, gap=40)
+            server.step(
+                f"execute_context_{min(prompt, 1)}({prompt})_generation_{decoding}({decoding})", kernels, gap=40
+            )
             phase = "mixed" if prompt and decoding else "prefill" if prompt else "decode"
             times.setdefault(phase, []).append(1000 * (5 + sum(time for _, time in kernels)))
             tokens[phase] += prompt + decoding
         run = self.run_of(server)
         rows = self.rows("serving", "phases", run)
         self.assertEqual(
-            {row["phase"]: (row["steps"], row["tokens"], row["time_ns"], row["median_ns"], row["idle_ns"]) for row in rows},
-            {phase: (len(own), tokens[phase], sum(own), median(own), 5000 * len(own)) for phase, own in times.items()})
+            {
+                row["phase"]: (row["steps"], row["tokens"], row["time_ns"], row["median_ns"], row["idle_ns"])
+                for row in rows
+            },
+            {phase: (len(own), tokens[phase], sum(own), median(own), 5000 * len(own)) for phase, own in times.items()},
+        )
         self.assertEqual([row["time_ns"] for row in self.rows("layers", "layers", run)][:-1], [60_000] * 4)
 
     def test_stalls_gaps_and_idle_steps(self):
-        server = Server().step(decode(4), [(MATMUL, 95)]).step("execute_context_1(9)_generation_0(0)", [(MATMUL, 995)], 20)
+        server = (
+            Server().step(decode(4), [(MATMUL, 95)]).step("execute_context_1(9)_generation_0(0)", [(MATMUL, 995)], 20)
+        )
         server.step(decode(5), [(MATMUL, 95)], 20).step("execute_context_1(9)_generation_5(5)", [(MATMUL, 395)], 20)
         run = self.run_of(server.step(decode(0), [], 20))
         for view in ("serving", "summary"):
@@ -83,7 +102,9 @@ class Phases(ServerTest):
             return self.run_of(server)
 
         tables = self.report("compare", run([1, 8, 8, 8], 8), run([1, 1, 1, 8, 4], 18))["tables"]
-        self.assertEqual([(row["batch"], row["delta_ns"]) for row in tables["phase_changes"]["rows"]], [(1, 40_000), (8, 40_000)])
+        self.assertEqual(
+            [(row["batch"], row["delta_ns"]) for row in tables["phase_changes"]["rows"]], [(1, 40_000), (8, 40_000)]
+        )
         first = tables["phase_family_changes"]["rows"][0]
         self.assertEqual((first["name"], first["delta_ns"]), ("attention", 40_000))
         self.assertEqual([row["delta_ns"] for row in tables["layer_changes"]["rows"]], [10_000] * 4)
@@ -99,11 +120,21 @@ class Layers(ServerTest):
 
     def test_layers_of_alternating_kinds(self):
         sliding = [("paged_attention_window", 3) if name == ATTENTION else (name, time) for name, time in LAYER]
-        self.assertEqual(self.times(model_kernels(6, lambda index: sliding if index % 2 else LAYER)), [60, 55] * 3 + [35])
+        self.assertEqual(
+            self.times(model_kernels(6, lambda index: sliding if index % 2 else LAYER)), [60, 55] * 3 + [35]
+        )
 
     def test_dense_layers_before_a_mixture_of_experts(self):
-        experts = [*LAYER[:5], ("topk_softmax", 1), ("moe_align", 1), ("fused_moe_kernel", 30), ("fused_moe_kernel", 20)]
-        self.assertEqual(self.times(model_kernels(9, lambda index: experts if index > 1 else LAYER)), [60] * 2 + [80] * 7 + [35])
+        experts = [
+            *LAYER[:5],
+            ("topk_softmax", 1),
+            ("moe_align", 1),
+            ("fused_moe_kernel", 30),
+            ("fused_moe_kernel", 20),
+        ]
+        self.assertEqual(
+            self.times(model_kernels(9, lambda index: experts if index > 1 else LAYER)), [60] * 2 + [80] * 7 + [35]
+        )
 
     def test_a_hybrid_model_whose_layers_seldom_attend(self):
         scanning = [("selective_scan", 4) if name == ATTENTION else (name, time) for name, time in LAYER]
@@ -144,7 +175,10 @@ class Captures(ServerTest):
             with self.subTest(options):
                 flags = "--capture-trace", self.run_of(capture(KERNELS, (16, 32, 64), **options))
                 self.assertEqual(self.products(self.replay(), *flags), [("[[32,1024],[1024,4096]]", 34, 428_000)])
-                sources = {row["function"]: row["device_time_ns"] for row in self.rows("sources", "sources", self.replay(), *flags)}
+                sources = {
+                    row["function"]: row["device_time_ns"]
+                    for row in self.rows("sources", "sources", self.replay(), *flags)
+                }
                 self.assertEqual(sources["product"], 428_000)
                 self.assertEqual(self.rows("serving", "phases", self.replay(), *flags)[0]["padding_tokens"], 4)
                 self.assertEqual(self.rows("layers", "layers", self.replay(), *flags)[3]["module"], "Block_3")
@@ -166,21 +200,33 @@ class Captures(ServerTest):
 
     def test_the_floor_of_a_decode_step(self):
         run = self.replay("execute_32_context_0(sq0sk0sqsq0sqsk0)_generation_32(sq32sk9000sqsq32sqsk9000)")
-        (row,) = self.rows("serving", "decode_floor", run, "--capture-trace", self.run_of(capture(KERNELS)), "--peak-gbps", 1000)
+        (row,) = self.rows(
+            "serving", "decode_floor", run, "--capture-trace", self.run_of(capture(KERNELS)), "--peak-gbps", 1000
+        )
         weights = 17 * 2 * (32 * 1024 + 1024 * 4096 + 32 * 4096)
         cache = 4 * 2 * (2 * 9000 * 2 * 64 + 2 * 32 * 16 * 64)
-        self.assertEqual((row["weight_bytes"], row["cache_bytes"], row["floor_ns"]), (weights, cache, round((weights + cache) / 1000)))
+        self.assertEqual(
+            (row["weight_bytes"], row["cache_bytes"], row["floor_ns"]),
+            (weights, cache, round((weights + cache) / 1000)),
+        )
         self.assertIsNone(self.rows("serving", "decode_floor", run)[0]["floor_ns"])
 
     def test_experts_and_custom_all_reduces_go_by_their_shapes(self):
         inputs = {"Input Dims": [[4, 512], [8, 2048, 512], [8, 512, 1024], [4, 2], [4, 2]],
                   "Input type": ["c10::BFloat16"] * 3 + ["float", "int"]}
         trace = Trace(1000).host("vllm::inplace_fused_experts", 1, 5, **inputs).kernel("fused_moe_kernel", 2, 9, 500)
-        trace.host("_C_custom_ar::all_reduce", 10, 5, **{"Input Dims": [[], [4, 512]], "Input type": ["Scalar", "c10::BFloat16"]})
+        trace.host(
+            "_C_custom_ar::all_reduce",
+            10,
+            5,
+            **{"Input Dims": [[], [4, 512]], "Input type": ["Scalar", "c10::BFloat16"]},
+        )
         run = self.run_of(trace.kernel("vllm::cross_device_reduce_1stage", 11, 509, 10))
         (row,) = self.report("roofline", run)["tables"]["roofline"]["rows"]
         self.assertEqual(row["flops"], 2 * 4 * 2 * (2048 * 512 + 512 * 1024))
-        self.assertEqual(self.report("sql", run, "SELECT bytes FROM collective_calls")["tables"]["result"]["rows"], [{"bytes": 4096}])
+        self.assertEqual(
+            self.report("sql", run, "SELECT bytes FROM collective_calls")["tables"]["result"]["rows"], [{"bytes": 4096}]
+        )
 
 
 @unittest.skipUnless(CORPUS.exists(), "no ../shared/corpus")
@@ -202,14 +248,24 @@ class Samples(ServerTest):
     def test_the_capture_explains_the_replay(self):
         query = "SELECT family, time_ns, operator_type, input_shapes FROM spans WHERE kind = 'compute'"
         rows = self.report("sql", CORPUS / "serving/sglang-decode-graph", query)["tables"]["result"]["rows"]
-        self.assertGreater(sum(row["time_ns"] for row in rows if row["operator_type"]), 0.95 * sum(row["time_ns"] for row in rows))
+        self.assertGreater(
+            sum(row["time_ns"] for row in rows if row["operator_type"]), 0.95 * sum(row["time_ns"] for row in rows)
+        )
         self.assertEqual(sum(row["family"] == "matmul" and bool(row["input_shapes"]) for row in rows), 145)
 
     @release_only
     def test_layers_with_and_without_frames(self):
-        for pattern, count in {"h100-mi300-bert-pair/*.gz": 4, "h100-qwen-inference/*.gz": 24, "b200-vllm-eager/*.gz": 36}.items():
+        for pattern, count in {
+            "h100-mi300-bert-pair/*.gz": 4,
+            "h100-qwen-inference/*.gz": 24,
+            "b200-vllm-eager/*.gz": 36,
+        }.items():
             for path in (CORPUS / "pytorch").glob(pattern):
                 trace = json.loads(gzip.decompress(path.read_bytes()))
-                trace["traceEvents"] = [event for event in trace["traceEvents"] if event.get("cat") != "python_function"]
+                trace["traceEvents"] = [
+                    event for event in trace["traceEvents"] if event.get("cat") != "python_function"
+                ]
                 bare = self.write("bare.json", json.dumps(trace))
-                self.assertEqual([len(self.rows("layers", "layers", run)) - 1 for run in (path, bare)], [count] * 2, path)
+                self.assertEqual(
+                    [len(self.rows("layers", "layers", run)) - 1 for run in (path, bare)], [count] * 2, path
+                )

@@ -39,7 +39,9 @@ class Sources(ProgramTest):
                                    ("train.py", 50, "main"): (700_000, 0, 0, 0)})
 
     def test_packages_are_listed_on_request(self):
-        self.assertEqual(self.rows(gpu_step(), "--packages")["timm/layers/mlp.py", 40, "forward"]["host_time_ns"], 280_000)
+        self.assertEqual(
+            self.rows(gpu_step(), "--packages")["timm/layers/mlp.py", 40, "forward"]["host_time_ns"], 280_000
+        )
 
     def test_installed_and_generated_code_is_not_the_users(self):
         for file in ("/env/lib/python3.12/site-packages/x/y.py", "/usr/lib/python3.12/json/a.py", "<string>",
@@ -122,14 +124,18 @@ class Advice(ProgramTest):
             frame(trace, "train.py(4): keep", 100 * step + 5, 30).host("aten::clone", 100 * step + 10, 20)
             trace.memory(100 * step + 15, 4 << 20, (step + 1) << 22, 1 << 30)
         (finding,) = self.report("memory", write_run(self.folder, trace))["findings"]
-        self.assertEqual((finding["evidence"]["growth_bytes"], finding["evidence"]["source"]), (4 << 20, "train.py(4): keep"))
+        self.assertEqual(
+            (finding["evidence"]["growth_bytes"], finding["evidence"]["source"]), (4 << 20, "train.py(4): keep")
+        )
 
     @unittest.skipUnless(CORPUS.exists(), "no ../shared/corpus")
     def test_the_samples(self):
         def titles(path):
             return {one["rule"]: one["title"] for one in self.report("advise", CORPUS / path)["findings"]}
 
-        self.assertRegex(titles("pytorch/v100-dlrm-8-ranks")["cluster.late-rank"], r"Rank 7 .* 7\.5\d ms after rank 1's")
+        self.assertRegex(
+            titles("pytorch/v100-dlrm-8-ranks")["cluster.late-rank"], r"Rank 7 .* 7\.5\d ms after rank 1's"
+        )
         self.assertRegex(titles("ascend/qwen3-pp2-dp2-4-ranks")["cluster.stage-imbalance"], "40[01] ms.*231 ms")
         self.assertIn("modeling_qwen2.py", titles("pytorch/h100-qwen-inference")["kernel.unfused-chain"])
         ranks = [CORPUS / f"ascend/qwen3-pp2-dp2-4-ranks/rank_{rank}_ascend_pt" for rank in (0, 2)]

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "analysis/scope/sources.h"
 #include "analysis/time/stages.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -187,6 +188,20 @@ void add_pipeline_tasks(const Scope& scope, std::vector<SpanId> work, RankDigest
   }
 }
 
+void add_functions(const Scope& scope, RankDigest& digest) {
+  if (!scope.profile().has(Facet::kStacks)) return;
+  const SourceMap sources(scope.profile());
+  const std::vector<TimedStep> steps = scope.counted_steps();
+  std::vector<Nanos> times(sources.places().size());
+  for (const TimedStep& step : steps) {
+    for (const SourceStretch& one : sources.main_thread(step.host))
+      times[one.place] += overlap(one.window, step.host).length();
+  }
+  for (PlaceId place = kNoPlace + 1; place < times.size(); ++place) {
+    if (times[place] > 0) digest.functions[sources[place].text()] += times[place] / std::ssize(steps);
+  }
+}
+
 }  // namespace
 
 DeviceStep& DeviceStep::operator+=(const DeviceStep& other) {
@@ -224,6 +239,7 @@ RankDigest rank_digest(const Scope& scope) {
   for (const Device& device : profile.hardware.devices) digest.rated_mhz = std::max(digest.rated_mhz, device.clock_mhz);
   const std::vector<SpanId> work = scope.device_work();
   add_host_times(scope, digest);
+  add_functions(scope, digest);
   add_device_times(scope, digest);
   add_kernels(scope, work, digest);
   if (digest.tokens == 0) add_operator_tokens(scope, digest);

@@ -61,10 +61,11 @@ struct RankDigest {
   std::string worker;  // Where no rank was recorded.
   std::optional<int64_t> world_size;
   int64_t pipeline_size = 1;
-  Nanos step_time = 0;                   // The mean of the steps that count.
-  std::vector<RankStep> steps;           // As calls.steps.
-  std::map<std::string, Nanos> kernels;  // The longest few, by name.
-  std::optional<double> clock_mhz;       // The mean while kernels ran.
+  Nanos step_time = 0;                     // The mean of the steps that count.
+  std::vector<RankStep> steps;             // As calls.steps.
+  std::map<std::string, Nanos> kernels;    // The longest few, by name.
+  std::map<std::string, Nanos> functions;  // The host's time a step in each of the user's.
+  std::optional<double> clock_mhz;         // The mean while kernels ran.
   std::optional<int64_t> rated_mhz;
   int64_t tokens = 0;  // That its experts were given.
   std::vector<RankLink> links;

@@ -14,10 +14,10 @@
 #include "model/traffic.h"
 #include "model/unit_costs.h"
 
-// What an exported trace holds besides its events, described once for the writer and the reader (docs/reference/export.md).
-// Each list goes into metadata events, as rows that are arrays. A row may grow at its end and a list of codes likewise;
-// any other change needs a new version. A struct without a `fields` of its own is written member by member, so there a
-// new member, or enumerator, goes last.
+// What an exported trace holds besides its events, described once for the writer and the reader
+// (docs/reference/export.md). Each list goes into metadata events, as rows that are arrays. A row may grow at its end
+// and a list of codes likewise; any other change needs a new version. A struct without a `fields` of its own is written
+// member by member, so there a new member, or enumerator, goes last.
 
 namespace opscope::exported {
 

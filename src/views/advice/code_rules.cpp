@@ -23,15 +23,6 @@ IntervalSet time_of_spans(const RuleContext& run, const std::vector<SpanId>& ids
   return IntervalSet(std::move(windows));
 }
 
-// Waiting for the device, or for another rank, is no work of the code that does it.
-IntervalSet waiting_time(const RuleContext& run) {
-  std::vector<SpanId> waits = run.host_spans([](const SpanClass& call) { return waits_for_device(call.role); });
-  for (const Collective& one : run.profile().collectives) {
-    if (one.span != kNoSpan && !is_device_work(run.spans().kind[one.span])) waits.push_back(one.span);
-  }
-  return time_of_spans(run, waits);
-}
-
 Verdict check_loader(const RuleContext& run, const Limits& limits) {
   IntervalSet loading = marked_time(run.timeline(), Stage::kDataLoader);
   if (loading.empty()) return not_checked("The profile marks no data loading.");

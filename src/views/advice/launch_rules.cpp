@@ -225,6 +225,7 @@ std::vector<Rule> launch_rules() {
        .trigger = "The device is idle for over {share} of a step",
        .needs = needs,
        .thresholds = {{"share", 0.1}},
+       .covered_by = "host.synchronization host.slow-code",
        .check = check_idle,
        .saves_no_time = true},
       {.id = "host.launch-bound",

@@ -169,6 +169,8 @@ std::optional<Finding> loop_finding(const RuleContext& run, const std::vector<Op
   const IntervalSet looping(std::move(windows));
   // A backward pass takes about twice as long as its forward.
   if (4 * run.share_of_step(looping.length()) < limits["share"]) return std::nullopt;
+  // Its time is then that of the waits, which have a rule of their own.
+  if (4 * looping.intersected(waiting_time(run)).length() > looping.length()) return std::nullopt;
   std::vector<SpanId> operators = operators_in(run, looping);
   const std::vector<SpanId> backward = backward_of(run, operators);
   const int64_t issued = std::ssize(operators);
@@ -197,15 +199,16 @@ std::optional<Finding> loop_finding(const RuleContext& run, const std::vector<Op
     if (time > 0) change.spans.push_back({id, 1 - 1.0 * saved / time});
     loss += saved;
   }
-  const Finding finding = run.at_most(
-      in_source({.title = fmt::format("A Python loop of {} issues {}",
-                                      counted(rounded_mean(iterations, std::ssize(loops)), "round"),
-                                      run.count_a_step(issued, "small operator")),
-                 .advice = "Replace the loop by one call on the whole tensor: make the loop's index an axis, as with a "
-                           "batched matmul over heads or samples.",
-                 .evidence = {{"operators", run.per_step(issued)}}},
-                run.sources()[loops.front().place].text()),
-      change, loss);
+  const Finding finding =
+      run.at_most(in_source({.title = fmt::format("A Python loop of {} issues {}",
+                                                  counted(rounded_mean(iterations, std::ssize(loops)), "round"),
+                                                  run.count_a_step(issued, "small operator")),
+                             .advice = "If its rounds are independent, replace it by one call on the whole tensor: "
+                                       "make the loop's index an axis, as with a "
+                                       "batched matmul over heads or samples.",
+                             .evidence = {{"operators", run.per_step(issued)}}},
+                            run.sources()[loops.front().place].text()),
+                  change, loss);
   if (!(finding.saving >= limits["share"] * run.step_time())) return std::nullopt;
   cases.insert(cases.end(), operators.begin(), operators.end());
   return finding;

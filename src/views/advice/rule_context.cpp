@@ -11,6 +11,7 @@
 #include "analysis/time/stages.h"
 #include "base/adaptive_sort.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "base/units.h"
 
 namespace opscope {
@@ -110,9 +111,9 @@ std::optional<std::pair<PlaceId, double>> RuleContext::main_place(const Change& 
   return std::pair(top - weights.begin(), *top / std::accumulate(weights.begin(), weights.end(), 0.0));
 }
 
-std::optional<Moment> RuleContext::worst_moment(const Change& change, PlaceId place) const {
+std::optional<TimelinePlace> RuleContext::worst_moment(const Change& change, PlaceId place) const {
   std::tuple<bool, Nanos> most = {false, -1};
-  std::optional<Moment> worst;
+  std::optional<TimelinePlace> worst;
   const auto offer = [&](Interval window, SpanId id, PlaceId own) {
     if (std::tuple(own == place, window.length()) <= most) return;
     most = {own == place, window.length()};
@@ -147,8 +148,9 @@ Finding RuleContext::with_source(Finding finding, const Change& change) const {
   if (!place || std::ranges::count(finding.evidence, "source", &std::pair<std::string, Value>::first) > 0)
     return finding;
   const std::string text = sources()[place->first].text();
-  finding.title += place->second >= 0.9 ? fmt::format(", in {}", text)
-                                        : fmt::format("; {} of it in {}", human_percent(100 * place->second), text);
+  if (!contains(finding.title, text))
+    finding.title += place->second >= 0.9 ? fmt::format(", in {}", text)
+                                          : fmt::format("; {} of it in {}", human_percent(100 * place->second), text);
   finding.evidence.emplace_back("source", text);
   return finding;
 }

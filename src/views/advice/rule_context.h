@@ -108,7 +108,7 @@ class RuleContext {
   void list_computations();
   Finding with_source(Finding finding, const Change& change) const;
   // The longest thing that the change shortens, in `place` if any is there.
-  std::optional<Moment> worst_moment(const Change& change, PlaceId place) const;
+  std::optional<TimelinePlace> worst_moment(const Change& change, PlaceId place) const;
   // With its source and references, and what the change saves; null where nothing can be replayed.
   std::optional<Nanos> price(Finding& finding, const Change& change) const;
   std::vector<SpanId> outermost_where(const std::function<bool(SpanId)>& passes) const;

@@ -12,6 +12,7 @@ struct LateReason {
   std::string cause;  // "late_start", or one of kArrivalParts.
   std::string why;    // "its step starts 5 ms after the others' ..."
   std::string advice;
+  std::string source;  // The user's function, where it is known.
 };
 
 LateReason reason_for(const Lateness& lateness);

@@ -138,6 +138,20 @@ class Difference {
     return means.first - means.second;
   }
 
+  // The user's function in which its host spends longest beyond the others'; empty unless that is `least` or more.
+  std::string slowest_function(double least) const {
+    const uint32_t own =
+        *std::ranges::find(group_.profiles, rank_, [&](uint32_t profile) { return cluster_.rank(profile); });
+    std::string slowest;
+    for (const auto& function : cluster_.digests[own].functions) {
+      const std::pair<double, double> times = of([&](const RankDigest& digest) {
+        return digest.functions.contains(function.first) ? digest.functions.at(function.first) : 0;
+      });
+      if (times.first - times.second >= least) least = times.first - times.second, slowest = function.first;
+    }
+    return slowest;
+  }
+
   // The kernel that takes it longest beyond the others, and how many times as long.
   std::pair<std::string, double> slowest_kernel() const {
     const uint32_t own =
@@ -193,17 +207,20 @@ LateReason explain(const Difference& difference, Nanos held, const Lateness& lat
   const double host = difference.excess([](const RankStep& step) { return step.device ? step.operators : 0; });
   const double largest = std::max({loading, pause, compute, host});
   if (largest < held / 4.0) return reason_for(lateness);
+  if (largest != loading && compute >= largest / 2) return explain_compute(difference, compute);
+  const std::string source = difference.slowest_function(largest / 2), in = source.empty() ? "" : ", in " + source;
   if (largest == loading)
-    return {"data_loading", fmt::format("it loads data for {} longer", human_duration(loading)),
-            "Look at its shard, its disk and its loader's workers."};
-  if (compute >= largest / 2) return explain_compute(difference, compute);
+    return {"data_loading", fmt::format("it loads data for {} longer{}", human_duration(loading), in),
+            "Look at its shard, its disk and its loader's workers.", source};
   if (largest == pause) {
-    return {"host_pause", fmt::format("its host spends {} longer outside any operator", human_duration(pause)),
-            "Look for what only this rank does, such as logging, checkpoints or garbage collection. Record with Python "
-            "stacks to see it."};
+    return {"host_pause", fmt::format("its host spends {} longer outside any operator{}", human_duration(pause), in),
+            source.empty() ? "Look for what only this rank does, such as logging, checkpoints or garbage collection. "
+                             "Record with Python stacks to see it."
+                           : "Find why that function takes longer on this rank: other data, or work that only it does.",
+            source};
   }
-  return {"host", fmt::format("its operators take {} longer on the host", human_duration(host)),
-          "Check how its process is bound to cores, and what else runs on that host."};
+  return {"host", fmt::format("its operators take {} longer on the host{}", human_duration(host), in),
+          "Check how its process is bound to cores, and what else runs on that host.", source};
 }
 
 }  // namespace
@@ -243,6 +260,7 @@ std::vector<Finding> straggler_findings(const Cluster& cluster, double least_sha
                         .saving_is_bound = true,
                         .saving_is_total = !cluster.has_steps(),
                         .references = {.what_if = "no-stragglers=true"}});
+    if (!explanation.source.empty()) findings.back().evidence.emplace_back("source", explanation.source);
   }
   return findings;
 }

@@ -4,7 +4,8 @@
 
 namespace opscope {
 
-// Gives each tensor its symptom, and says whether an earlier fault explains it. The rules are in docs/reference/numerics.md.
+// Gives each tensor its symptom, and says whether an earlier fault explains it. The rules are in
+// docs/reference/numerics.md.
 void assign_verdicts(Comparison& comparison, std::optional<double> tolerance);
 
 }  // namespace opscope

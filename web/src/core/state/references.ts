@@ -109,7 +109,7 @@ export function referencesOfFinding({ table, what_if, moment, rank, evidence }: 
   return {
     evidence: table ? { to: "rows", view: "advise", table } : undefined,
     timeline: timeline(),
-    source: frame ? { to: "rows", view: "sources", values: { name: frame } } : undefined,
+    source: frame ? { to: "rows", view: "sources", table: "sources", values: { name: frame } } : undefined,
     whatIf: option && value ? { to: "view", view: "whatif", options: { [option]: value } } : undefined,
   };
 }
