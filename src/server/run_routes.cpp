@@ -170,6 +170,8 @@ HttpResponse get_run(const Call& call) {
     for (const View& view : all_views()) {
       std::vector<Facet> needs = view.needs;
       std::erase_if(needs, [&](Facet facet) { return call.served->run().has_beside(facet); });
+      // A comparison takes times, or else memory.
+      if (view.name == "compare" && !first.has(Facet::kMemory)) needs = {Facet::kTimeline};
       availabilities.write(out.key(view.name), needs);
     }
     out.end_object();

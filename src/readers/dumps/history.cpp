@@ -137,7 +137,10 @@ MemorySpace replay_history(const DeviceHistory& history, const std::vector<Stack
   space.levels.front() = {0, allocated, reserved};
 
   std::vector<std::pair<int64_t, LiveBlock>> older(live.begin(), live.end());
-  std::ranges::sort(older, std::greater<>(), &std::pair<int64_t, LiveBlock>::first);
+  // Once reversed, those that live longest come first.
+  std::ranges::sort(older, {}, [](const auto& one) {
+    return std::pair(one.second.freed_at == kUnknown ? kLatestTime : one.second.freed_at, -one.first);
+  });
   for (const auto& [address, block] : older) close(address, block, kUnknown, block.stack);
   std::ranges::reverse(space.allocations);
   std::ranges::reverse(space.refusals);

@@ -138,6 +138,12 @@ Table grid_table(const JobCalls& job, const HangVerdict& verdict, const Request&
     }
     ++position;
   }
+  // Sends and receives have no number in common, so they share one column.
+  for (const SharedWait& wait : verdict.waits) {
+    const int64_t rank = *wait.ranks.begin();
+    if (wait.call->is_between_pair && request.selection.has_rank(rank))
+      table.add_row({rank, position, "send or receive", Value(), Value(), "waiting", culprits.contains(rank)});
+  }
   return table;
 }
 

@@ -13,7 +13,8 @@ namespace {
 
 std::string ranks_text(const std::set<int64_t>& ranks) {
   constexpr size_t kLongestList = 60;
-  const std::string list = as_ranges(ranks);
+  std::string list = as_ranges(ranks);
+  std::erase(list, ' ');  // As --rank takes it.
   if (list.size() > kLongestList) return counted(std::ssize(ranks), "rank");
   return fmt::format("rank{} {}", ranks.size() > 1 ? "s" : "", list);
 }

@@ -224,7 +224,7 @@ class RemedyPricer {
   void expand_segments() {
     const Refusal* refusal = asked_.refusal;
     const int64_t reserved = refusal != nullptr ? refusal->reserved : asked_.use.most.reserved;
-    const bool is_pytorch = profile_.format == "snapshot" || profile_.format == "pytorch";
+    const bool is_pytorch = profile_.framework.starts_with("PyTorch");
     if (!is_pytorch || !asked_.space.device || asked_.space.has_expandable_segments || reserved == kUnknown) return;
     remedies_.push_back({"expandable-segments", "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True", "",
                          reserved - (refusal != nullptr ? refusal->allocated : peak_), peak_, true});

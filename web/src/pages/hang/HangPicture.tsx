@@ -10,8 +10,8 @@ interface HangCell {
   rank: number;
   position: number;
   operation: string;
-  sequence: number;
-  group_name: string;
+  sequence: number | null;
+  group_name: string | null;
   state: string;
   is_culprit: boolean;
 }
@@ -28,6 +28,9 @@ const COLORS: Record<string, string> = {
 };
 const CULPRIT = "#e5636b";
 const [LEFT, TOP, TALLEST] = [72, 46, 560];
+
+const nameOf = ({ operation, sequence, group_name }: HangCell) =>
+  sequence === null ? [operation] : [operation, `#${sequence}`, `group ${group_name}`];
 
 const isAtFault = (cell: HangCell) => cell.is_culprit && !["done", "unknown", "queued", "waiting"].includes(cell.state);
 
@@ -64,9 +67,9 @@ function HangGrid({ cells }: { cells: HangCell[] }) {
       if (tall > 12 && cell.state !== "done") writeWithin(pen, cell.state, x, y + tall / 2, grid.across);
     }
     pen.fillStyle = ink.text;
-    for (const { position, operation, sequence, group_name } of grid.columns) {
-      [operation, `#${sequence}`, `group ${group_name}`].forEach((line, at) =>
-        writeWithin(pen, line, LEFT + position * grid.across - 4, 8 + 14 * at, grid.across + 4),
+    for (const column of grid.columns) {
+      nameOf(column).forEach((line, at) =>
+        writeWithin(pen, line, LEFT + column.position * grid.across - 4, 8 + 14 * at, grid.across + 4),
       );
     }
     grid.ranks.forEach((rank, row) => {
@@ -83,7 +86,7 @@ function HangGrid({ cells }: { cells: HangCell[] }) {
       event,
       cell && [
         ["Rank", `${cell.rank}${cell.is_culprit ? ", a culprit" : ""}`],
-        ["Collective", `${cell.operation} #${cell.sequence} of group ${cell.group_name}`],
+        ["Collective", nameOf(cell).join(" ")],
         ["State", cell.state],
       ],
     );
