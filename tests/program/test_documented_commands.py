@@ -36,7 +36,7 @@ class DocumentedCommandsTest(ProgramTest):
             source = ROOT / "examples" / example
             (shutil.copytree if source.is_dir() else shutil.copy)(source, self.folder / name)
         self.write("model.pte", split_program([b"synthetic"] * 2))
-        for name, write in ("run.sqlite", write_nsight), ("amd-run", write_rocpd), ("log", write_xplane):
+        for name, write in ("train.sqlite", write_nsight), ("amd-run", write_rocpd), ("log", write_xplane):
             write(self.folder / name, [[Event("kernel", "gemm", 10, 20)]])
         (self.folder / "gpu-run").mkdir()
         self.write("gpu-run/kernels.csv", nsight_compute_details([("gemm", [("Duration", "ns", 10)])]))

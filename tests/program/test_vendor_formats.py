@@ -269,6 +269,8 @@ class NsightComputeTest(VendorTest):
         window += [[f"{name} [{unit}]", value] for name, unit, value in zip(names, units, values)]
         details = nsight_compute_details([("k(int)", self.METRICS)])
         texts = ["".join(",".join(row) + "\r\n" for row in rows) for rows in (raw, window)]
+        german = [(name, unit, value.translate({44: ".", 46: ","})) for name, unit, value, *_ in self.METRICS[1:5]]
+        texts += [nsight_compute_details([("k(int)", [("Duration", "ns", "2.500"), *german])])]
         for text in *texts, details, details.replace("\n", "\n" + "the program's own output\n" * 5000, 1):
             [row] = self.rows("counters", "measured_kernels", self.write("ncu.csv", text))
             keys = ["name", "time_ns", "compute_throughput", "memory_throughput", "occupancy", "dram_bytes"]

@@ -73,12 +73,23 @@ std::pair<std::string_view, std::string_view> split_label(std::string_view label
   return {label.substr(0, open), label.substr(open + 2, label.size() - open - 3)};
 }
 
+// The decimal mark that a number proves, or 0 for one such as "1,024".
+char decimal_mark_in(std::string_view number) {
+  const size_t first = number.find_first_of(".,"), last = number.find_last_of(".,");
+  if (first == number.npos || number.find_first_not_of("0123456789.,-") != number.npos) return 0;
+  if (first != last && number[first] == number[last]) return number[last] == '.' ? ',' : '.';
+  return first != last || number.size() - last != 4 || number.starts_with('0') ? number[last] : '\0';
+}
+
 class ComputeReader {
  public:
-  ComputeReader(const InputFile& file, Progress* progress, Profile& profile)
-      : profile_(profile), rows_(file.name(), text_from_header(file, progress), is_compute_header, profile.warnings) {}
+  ComputeReader(const InputFile& file, Progress* progress, char decimal_mark, Profile& profile)
+      : profile_(profile),
+        decimal_mark_(decimal_mark),
+        rows_(file.name(), text_from_header(file, progress), is_compute_header, profile.warnings) {}
 
-  void read() {
+  // False, and nothing is added, if the values prove to have the other decimal mark.
+  bool read() {
     if (is_transposed(rows_.header())) {
       read_transposed();
     } else if (rows_.column("Metric Name")) {
@@ -86,7 +97,9 @@ class ComputeReader {
     } else {
       read_raw();
     }
+    if (votes_for_mark_ < 0) return false;
     for (MeasuredLaunch& launch : launches_) add_launch(std::move(launch), profile_);
+    return true;
   }
 
  private:
@@ -120,11 +133,14 @@ class ComputeReader {
     // The longest is the demangled one.
     if (field.is_name && text.size() > profile_.strings[launch.kernel.name].size())
       launch.kernel.name = profile_.strings.intern(text);
-    const std::optional<double> value = field.metric == StringId::kEmpty ? std::nullopt : rows_.number(column);
+    if (field.metric == StringId::kEmpty) return;
+    if (const char mark = decimal_mark_in(text)) votes_for_mark_ += mark == decimal_mark_ ? 1 : -1;
+    const std::string_view number = plain_number(text, decimal_mark_, number_);
+    const std::optional<double> value = parse_double(number);
     if (!value || !std::isfinite(*value)) return;
     // Times are rounded from their digits, not from a double.
     const std::optional<int64_t> time =
-        field.unit.suffix == "_ns" && field.unit.scale > 0 ? rows_.scaled(column, field.unit.scale) : std::nullopt;
+        field.unit.suffix == "_ns" && field.unit.scale > 0 ? parse_scaled(number, field.unit.scale) : std::nullopt;
     launch.kernel.counters.emplace_back(field.metric,
                                         time ? static_cast<double>(*time) : *value * std::pow(10, field.unit.scale));
   }
@@ -171,7 +187,9 @@ class ComputeReader {
       } else if (rows_.text(type) == "OPT" ||
                  (rows_.text(type) == "WRN" && !contains(rows_.text(advice), "optional metric"))) {
         // A local estimate is of one unit's work, and not of the kernel's time.
-        const std::optional<double> share = rows_.text(reach) == "local" ? std::nullopt : rows_.number(speedup);
+        const std::optional<double> share =
+            rows_.text(reach) == "local" ? std::nullopt
+                                         : parse_double(plain_number(rows_.text(speedup), decimal_mark_, number_));
         launch.kernel.advice.push_back({profile_.strings.intern(rows_.text(rule)),
                                         profile_.strings.intern(rows_.text(advice)),
                                         share >= 0 && share <= 100 ? share : std::nullopt});
@@ -190,6 +208,9 @@ class ComputeReader {
   }
 
   Profile& profile_;
+  char decimal_mark_;
+  int64_t votes_for_mark_ = 0;
+  std::string number_;
   CsvRows rows_;
   CsvRows::Column id_ = rows_.column("ID");
   std::vector<MeasuredLaunch> launches_;
@@ -198,7 +219,10 @@ class ComputeReader {
 std::vector<Profile> read_compute(const std::vector<InputFile>& files, const ReadOptions& options) {
   std::vector<Profile> profiles(1);
   Profile& profile = profiles.front();
-  for (const InputFile& file : files) ComputeReader(file, options.progress, profile).read();
+  for (const InputFile& file : files) {
+    // Values follow the user's locale, and the rest of the table does not.
+    if (!ComputeReader(file, options.progress, '.', profile).read()) ComputeReader(file, nullptr, ',', profile).read();
+  }
   profile.file = profile.identity.worker = files.front().name();
   if (profile.measured_kernels.empty()) throw FileError(profile.file, "its table has no kernel launches");
   profile.format = "ncu";
