@@ -42,7 +42,7 @@ class DocumentedCommandsTest(ProgramTest):
         self.write("dumps/trace_0", dump([call("all_reduce", 1, "waiting")], {"0": [0, 1]}))
         for name in ("snapshots/rank0.pickle", "before.pickle", "after.pickle"):
             self.write(name, training(steps=1).pickled())
-        for name, write in ("run.sqlite", write_nsight), ("amd-run", write_rocpd), ("log", write_xplane):
+        for name, write in ("train.sqlite", write_nsight), ("amd-run", write_rocpd), ("log", write_xplane):
             write(self.folder / name, [[Event("kernel", "gemm", 10, 20)]])
         (self.folder / "gpu-run").mkdir()
         self.write("gpu-run/kernels.csv", nsight_compute_details([("gemm", [("Duration", "ns", 10)])]))
