@@ -13,10 +13,11 @@ std::string cycles_name(const std::string& name) {
 
 void relabel_finding(Finding& finding) {
   for (auto& entry : finding.evidence) entry.first = cycles_name(entry.first);
-  if (!finding.saving) return;
-  finding.title += fmt::format(" ({})", saving_phrase(finding, human_cycles(static_cast<double>(*finding.saving))));
-  finding.evidence.emplace_back("saving_cycles", *finding.saving);
-  finding.saving.reset();
+  std::optional<Nanos>& saving = finding.saving ? finding.saving : finding.at_most;
+  if (!saving) return;
+  finding.title += fmt::format(" ({})", saving_phrase(finding, human_cycles(static_cast<double>(*saving))));
+  finding.evidence.emplace_back(finding.saving ? "saving_cycles" : "at_most_cycles", *saving);
+  saving.reset();
 }
 
 }  // namespace

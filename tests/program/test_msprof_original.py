@@ -5,6 +5,8 @@ MSPROF_ANALYZE names its program; 26.1.0 was tried. No sample has mstx ranges, s
 
 import contextlib
 import csv
+import itertools
+import json
 import os
 import re
 import shutil
@@ -20,22 +22,32 @@ ORIGINAL = os.environ.get("MSPROF_ANALYZE")
 # Columns that are not compared; docs/cluster.md says why.
 DIFFERENT = {
     "CannApiSum/all_stats.csv": ("average(Us)", "Q1(Us)", "med(Us)", "Q3(Us)", "stdev", "minRank", "maxRank"),
+    "CommunicationTimeSum/cluster_communication_time.csv": ("synchronization_time_ratio", "wait_time_ratio"),
     "HcclSum/group_name_map.csv": ("Ranks",),
     "SlowRankAnalysis/slow_op_stats.csv": tuple(f"{name}(Us)" for name in "Mean Std Min Q1 Median Q3 Max Sum".split()),
     "CommunicatonBottleneckAnalysis/communication_bottleneck.csv": ("Reason",),
+    "OperatorMFU": ("op_name", "mfu", "actual_tflops", "chip_peak_tflops"),
     "FreeAnalysis/free_analysis.csv": ("Reason", "Pytorch Idle Time(us)", "Cann Idle Time(us)"),
 }
+CHIP = {"id": 0, "ai_core_num": 20, "aiv_num": 40, "aic_frequency": "1800"}
 MSTX_TABLE = """CREATE TABLE IF NOT EXISTS MSTX_EVENTS (startNs INTEGER, endNs INTEGER, eventType INTEGER, rangeId INTEGER,
     category INTEGER, message INTEGER, globalTid INTEGER, endGlobalTid INTEGER, domainId INTEGER, connectionId INTEGER)"""
-LAUNCHING_OPERATORS = """SELECT 0 + api.startNs, 0 + api.endNs, api.globalTid, task.startNs, task.endNs FROM PYTORCH_API api
-    JOIN CONNECTION_IDS ids ON ids.id = api.connectionId JOIN TASK task ON task.connectionId = ids.connectionId
-    JOIN COMPUTE_TASK_INFO USING (globalTaskId) WHERE api.type = 50001 GROUP BY api.rowid ORDER BY 1 LIMIT 6"""
+# Outermost operators, with the kernels that they launch.
+LAUNCHING_OPERATORS = """WITH ops AS (SELECT 0 + startNs start, 0 + endNs end, globalTid, connectionId, value name
+        FROM PYTORCH_API JOIN STRING_IDS ON id = name WHERE type = 50001),
+    launches AS (SELECT min(op.start) start, max(op.end) end, op.globalTid, task.startNs first, task.endNs last
+        FROM ops api JOIN CONNECTION_IDS ids ON ids.id = api.connectionId JOIN TASK task ON task.connectionId = ids.connectionId
+        JOIN COMPUTE_TASK_INFO USING (globalTaskId)
+        JOIN ops op ON op.globalTid = api.globalTid AND op.start <= api.start AND op.end >= api.end AND op.name LIKE 'aten::%'
+        GROUP BY task.rowid)
+    SELECT start, end, globalTid, min(first), max(last) FROM launches GROUP BY start ORDER BY start LIMIT 6"""
 
 
-def plant_ranges(path):
+def plant_ranges(path, message):
     """Around each of the first operators that launch a kernel: a module, its FLOPs, and a range or two marks."""
     with contextlib.closing(sqlite3.connect(path)) as database, database:
         database.execute(MSTX_TABLE)
+        database.execute("DELETE FROM PYTORCH_API WHERE type = 50003")  # Python frames, whose modules only we count.
 
         def text(value):
             found = database.execute("SELECT id FROM STRING_IDS WHERE value = ?", (value,)).fetchone()
@@ -57,10 +69,11 @@ def plant_ranges(path):
             add(f"layer{index % 2}", "Module", start - 20, end + 20)
             add("1000000-matmul", "mfu_flops", start - 10, end + 10)
             if index % 2:
-                add("block", "default", start - 30, end + 30, (first, last))
+                add(message, "default", start - 30, end + 30, (first, last))
             else:
                 add("part_start", "default", start - 30, start - 30, (first, first))
-                add("part_stop", "default", end + 30, end + 30, (last, last))
+                # The original finds no time on the device for any mark, so these have none between them.
+                add("part_stop", "default", end + 30, end + 30, (first, first))
 
 
 def tables_in(folder):
@@ -76,19 +89,22 @@ def tables_in(folder):
             with contextlib.closing(sqlite3.connect(path)) as database:
                 for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
                     cursor = database.execute(f"SELECT * FROM {table}")
-                    tables[table] = [[column[0] for column in cursor.description], *map(list, cursor)]
+                    first = int(table == "MSTXMarkStats" and cursor.description[0][0] == "index")  # pandas' row numbers.
+                    tables[table] = [row[first:] for row in ([one[0] for one in cursor.description], *map(list, cursor))]
     return tables
 
 
 @release_only
 @unittest.skipUnless(ORIGINAL and CORPUS.exists(), "set MSPROF_ANALYZE to the original's program; it needs the corpus")
 class AgainstTheOriginalTest(RecipeTest):
-    def copy_of(self, run, with_ranges=False):
+    def copy_of(self, run, message=None):
         copy = shutil.copytree(CORPUS / RUNS[run], self.folder / "input", copy_function=shutil.copyfile)
         for path in [copy, *copy.rglob("*")]:
             path.chmod(0o700)
-        for path in copy.rglob("ascend_pytorch_profiler_*.db") if with_ranges else ():
-            plant_ranges(path)
+        for path in copy.rglob("ascend_pytorch_profiler_*.db") if message else ():
+            plant_ranges(path, message)
+            (path.parents[1] / "PROF_1/device_0").mkdir(parents=True)
+            (path.parents[1] / "PROF_1/device_0/info.json.0").write_text(json.dumps({"DeviceInfo": [CHIP]}))
         return copy
 
     def run_both(self, run, mode, kind, *flags):
@@ -127,6 +143,40 @@ class AgainstTheOriginalTest(RecipeTest):
         self.check_modes(self.copy_of("db-level2"), "text", modes)
 
     def test_recipes_of_ranges(self):
-        run = self.copy_of("db-level2", with_ranges=True)
+        run = self.copy_of("db-level2", message="block")
         for kind in ("db", "text"):
-            self.check_modes(run, kind, "mstx_sum module_statistic")
+            self.check_modes(run, kind, "mstx_sum")
+
+    def test_recipes_of_modules(self):
+        """The original lists a module's innermost calls and we its operators, so the modules' rows differ."""
+        run = self.copy_of("db-level2", message="block")
+        for mode, kind in itertools.product(("module_statistic", "operator_mfu"), ("db", "text")):
+            ours, theirs = map(tables_in, self.run_both(run, mode, kind))
+            self.assertEqual(*({name: rows[0] for name, rows in side.items()} for side in (ours, theirs)))
+            if "OperatorMFU" in theirs:
+                self.check_rows("OperatorMFU", ours["OperatorMFU"], theirs["OperatorMFU"])
+
+    def check_edited(self, run, mode, query):
+        """We edit a copy. The original edits a copy too, or else its input."""
+        ours, theirs = self.run_both(run, mode, "db")
+        edited = list(ours.glob(f"{mode}/rank_*/*.db"))
+        self.assertTrue(edited)
+        for path in edited:
+            rows = []
+            for side in (path, [*theirs.rglob(path.name), *run.rglob(path.name)][0]):
+                with contextlib.closing(sqlite3.connect(side)) as database:
+                    rows.append(sorted(database.execute(query), key=str))
+            self.assertTrue(rows[1])
+            self.assertEqual(*rows)
+
+    def test_pp_chart(self):
+        self.check_edited(self.copy_of("db-level2", "forward_step"), "pp_chart", "SELECT * FROM StepTaskInfo")
+
+    def test_mstx2commop(self):
+        described = {"opName": "HcclAllreduce", "groupName": "group_0", "dataType": "fp32", "count": "8", "streamId": "9999"}
+        run = self.copy_of("db-level2", json.dumps(described))
+        for path in run.rglob("ascend_pytorch_profiler_*.db"):
+            with contextlib.closing(sqlite3.connect(path)) as database:
+                database.executescript("DROP TABLE IF EXISTS COMMUNICATION_OP; DROP TABLE IF EXISTS COMMUNICATION_TASK_INFO")
+        columns = "startNs, endNs, 0 + count, dataType, (SELECT value FROM STRING_IDS WHERE id = groupName)"
+        self.check_edited(run, "mstx2commop", f"SELECT {columns} FROM COMMUNICATION_OP")

@@ -45,7 +45,7 @@ std::string stacked_dot(const Table& stacked, bool colours_each_row) {
         R"(<td align="right"> {}</td><td align="right"> {}</td><td align="left"> {} </td></tr>)",
         device.is_null() ? "" : fmt::format("Device {}: ", exact_text(device)), label_text(shown.at(row, "name")),
         std::max<int64_t>(std::llround(kWidestBar * time_of(row) / longest), 1), kColours[colour % kColours.size()],
-        human_duration(time_of(row)), human_percent(shown.at(row, "share").number().value_or(0)), category);
+        human_duration(time_of(row)), label_text(human_percent(shown.at(row, "share").number().value_or(0))), category);
   }
   return fmt::format(R"(digraph {{ pad=0.2; node [shape=plain, fontname="sans-serif", fontsize=11]; bars [label=<)"
                      R"(<table border="0" cellspacing="3" cellpadding="0"><tr><td colspan="5" height="28">)"

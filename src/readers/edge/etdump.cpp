@@ -80,9 +80,7 @@ class DumpReader {
       } else if (event.name == "DELEGATE_CALL") {
         add_delegate(event, std::exchange(inside[event.place], {}));
       } else {
-        const bool is_inference = event.name == "Method::execute";
-        if (is_inference) inferences_.windows.push_back(event.time);
-        add_span(event.name, is_inference ? SpanKind::kStep : SpanKind::kOther, event.time);
+        add_other(event);
       }
     }
     for (const auto& orphans : inside) {
@@ -115,6 +113,13 @@ class DumpReader {
                   SpanRole role = SpanRole::kNone) {
     has_spans_ = true;
     return builder_.add_span({track_, strings_.intern(name), kind, time.start, time.length(), details, role});
+  }
+
+  void add_other(const DumpEvent& event) {
+    has_spans_ = true;
+    if (event.name != "Method::execute") return add_aside(event.name, event.time, profile_, builder_);
+    inferences_.windows.push_back(event.time);
+    add_span(event.name, SpanKind::kStep, event.time);
   }
 
   // `node` is the name that the reader of .pte files gives the instruction.

@@ -28,6 +28,12 @@ Profile new_profile(const std::string& file, std::string_view format, std::strin
   return profile;
 }
 
+void add_aside(std::string_view name, Interval time, Profile& profile, TimelineBuilder& builder) {
+  StringPool& strings = profile.strings;
+  const TrackId track = builder.track(TrackKind::kAsync, strings.intern(profile.framework), strings.intern("Session"));
+  builder.add_span({track, strings.intern(name), SpanKind::kOther, time.start, time.length()});
+}
+
 void finish_profile(Inferences inferences, Profile& profile, TimelineBuilder& builder) {
   std::ranges::sort(inferences.windows, {}, &Interval::start);
   int64_t number = 0;

@@ -20,6 +20,9 @@ struct Inferences {
 
 Profile new_profile(const std::string& file, std::string_view format, std::string_view framework);
 
+// Adds loading, or the runtime's other work, on a track of its own, so that it counts as no operator.
+void add_aside(std::string_view name, Interval time, Profile& profile, TimelineBuilder& builder);
+
 // Makes each inference a step, and finishes the timeline and the costs.
 void finish_profile(Inferences inferences, Profile& profile, TimelineBuilder& builder);
 

@@ -54,10 +54,10 @@ class RuntimeDialect final : public chrome::Dialect {
     if (category == "Node" && name.ends_with(kNodeSuffix)) return add_node(event);
     // Fences are no operators, and an executor would come between a loop and its body.
     if (category == "Node" || name.ends_with("Executor::Execute")) return;
-    const bool is_inference = name == "model_run";
-    if (is_inference) inferences_.windows.push_back({event.time, event.time + event.duration});
-    builder_.add_span({thread_of(event), event.name, is_inference ? SpanKind::kStep : SpanKind::kOther, event.time,
-                       event.duration});
+    const Interval time{event.time, event.time + event.duration};
+    if (name != "model_run") return add_aside(name, time, profile_, builder_);
+    inferences_.windows.push_back(time);
+    builder_.add_span({thread_of(event), event.name, SpanKind::kStep, event.time, event.duration});
   }
   void on_instant(const chrome::Event& /*event*/) override {}
   void on_flow(const chrome::Event& /*event*/) override {}

@@ -110,11 +110,13 @@ Verdict check_spills(const RuleContext& run, const Limits& limits) {
       cases};
 }
 
+// A summary's list of kernels may be cut short, and then the operators of a log beside it show more.
 Verdict check_conversions(const RuleContext& run, const Limits& limits) {
-  const CostCases conversions = costs_in_role(run, CostRole::kConversion);
+  const auto key = costs_in_role(run, CostRole::kConversion).count() > 0 ? &UnitCost::kernel : &UnitCost::op;
+  const CostCases conversions(run, key, [](const UnitCost& cost) { return cost.role == CostRole::kConversion; });
   if (conversions.count() == 0 || conversions.share() < limits["share"]) return {};
   const Table cases = conversions.table();
-  const bool is_path = has_dominant_path(*run.profile().unit_costs, &UnitCost::kernel);
+  const bool is_path = has_dominant_path(*run.profile().unit_costs, key);
   return {
       {conversions.priced(
           {.title = fmt::format("Changing layouts and types takes {} of the {}, most of it in {}",

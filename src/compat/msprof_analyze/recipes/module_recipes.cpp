@@ -32,7 +32,8 @@ Recipe operator_efficiency() {
           {{"OperatorMFU", R"sql(
   SELECT rank rank_id, op op_name, name kernel_name, start "kernel_start(ns)", start + duration "kernel_end(ns)",
          duration "kernel_duration(ns)", rate / peak mfu, rate / 1e12 actual_tflops, peak / 1e12 chip_peak_tflops, flops,
-         flops_name flops_op_name, shapes input_shapes, output_shapes FROM rated ORDER BY rank, start)sql"},
+         flops_name flops_op_name, trim(shapes, '"') input_shapes, trim(output_shapes, '"') output_shapes
+  FROM rated ORDER BY rank, start)sql"},
            {"ModuleMFU", fmt::format("SELECT rank rank_id, {}, mfu avg_mfu FROM modules", kModuleColumns)}}};
 }
 

@@ -142,6 +142,7 @@ std::map<SpanId, RangeReach> reach_of_ranges(const Scope& scope) {
         scope.contains(id))
       reach[id];
   }
+  std::vector<SpanId> own_tasks;
   const auto widen = [](std::optional<Interval>& window, Interval by) { window = hull(window.value_or(by), by); };
   for (const SpanId id : spans.all()) {
     if (!scope.timeline().track_of(id).device || spans.cause[id] == kNoSpan) continue;
@@ -150,7 +151,10 @@ std::map<SpanId, RangeReach> reach_of_ranges(const Scope& scope) {
       widen(reach[range].launches, spans.interval(spans.cause[id]));
       widen(reach[range].device, spans.interval(id));
     }
+    if (reach.contains(spans.cause[id]) && !is_device_work(spans.kind[id])) own_tasks.push_back(id);
   }
+  // A range that was opened on a stream has a task there, which is its time on the device.
+  for (const SpanId id : own_tasks) reach[spans.cause[id]].device = spans.interval(id);
   return reach;
 }
 
@@ -185,9 +189,10 @@ void add_marked_ranges(const Scope& scope, std::vector<Row>& rows) {
 void add_ranges(const Scope& scope, std::vector<Row>& rows) {
   const Profile& profile = scope.profile();
   for (const auto& [id, reach] : reach_of_ranges(scope)) {
+    const std::string_view category = profile.strings[scope.timeline().details_of(id).category];
+    if (category == "mfu_flops") continue;
     // CANN itself times an mstx range; the framework times its own.
-    const bool is_of_runtime =
-        profile.hardware.platform == "Ascend" && profile.strings[scope.timeline().details_of(id).category] != "cpu_op";
+    const bool is_of_runtime = profile.hardware.platform == "Ascend" && category != "cpu_op";
     const Nanos length = scope.spans().duration[id];
     rows.push_back({step_number_of(scope, id), profile.name_of(id), scope.spans().start[id], is_of_runtime ? 0 : length,
                     is_of_runtime ? length : reach.launches.value_or(Interval()).length(),
