@@ -87,7 +87,8 @@ def seeds(tests):
     yield "flatbuffers", {"model.pte": split_program([wrapped(context_binary()), bytes(range(32))])}
     yield "flatbuffers", {"context.bin": context_binary()}
     yield "flatbuffers", {"run.etdp": etdump([split_inference()])}
-    yield "onnxruntime", {"profile.json": onnx_runtime_profile([("a", "Conv", "QNN", 7), ("b", "Erf", "CPU", 3)]).encode()}
+    nodes = [("a", "Conv", "QNN", 7), ("b", "Erf", "CPU", 3)]
+    yield "onnxruntime", {"profile.json": onnx_runtime_profile(nodes).encode()}
     yield "ge-graph", {"ge_proto_1_Build.txt": ge_dump([("a", "MatMul"), ("b", "Add", "a")]).encode()}
     yield "ttnn", {"noc_trace_dev0_ID1.json": noc_trace().encode()}
     for source, pattern in {**EXAMPLES, "qnn": "qualcomm"}.items():

@@ -17,7 +17,7 @@ def etdump(runs):
 
 
 def split_inference(start=1000, on_cpu=3000):
-    """Of synthetic_pte.split_program: partitions of 5 µs and 2 µs around an operator. The first reports 4 µs of its own."""
+    """Of synthetic_pte.split_program: partitions of 5 µs and 2 µs around an operator. The first reports 4 µs."""
     middle, end = start + 5000, start + 5000 + on_cpu
     return [
         (("Conv #1",), 0, start, start + 4000),
@@ -42,7 +42,15 @@ def onnx_runtime_profile(nodes, runs=2):
         start = now
         for name, kind, provider, time in nodes:
             shapes = {"input_type_shape": [{"float": [1, 8]}], "thread_scheduling_stats": {"main_thread": {"Run": now}}}
-            add("Node", name + "_kernel_time", now, time, op_name=kind, provider=provider + "ExecutionProvider", **shapes)
+            add(
+                "Node",
+                name + "_kernel_time",
+                now,
+                time,
+                op_name=kind,
+                provider=provider + "ExecutionProvider",
+                **shapes,
+            )
             now += time
         add("Session", "model_run", start, now - start)
     return json.dumps(events)
@@ -53,10 +61,16 @@ def qhas(kernels, singly=True):
     rows, now = [], 0
     for index, (op, kernel, unit, cycles) in enumerate(kernels):
         rows.append({"op_id": hex(index + 1), "qnn_op": op, "htp_op": kernel, "start_cycle": now, "cycles": cycles})
-        rows[-1].update({unit: True, "tid": 512 if unit == "hvx" else 256, "dram_write": 4096 * (kernel == "TcmToDram")})
+        rows[-1].update(
+            {unit: True, "tid": 512 if unit == "hvx" else 256, "dram_write": 4096 * (kernel == "TcmToDram")}
+        )
         now += cycles
     path = "num_dominant_path_cycles_htp_0"
-    core = {"timeline_cycles": now, "percent_utilization": 100, "htp_resources": {"data": [{"tid": 256, "cycles_used": now}]}}
+    core = {
+        "timeline_cycles": now,
+        "percent_utilization": 100,
+        "htp_resources": {"data": [{"tid": 256, "cycles_used": now}]},
+    }
     data = {
         "htp_overall_summary": [core],
         "qnn_op_instances_nodes": [{"qnn_op": op, "cycles": cycles, path: cycles} for op, _, _, cycles in kernels],

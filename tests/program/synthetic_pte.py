@@ -66,7 +66,7 @@ def wrapped(binary, header_bytes=20):
 
 
 def split_program(blobs, profile_level=3, methods=("forward",), scalar_type=FLOAT32):
-    """Each method takes four floats, and four more than the one before, through the first blob, an operator on the CPU, and the second blob."""
+    """Each method takes four more floats than the last through a blob, an operator on the CPU, and a second blob."""
     spec = flatbuffer({0: {0: 57, 1: {0: 75, 1: 8}}, 1: {0: 2}, 6: profile_level})
 
     def plan(name):

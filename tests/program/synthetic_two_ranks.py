@@ -1,4 +1,4 @@
-"""Writes the Tenstorrent example as a memory report of two ranks. Rank 1 has larger buffers, and its operation 4 fails."""
+"""Writes the Tenstorrent example as a report of two ranks. Rank 1 has larger buffers, and its operation 4 fails."""
 
 import contextlib
 import shutil
@@ -16,12 +16,10 @@ def write_two_ranks(path):
             database.execute(f"ALTER TABLE {table} ADD COLUMN rank DEFAULT 0")
             if table != "captured_graph":
                 database.execute(f"INSERT INTO {table} SELECT {columns}, 1 FROM {table}")
-        database.executescript(
-            """DELETE FROM captured_graph;
+        database.executescript("""DELETE FROM captured_graph;
             UPDATE buffers SET max_size_per_bank = max_size_per_bank / 2 WHERE rank = 0;
             CREATE TABLE errors (operation_id, operation_name, error_type, error_message, stack_trace, timestamp, rank);
-            INSERT INTO errors VALUES (4, 'ttnn.matmul', 'RuntimeError', 'Out of Memory', '', '', 1)"""
-        )
+            INSERT INTO errors VALUES (4, 'ttnn.matmul', 'RuntimeError', 'Out of Memory', '', '', 1)""")
     return path
 
 

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 from program import EXAMPLE, OPSCOPE, ROOT, ProgramTest, release_only
+from synthetic_edge import etdump, onnx_runtime_profile, split_inference
 from synthetic_pte import split_program
 from test_interface import commands
 
@@ -19,6 +20,7 @@ STAND_INS = {
     "ttnn-report": "tenstorrent",
     "qnn-run": "qualcomm",
     "profiler_log": "paddle",
+    "log": "paddle",
     "train.log": "precision/fp16/worker_synthetic.0",
     "ops_perf_results.csv": "tenstorrent/ops_perf_results_synthetic.csv",
     "kernel_details.csv": "ascend/synthetic_rank0_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv",
@@ -35,6 +37,8 @@ class DocumentedCommandsTest(ProgramTest):
             source = ROOT / "examples" / example
             (shutil.copytree if source.is_dir() else shutil.copy)(source, self.folder / name)
         self.write("model.pte", split_program([b"synthetic"] * 2))
+        self.write("model.etdump", etdump([split_inference()]))
+        self.write("onnxruntime_profile.json", onnx_runtime_profile([("a", "Conv", "QNN", 7)]).encode())
 
     def check(self, text):
         lines = re.findall(r'^ *(opscope (?:"[^"]*"|\\\n|.)*)', text, re.MULTILINE)

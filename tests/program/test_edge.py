@@ -43,7 +43,8 @@ class ExecuTorchTest(EdgeTest):
         )
         kernels = {row["name"]: (row["work_us"], row["ran_on"]) for row in self.rows("npu_kernels", "npu", path)}
         self.assertEqual(
-            kernels, {"Conv #1": (8, "Delegate"), "(not reported by the delegate)": (6, "Delegate"), "erf.out": (6, "CPU")}
+            kernels,
+            {"Conv #1": (8, "Delegate"), "(not reported by the delegate)": (6, "Delegate"), "erf.out": (6, "CPU")},
         )
 
     def test_a_clock_makes_ticks_cycles(self):
@@ -113,7 +114,9 @@ class QnnTest(EdgeTest):
                 with self.subTest(rule=rule, cycles=cycles):
                     kernels = [("conv", "q::ConvLayer", "hmx", 1000 - cycles), ("other", kernel, unit, cycles)]
                     finding = self.finding(rule, self.write("qhas.json", qhas(kernels)))
-                    self.assertEqual(finding and round(finding["evidence"]["percent"]), cycles // 10 if cycles == fires else None)
+                    self.assertEqual(
+                        finding and round(finding["evidence"]["percent"]), cycles // 10 if cycles == fires else None
+                    )
 
     def test_the_model_tells_of_fallbacks_that_the_npu_cannot_see(self):
         self.write("qhas.json", qhas([("conv", "q::ConvLayer", "hmx", 100)]))
@@ -162,7 +165,9 @@ class GeGraphTest(EdgeTest):
         self.assertEqual(self.figures(self.rows("nodes", "graph", self.folder), "output"), [("float16 [8,16]",)] * 2)
 
     def test_a_product_that_others_read_too_passes(self):
-        self.assertIsNone(self.finding("graph.fusion-pass", self.write_run([*self.NODES, ("out", "NetOutput", "product")])))
+        self.assertIsNone(
+            self.finding("graph.fusion-pass", self.write_run([*self.NODES, ("out", "NetOutput", "product")]))
+        )
 
 
 @unittest.skipUnless(CORPUS.exists(), "no ../shared/corpus")
@@ -170,8 +175,11 @@ class EdgeCorpusTest(EdgeTest):
     def measured(self, path):
         steps, ops = self.rows("host_steps", "steps", path), self.rows("ops", "ops", path)
         delegates = [row for row in ops if row["name"] == "DELEGATE_CALL"]
-        ops = sorted((row for row in ops if row["calls"] and row not in delegates), key=lambda row: -row["self_host_time_ns"])
-        query = """SELECT (SELECT total(time_ns) FROM spans WHERE name IN ('Program::load_method', 'session_initialization')
+        ops = sorted(
+            (row for row in ops if row["calls"] and row not in delegates), key=lambda row: -row["self_host_time_ns"]
+        )
+        query = """SELECT (SELECT total(time_ns) FROM spans
+            WHERE name IN ('Program::load_method', 'session_initialization')
                    OR name LIKE 'model_loading%') load, (SELECT count(*) FROM spans WHERE role NOT NULL) inside"""
         (spans,), (overview,) = self.rows("result", "sql", path, query), self.rows("overview", "summary", path)
         return {

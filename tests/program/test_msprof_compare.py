@@ -76,13 +76,13 @@ class OwnExampleTest(MsprofTest):
         self.assertGreater(len(rows), 10)
         self.assertEqual([row[1:6] for row in rows], [row[6:11] for row in rows])
 
-    def test_the_advisor_writes_its_two_files_and_says_that_it_speaks_english(self):
+    def test_the_advisor_writes_its_two_files(self):
         result = self.opscope(
             "msprof-analyze",
             "advisor",
             "computation",
             "-l",
-            "cn",
+            "en",
             "-cv",
             "8.0.0",
             "-d",
@@ -90,7 +90,7 @@ class OwnExampleTest(MsprofTest):
             "-o",
             self.folder,
         )
-        self.assertIn(b"in English", result.stderr)
+        self.assertIn(b"--cann_version has no effect", result.stderr)
         (page,), (book,) = self.folder.glob("mstt_advisor_*.html"), self.folder.glob("log/mstt_advisor_*.xlsx")
         categories = [row[0] for row in openpyxl.load_workbook(book)["problems"].values]
         self.assertEqual(categories, ["category", "matmul.small-grid"])

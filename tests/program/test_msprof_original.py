@@ -30,15 +30,17 @@ DIFFERENT = {
     "FreeAnalysis/free_analysis.csv": ("Reason", "Pytorch Idle Time(us)", "Cann Idle Time(us)"),
 }
 CHIP = {"id": 0, "ai_core_num": 20, "aiv_num": 40, "aic_frequency": "1800"}
-MSTX_TABLE = """CREATE TABLE IF NOT EXISTS MSTX_EVENTS (startNs INTEGER, endNs INTEGER, eventType INTEGER, rangeId INTEGER,
-    category INTEGER, message INTEGER, globalTid INTEGER, endGlobalTid INTEGER, domainId INTEGER, connectionId INTEGER)"""
+MSTX_TABLE = """CREATE TABLE IF NOT EXISTS MSTX_EVENTS (startNs INTEGER, endNs INTEGER, eventType INTEGER,
+    rangeId INTEGER, category INTEGER, message INTEGER, globalTid INTEGER, endGlobalTid INTEGER,
+    domainId INTEGER, connectionId INTEGER)"""
 # Outermost operators, with the kernels that they launch.
 LAUNCHING_OPERATORS = """WITH ops AS (SELECT 0 + startNs start, 0 + endNs end, globalTid, connectionId, value name
         FROM PYTORCH_API JOIN STRING_IDS ON id = name WHERE type = 50001),
     launches AS (SELECT min(op.start) start, max(op.end) end, op.globalTid, task.startNs first, task.endNs last
-        FROM ops api JOIN CONNECTION_IDS ids ON ids.id = api.connectionId JOIN TASK task ON task.connectionId = ids.connectionId
-        JOIN COMPUTE_TASK_INFO USING (globalTaskId)
-        JOIN ops op ON op.globalTid = api.globalTid AND op.start <= api.start AND op.end >= api.end AND op.name LIKE 'aten::%'
+        FROM ops api JOIN CONNECTION_IDS ids ON ids.id = api.connectionId
+        JOIN TASK task ON task.connectionId = ids.connectionId JOIN COMPUTE_TASK_INFO USING (globalTaskId)
+        JOIN ops op ON op.globalTid = api.globalTid AND op.start <= api.start AND op.end >= api.end
+            AND op.name LIKE 'aten::%'
         GROUP BY task.rowid)
     SELECT start, end, globalTid, min(first), max(last) FROM launches GROUP BY start ORDER BY start LIMIT 6"""
 
@@ -51,7 +53,9 @@ def plant_ranges(path, message):
 
         def text(value):
             found = database.execute("SELECT id FROM STRING_IDS WHERE value = ?", (value,)).fetchone()
-            return found[0] if found else database.execute("INSERT INTO STRING_IDS (value) VALUES (?)", (value,)).lastrowid
+            return (
+                found[0] if found else database.execute("INSERT INTO STRING_IDS (value) VALUES (?)", (value,)).lastrowid
+            )
 
         def add(message, domain, start, end, on_device=None):
             connection = 2**32 - 1
@@ -89,8 +93,12 @@ def tables_in(folder):
             with contextlib.closing(sqlite3.connect(path)) as database:
                 for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
                     cursor = database.execute(f"SELECT * FROM {table}")
-                    first = int(table == "MSTXMarkStats" and cursor.description[0][0] == "index")  # pandas' row numbers.
-                    tables[table] = [row[first:] for row in ([one[0] for one in cursor.description], *map(list, cursor))]
+                    first = int(
+                        table == "MSTXMarkStats" and cursor.description[0][0] == "index"
+                    )  # pandas' row numbers.
+                    tables[table] = [
+                        row[first:] for row in ([one[0] for one in cursor.description], *map(list, cursor))
+                    ]
     return tables
 
 
@@ -111,7 +119,9 @@ class AgainstTheOriginalTest(RecipeTest):
         flags = ["-m", mode, "--export_type", kind, *flags]
         ours, theirs = (self.folder / f"{side}-{mode}-{kind}" for side in ("ours", "theirs"))
         self.opscope("msprof-analyze", "cluster", "-d", run, "-o", ours, *flags)
-        subprocess.run([ORIGINAL, "cluster", "-d", run, "-o", theirs, "--force", *flags], capture_output=True, check=True)
+        subprocess.run(
+            [ORIGINAL, "cluster", "-d", run, "-o", theirs, "--force", *flags], capture_output=True, check=True
+        )
         return ours / "cluster_analysis_output", theirs / "cluster_analysis_output"
 
     def check_rows(self, name, ours, theirs):
@@ -173,10 +183,18 @@ class AgainstTheOriginalTest(RecipeTest):
         self.check_edited(self.copy_of("db-level2", "forward_step"), "pp_chart", "SELECT * FROM StepTaskInfo")
 
     def test_mstx2commop(self):
-        described = {"opName": "HcclAllreduce", "groupName": "group_0", "dataType": "fp32", "count": "8", "streamId": "9999"}
+        described = {
+            "opName": "HcclAllreduce",
+            "groupName": "group_0",
+            "dataType": "fp32",
+            "count": "8",
+            "streamId": "9999",
+        }
         run = self.copy_of("db-level2", json.dumps(described))
         for path in run.rglob("ascend_pytorch_profiler_*.db"):
             with contextlib.closing(sqlite3.connect(path)) as database:
-                database.executescript("DROP TABLE IF EXISTS COMMUNICATION_OP; DROP TABLE IF EXISTS COMMUNICATION_TASK_INFO")
+                database.executescript(
+                    "DROP TABLE IF EXISTS COMMUNICATION_OP; DROP TABLE IF EXISTS COMMUNICATION_TASK_INFO"
+                )
         columns = "startNs, endNs, 0 + count, dataType, (SELECT value FROM STRING_IDS WHERE id = groupName)"
         self.check_edited(run, "mstx2commop", f"SELECT {columns} FROM COMMUNICATION_OP")

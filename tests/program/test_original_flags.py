@@ -16,17 +16,17 @@ ASCEND, CHIP = ROOT / "examples/ascend", ROOT / "examples/tenstorrent"
 RANK = ASCEND / "synthetic_rank0_ascend_pt"
 
 # A flag with its value; "!" marks those without effect.
-TT_PERF_REPORT = """--start-signpost a|--end-signpost b|--ignore-signposts|--print-signposts|--min-percentage 1|--id-range -9|
-    --arch N1|--arch wormhole_b0|--arch=Blackhole|--color|--no-color|--csv out.csv|--no-advice|--tracing-mode|--raw-op-codes|
-    --no-host-ops|--no-summary|--group-by category|--classic-colors|--summary-file sums|--no-stacked-report|
-    !--no-stack-by-in0|--stacked-csv old|--no-merge-devices|--active-experts 4"""
-MSPROF_CLUSTER = """--mode hccl_sum|!--force|!--parallel_mode concurrent|--export_type text|--rank_list 0,1|--step_id -1|
-    -m slow_link --top_num 3|-m communication_bottleneck --rank_id 1|-m compute_op_sum --exclude_op_name|
+TT_PERF_REPORT = """--start-signpost a|--end-signpost b|--ignore-signposts|--print-signposts|--min-percentage 1|
+    --id-range -9|--arch N1|--arch wormhole_b0|--arch=Blackhole|--color|--no-color|--csv out.csv|--no-advice|
+    --tracing-mode|--raw-op-codes|--no-host-ops|--no-summary|--group-by category|--classic-colors|--summary-file sums|
+    --no-stacked-report|!--no-stack-by-in0|--stacked-csv old|--no-merge-devices|--active-experts 4"""
+MSPROF_CLUSTER = """--mode hccl_sum|!--force|!--parallel_mode concurrent|--export_type text|--rank_list 0,1|
+    --step_id -1|-m slow_link --top_num 3|-m communication_bottleneck --rank_id 1|-m compute_op_sum --exclude_op_name|
     -m computational_op_masking --parallel_types dp|-m cluster_time_compare_summary --bp {run}|
     -m calibrate_npu_gpu --baseline_profiling_path {run} --fuzzy_threshold 0.5|!--dump_intermediate_results|
     !--data_simplification"""
-MSPROF_ADVISOR = """!-cv 8.0.0|!--cann_version 8.0.0|!-tv 2.1.0|!--torch_version 2.1.0|!-pt pytorch|!--profiling_type pytorch|
-    !--force|-l cn|--language en|!--debug|-bp {run}|--benchmark_profiling_path {run}"""
+MSPROF_ADVISOR = """!-cv 8.0.0|!--cann_version 8.0.0|!-tv 2.1.0|!--torch_version 2.1.0|!-pt pytorch|
+    !--profiling_type pytorch|!--force|-l cn|--language en|!--debug|-bp {run}|--benchmark_profiling_path {run}"""
 MSPROF_COMPARE = """--enable_profiling_compare|--enable_operator_compare|--enable_memory_compare|--enable_api_compare|
     --enable_communication_compare|--enable_kernel_compare|--disable_details|--disable_module|--max_kernel_num 9|
     --op_name_map {{'a':'b'}}|--use_input_shape|!--gpu_flow_cat x|--base_step 1 --comparison_step 1|!--force|
@@ -91,7 +91,9 @@ class OriginalFlagsTest(ServedTest):
         model = ROOT / "examples/qualcomm/synthetic_net.json"
         self.check_flags(["visualdl", "-p", 0], VISUALDL, ROOT / "examples/paddle", model=model)
         self.check_flags(["ttnn-visualizer", "--port", 0], TTNN_VISUALIZER, CHIP)
-        self.assertIn(b"other machines can reach", self.complaints_of_server(["ttnn-visualizer", "--port", 0, "--server"]))
+        self.assertIn(
+            b"other machines can reach", self.complaints_of_server(["ttnn-visualizer", "--port", 0, "--server"])
+        )
 
     def test_a_daemon_detaches_and_takes_its_address_from_the_environment(self):
         port = free_port()
@@ -102,14 +104,24 @@ class OriginalFlagsTest(ServedTest):
         address = started.stdout.decode().strip()
         self.assertTrue(address.startswith(f"http://localhost:{port}/tt/?token="), address)
         self.assertEqual(os.getsid(process), process)
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address.replace("?", "api/v1/runs?")) as reply:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            address.replace("?", "api/v1/runs?")
+        ) as reply:
             self.assertEqual(len(json.load(reply)["runs"]), 1)
         self.assertIn(b"in use", self.opscope("ttnn-visualizer", "--daemon", env=self.environment, status=2).stderr)
 
     def test_an_agent_gets_only_json(self):
         def reply(*arguments, status=0):
-            result = self.opscope("msprof-analyze", *arguments, "-o", self.folder, "--force", "--agent", status=status,
-                                  env=self.environment)
+            result = self.opscope(
+                "msprof-analyze",
+                *arguments,
+                "-o",
+                self.folder,
+                "--force",
+                "--agent",
+                status=status,
+                env=self.environment,
+            )
             self.assertEqual(result.stderr, b"")
             return json.loads(result.stdout)
 

@@ -19,7 +19,9 @@ def line(op, scale=1, sketch=""):
 
 class HandMadeLogTest(ProgramTest):
     def numerics(self, reference, test, **options):
-        return self.report("numerics", self.write("a", reference), self.write("b", test), "--fail-if", "diverged", **options)
+        return self.report(
+            "numerics", self.write("a", reference), self.write("b", test), "--fail-if", "diverged", **options
+        )
 
     def test_statistics_alone_show_five_percent_between_fp32_runs(self):
         (finding,) = self.numerics(line("a") + line("b"), line("a", 1.001) + line("b", 1.05), status=1)["findings"]

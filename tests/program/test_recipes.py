@@ -163,7 +163,8 @@ class OwnRunTest(RecipeTest):
         heading = "Step,Computing,Communication(Not Overlapped),Overlapped,Communication,Free,Stage,Bubble\n"
         for free, expected in ((20, [7, 8]), (99, [None])):
             self.write("step_trace_time.csv", f"{heading}7,20,0,0,0,10,30,0\n8,30,0,0,0,{free},50,0\n")
-            self.assertEqual([row["step"] for row in self.report("steps", self.folder)["tables"]["steps"]["rows"]], expected)
+            rows = self.report("steps", self.folder)["tables"]["steps"]["rows"]
+            self.assertEqual([row["step"] for row in rows], expected)
 
     def test_cluster_is_the_default_and_writes_inside_its_input(self):
         run = self.write_run("run")

@@ -76,7 +76,8 @@ class TenstorrentFiguresTest(ProgramTest):
 
     def test_active_experts_count_for_each_batch_where_the_file_does_not_say(self):
         shapes = {"left": (1, 2, 32, 2880), "right": (1, 128, 2880, 2880), "out": (2, 128, 32, 2880)}
-        rows = [matmul(768_000, 0, f"'is_input_b_sparse': 'true'; 'nnz': '{nnz}'", **shapes) for nnz in (4, "std::nullopt")]
+        sparse = "'is_input_b_sparse': 'true'; 'nnz': '{}'"
+        rows = [matmul(768_000, 0, sparse.format(nnz), **shapes) for nnz in (4, "std::nullopt")]
         _, rows = self.perf(rows, "--active-experts", 3)
         self.assertIn("--active-experts", self.text)
         for row, products in zip(rows, (4, 2 * 3)):
@@ -95,5 +96,6 @@ class TenstorrentFiguresTest(ProgramTest):
             report = self.report("summary", self.folder)
             (row,) = report["tables"]["overview"]["rows"]
             self.assertEqual((row["device_events"], row["device_time_ns"]), expected)
-            self.assertEqual([one["code"] for one in report["warnings"]], ["tenstorrent.device_report"][: expected[0] - 1])
+            codes = [one["code"] for one in report["warnings"]]
+            self.assertEqual(codes, ["tenstorrent.device_report"][: expected[0] - 1])
             self.perf([matmul(700)])

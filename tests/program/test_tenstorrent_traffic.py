@@ -18,7 +18,9 @@ def noc_trace(events=None):
         {"type": "READ_BARRIER_END", "timestamp": 1300},
         {"type": "WRITE_BARRIER_END", "timestamp": 1500},
     ]
-    zone = [{"zone": "BRISC-KERNEL", "zone_phase": phase, "timestamp": at} for phase, at in (("begin", 1000), ("end", 2000))]
+    zone = [
+        {"zone": "BRISC-KERNEL", "zone_phase": phase, "timestamp": at} for phase, at in (("begin", 1000), ("end", 2000))
+    ]
     return json.dumps([{"proc": "BRISC", "sx": 1, "sy": 2, **event} for event in (zone[0], *events, zone[1])])
 
 
@@ -75,7 +77,9 @@ class RawTraceTest(ProgramTest):
             for one in simulated
         ]
         rows = self.report("noc", CORPUS / "npe/npe-demo-single.json")["tables"]["noc_link_bytes"]["rows"]
-        self.assertEqual(self.traffic(noc_trace(events))[1], {(row["x"], row["y"], row["link"]): row["bytes"] for row in rows})
+        self.assertEqual(
+            self.traffic(noc_trace(events))[1], {(row["x"], row["y"], row["link"]): row["bytes"] for row in rows}
+        )
 
 
 class TwoRanksTest(ProgramTest):

@@ -1,4 +1,4 @@
-"""Run by test_planted_numerics.py with PyTorch's Python: records a small transformer, healthy and with planted faults."""
+"""Run by test_planted_numerics.py with PyTorch: records a small transformer, healthy and with planted faults."""
 
 import contextlib
 import json
@@ -58,7 +58,9 @@ def train(folder, fault=None, autocast=None, loss_scale=None, dtype=torch.float3
     model, outputs = Model(fault).to(dtype), {}
     for name, layer in model.named_modules():
         if isinstance(layer, nn.Linear):
-            layer.register_forward_hook(lambda _, __, out, name=name: outputs.setdefault(name, out.detach()) is None or None)
+            layer.register_forward_hook(
+                lambda _, __, out, name=name: outputs.setdefault(name, out.detach()) is None or None
+            )
     batches = torch.randint(WORDS, (3, 4, TOKENS + 1))
     optimizer = torch.optim.AdamW(model.parameters(), lr=3e-3 if fault == "rate" else 1e-3)
     scaler = torch.amp.GradScaler("cpu", init_scale=loss_scale or 1, enabled=loss_scale is not None)

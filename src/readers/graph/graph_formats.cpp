@@ -145,13 +145,12 @@ std::vector<Profile> read_ge_graphs(const std::vector<InputFile>& files, const R
 
 }  // namespace
 
-const Format kGeGraphFormat{
-    .name = "ge-graph",
-    .sniff = sniff_ge_graph,
-    .read = read_ge_graphs,
-    .regroup = as_one_group,
-    .identify = identify_model,
-    .is_model = true};
+const Format kGeGraphFormat{.name = "ge-graph",
+                            .sniff = sniff_ge_graph,
+                            .read = read_ge_graphs,
+                            .regroup = as_one_group,
+                            .identify = identify_model,
+                            .is_model = true};
 const Format kQnnGraphFormat = model_format<kQnnGraphFormat, load_qnn_graph>("qnn-graph", sniff_qnn_graph);
 const Format kContextBinaryFormat = model_format<kContextBinaryFormat, load_context_binary>(
     "qnn-context", [](const Sample& sample) { return is_context_binary(sample.bytes); });

@@ -78,7 +78,8 @@ std::string cause_of_divergence(const Comparison& comparison, const Judged& one)
         strings[update->tensor->op], update->tensor->line);
   }
   if (difference.is_reordered)
-    return "It has the reference's range, mean and norm, as if its values were in another order: look for a transpose, a reshape or a different layout.";
+    return "It has the reference's range, mean and norm, as if its values were in another order: look for a transpose, "
+           "a reshape or a different layout.";
   if (difference.ratio) {
     return fmt::format(
         "It is {:.4g} times the reference throughout: look for a factor in this operator or its weights.",

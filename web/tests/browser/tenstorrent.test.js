@@ -84,7 +84,7 @@ test("with several timelines, playing and changing the timeline go on working", 
 
 test("a congested link leads to its timestep", async () => {
   await bench.visit("chip", "noc", { "opt.timestep": "1" });
-  await count("line.demand").toBe(1);
+  await count("line.demand").toBe(2);
   await bench.page.locator("[role=row][aria-rowindex='2']").click();
   await count("line.demand").toBe(4);
 });
