@@ -7,6 +7,7 @@ import subprocess
 
 from program import EXAMPLE, OPSCOPE, ROOT, ProgramTest, release_only
 from synthetic_dumps import call, dump, training
+from synthetic_edge import etdump, onnx_runtime_profile, split_inference
 from synthetic_pte import split_program
 from test_interface import commands
 from vendor_files import Event, nsight_compute_details, write_nsight, write_rocpd, write_xplane
@@ -21,6 +22,7 @@ STAND_INS = {
     "ttnn-report": "tenstorrent",
     "qnn-run": "qualcomm",
     "profiler_log": "paddle",
+    "log": "paddle",
     "train.log": "precision/fp16/worker_synthetic.0",
     "ops_perf_results.csv": "tenstorrent/ops_perf_results_synthetic.csv",
     "kernel_details.csv": "ascend/synthetic_rank0_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv",
@@ -46,6 +48,8 @@ class DocumentedCommandsTest(ProgramTest):
             write(self.folder / name, [[Event("kernel", "gemm", 10, 20)]])
         (self.folder / "gpu-run").mkdir()
         self.write("gpu-run/kernels.csv", nsight_compute_details([("gemm", [("Duration", "ns", 10)])]))
+        self.write("model.etdump", etdump([split_inference()]))
+        self.write("onnxruntime_profile.json", onnx_runtime_profile([("a", "Conv", "QNN", 7)]).encode())
 
     def check(self, text):
         lines = re.findall(r'^ *(opscope (?:"[^"]*"|\\\n|.)*)', text, re.MULTILINE)
