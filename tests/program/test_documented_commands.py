@@ -22,7 +22,6 @@ STAND_INS = {
     "ttnn-report": "tenstorrent",
     "qnn-run": "qualcomm",
     "profiler_log": "paddle",
-    "log": "paddle",
     "train.log": "precision/fp16/worker_synthetic.0",
     "ops_perf_results.csv": "tenstorrent/ops_perf_results_synthetic.csv",
     "kernel_details.csv": "ascend/synthetic_rank0_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv",
