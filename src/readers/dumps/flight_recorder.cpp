@@ -186,8 +186,9 @@ bool is_dump(const Sample& sample) {
   const auto has = [&](std::string_view key) {
     return is_pickle ? contains(sample.bytes, key) : contains(sample.text, fmt::format("\"{}\"", key));
   };
-  return !has("traceEvents") && ((has("entries") && has("profiling_name")) || (has("pg_config") && has("pg_status")) ||
-                                 (is_pickle && has("version") && has("pg_config")));
+  return !has("traceEvents") &&
+         ((has("entries") && has("profiling_name")) ||
+          (has("pg_config") && (has("pg_status") || has("version") || has("comm_lib_version") || has("nccl_version"))));
 }
 
 }  // namespace

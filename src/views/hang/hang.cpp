@@ -89,7 +89,7 @@ std::vector<const FlightCall*> collectives_to_draw(const JobCalls& job, const Ha
     for (size_t index = end - std::min(end, kMostBefore); index < end; ++index) add(&calls[index]);
     if (end > 0) break;
   }
-  std::ranges::rotate(drawn, drawn.begin() + static_cast<ptrdiff_t>(evidence));
+  std::rotate(drawn.begin(), drawn.begin() + static_cast<ptrdiff_t>(evidence), drawn.end());
   return drawn;
 }
 
