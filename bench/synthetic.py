@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Callable, Iterable
 
@@ -221,7 +222,7 @@ def nsight_compute(count: int) -> bytes:
 def write_vendor_file(name: str, count: int, path: Path) -> None:
     """`count` events of a simulated job, in the form that `name` stands for."""
     job = SIMULATOR["Job"](layers=1 if count < 1000 else 8, recorded_steps=1, earlier_kernels=False)
-    events = sorted(VENDORS["events_of"](SIMULATOR["simulate"](job).traces[0]), key=lambda event: event.start)
+    events = sorted(VENDORS["events_of"](SIMULATOR["simulate"](job).traces[0]), key=attrgetter("start"))
     VENDORS["WRITERS"][name](path, [VENDORS["repeated"](events, count)])
 
 

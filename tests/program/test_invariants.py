@@ -13,7 +13,8 @@ from simulator import Job, simulate
 from served import Server
 
 SHARED = ROOT.parent / "shared"
-SOURCES = ["pytorch", "planted", "paddle", "ascend", "tenstorrent", "qualcomm", "serving", "nsight", "rocprof", "xplane"]
+SOURCES = ["pytorch", "planted", "paddle", "ascend", "tenstorrent", "qualcomm", "serving"]
+SOURCES += ["nsight", "rocprof", "xplane"]
 # Folders in which each entry is a run of its own.
 COLLECTIONS = {
     "pytorch": ["made-quirks", "*-pair"],

@@ -115,7 +115,8 @@ class EveryFormTest(VendorTest):
         runs += [write_nsight(self.folder / "no-kernels.sqlite", [MATMUL[:2]])]
         for run in runs:
             self.assertIn(SECRET.encode(), b"".join(file.read_bytes() for file in list(run.glob("*")) or [run]))
-            for command, extension in [("report", "html"), ("export", "db"), ("export", "json")][: 3 - (run == runs[-2])]:
+            traces = [] if run.name == "ncu.csv" else [("export", "json")]
+            for command, extension in ("report", "html"), ("export", "db"), *traces:
                 with self.subTest(run.name, extension=extension):
                     out = self.folder / f"out.{extension}"
                     self.opscope(command, run, "--include-private", "-o", out)
@@ -239,7 +240,7 @@ class NsightSystemsTest(VendorTest):
 
     def test_other_files_of_these_tools_are_named(self):
         self.assertIn("ncu -i", self.refusal(self.write("run.bin", b"NVR\0abc")))
-        self.assertIn("--csv", self.refusal(self.write("run.log", "==PROF== Connected to process 7\n  Duration us 4\n")))
+        self.assertIn("--csv", self.refusal(self.write("run.log", "==PROF== Connected to process 7\nDuration 4\n")))
         stats = self.write("stats.csv", '"Name","Calls","TotalDurationNs"\n"k",1,2\n')
         self.assertIn("kernel_trace.csv", self.refusal(stats))
         for cause, tables in ("nvprof", "StringTable CUPTI_ACTIVITY_KIND_KERNEL"), ("first rocprof", "HIP HSA OPS"):
@@ -328,7 +329,8 @@ class RocprofTest(VendorTest):
     def test_a_bad_json_record_costs_only_itself(self):
         path = write_rocprof_json(self.folder / "run.json", [[MATMUL[2]] * 3])
         path.write_text(path.read_text().replace('"dispatch_id":2,', '"dispatch_id":2,"grid_size":7,'))
-        self.assertEqual((self.rows("kernels", "kernels", path)[0]["calls"], self.codes(path)), (2, ["trace.bad_record"]))
+        self.assertEqual(self.rows("kernels", "kernels", path)[0]["calls"], 2)
+        self.assertEqual(self.codes(path), ["trace.bad_record"])
 
     def test_counters_add_up_over_their_instances(self):
         counters = [("SQ_WAVES", 3.0), ("SQ_WAVES", 4.0), ("GRBM_COUNT", 10.0)]
@@ -349,7 +351,8 @@ class RocprofTest(VendorTest):
         write_rocpd(folder / "500_results.db", [MATMUL])
         write_rocprof_json(folder / "500_results.json", [MATMUL])
         report = self.report("summary", folder)
-        self.assertEqual(([row["device_events"] for row in report["tables"]["overview"]["rows"]], report["warnings"]), ([1], []))
+        self.assertEqual([row["device_events"] for row in report["tables"]["overview"]["rows"]], [1])
+        self.assertEqual(report["warnings"], [])
 
     def test_a_guid_column_tells_processes_apart(self):
         head = "Guid,Kind,Agent_Id,Queue_Id,Kernel_Name,Correlation_Id,Start_Timestamp,End_Timestamp\n"

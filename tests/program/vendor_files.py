@@ -202,7 +202,8 @@ def add_to_rocpd(out, strings, symbols, row, event):
     else:
         if event.kind != "call":
             category, extdata = "MARKER_CORE_RANGE_API", json.dumps({"message": range_text(event, row["id"])})
-        out.add("rocpd_region", **row, name_id=strings[hip_name(event) if event.kind == "call" else "roctxThreadRangeA"])
+        name = hip_name(event) if event.kind == "call" else "roctxThreadRangeA"
+        out.add("rocpd_region", **row, name_id=strings[name])
     ids = {"stack_id": event.correlation, "correlation_id": 0}
     out.add("rocpd_event", id=row["id"], category_id=strings[category], **ids, extdata=extdata)
 
@@ -283,7 +284,7 @@ def rocprof_json_process(pid, events, counters):
         "counters": [{"id": {"handle": pmc}, "name": name} for pmc, (name, _) in enumerate(counters)],
         "strings": {"buffer_records": [{"kind": "ANY", "operations": ["NONE", *operations]}], "marker_api": "MARKERS"},
         "code_objects": [{"uri": f"file:///home/{SECRET}/lib.so"}],
-        "kernel_symbols": [{"kernel_id": at, "formatted_kernel_name": name, **registers} for name, at in symbols.items()],
+        "kernel_symbols": [{"kernel_id": at, "formatted_kernel_name": key, **registers} for key, at in symbols.items()],
         "callback_records": {"counter_collection": counted},
     }
     lists = ",".join(f'"{table}":[{",".join(texts)}]' for table, texts in records.items())
@@ -410,7 +411,8 @@ def write_xplane(path, processes):
         if event.kind in ("kernel", "copy"):
             plane, line = gpu, f"Stream #{event.lane}"
             launch = "regs:32 static_shared:16 dynamic_shared:32 grid:216,1,1 block:128,1,1"
-            stats.update({"kernel_details": launch} if event.kind == "kernel" else {"memcpy_details": f"size:{event.size}"})
+            copy = {"memcpy_details": f"size:{event.size}"}
+            stats.update({"kernel_details": launch} if event.kind == "kernel" else copy)
         plane.add(line, name, event.start, event.end, **stats)
     return write_planes(path, [gpu, host])
 

@@ -75,8 +75,8 @@ std::vector<std::vector<InputFile>> group_by_process(const std::vector<InputFile
     }
     std::vector<InputFile>& group = groups.emplace_back(best);
     // The kernel trace names the group.
-    std::ranges::stable_partition(group,
-                                  [](const InputFile& file) { return contains(file.base_name(), "kernel_trace"); });
+    std::stable_partition(group.begin(), group.end(),
+                          [](const InputFile& file) { return contains(file.base_name(), "kernel_trace"); });
     std::optional<InputFile> agents = best.front().neighbour(prefix.substr(prefix.rfind('/') + 1) + "agent_info.csv");
     if (forms.contains(Form::kAgentsOnly)) agents = forms[Form::kAgentsOnly].front();
     if (agents) group.push_back(*agents);
