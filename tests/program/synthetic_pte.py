@@ -65,15 +65,15 @@ def wrapped(binary, header_bytes=20):
     return struct.pack("<IqQ", 0x5678ABCD, 0, len(binary)).ljust(header_bytes, b"\0") + binary
 
 
-def split_program(blobs, profile_level=3, methods=("forward",), scalar_type=FLOAT32):
-    """Each method takes four more floats than the last through a blob, an operator on the CPU, and a second blob."""
+def split_program(blobs, profile_level=3, methods=("forward",), scalar_type=FLOAT32, widths=(4, 4)):
+    """Each method takes a row of floats through the first blob, an operator on the CPU, and the second blob."""
     spec = flatbuffer({0: {0: 57, 1: {0: 75, 1: 8}}, 1: {0: 2}, 6: profile_level})
 
     def plan(name):
         calls = [(DELEGATE_CALL, 0, [0, 1]), (KERNEL_CALL, 0, [1, 2, 2]), (DELEGATE_CALL, 1, [2, 3])]
         return {
             0: name,
-            2: [{0: TENSOR, 1: {0: scalar_type, 2: Numbers([1, 4 + 4 * methods.index(name)])}} for _ in range(4)],
+            2: [{0: TENSOR, 1: {0: scalar_type, 2: Numbers([1, widths[methods.index(name)]])}} for _ in range(4)],
             3: Numbers([0]),
             4: Numbers([3]),
             5: [{2: [{0: kind, 1: {0: index, 1: Numbers(values)}} for kind, index, values in calls]}],

@@ -1,6 +1,7 @@
 #include "compat/msprof_analyze/advisor_commands.h"
 
 #include <cstdlib>
+
 #include "cli/common/advise_command.h"
 #include "cli/common/private_details.h"
 #include "compat/msprof_analyze/advisor_files.h"

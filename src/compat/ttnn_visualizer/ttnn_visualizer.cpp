@@ -1,10 +1,11 @@
 #include "compat/ttnn_visualizer/ttnn_visualizer.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
-#include <fmt/core.h>
 #include "base/error.h"
 #include "base/numbers.h"
 #include "cli/common/serve.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <map>
-
 #include <utility>
+
 #include "base/error.h"
 #include "readers/edge/edge.h"
 #include "readers/edge/inferences.h"

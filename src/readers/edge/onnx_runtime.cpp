@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <utility>
+
 #include "base/text.h"
 #include "readers/chrome/dialect.h"
 #include "readers/edge/edge.h"

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <set>
 #include <utility>
+
 #include "base/text.h"
 #include "io/whole_text.h"
 #include "readers/qnn/optrace.h"

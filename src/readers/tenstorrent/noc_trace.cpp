@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 #include <set>
-
 #include <utility>
+
 #include "base/text.h"
 #include "catalog/tensix.h"
 

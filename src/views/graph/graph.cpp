@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
-#include <set>
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"

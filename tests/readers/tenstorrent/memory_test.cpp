@@ -205,8 +205,9 @@ TEST(TenstorrentCorpus, SideFilesGiveTheirCounts) {
       for (const Json& zone : rows("kernels", "device_ranges")) nanos += *zone["time_ns"].number();
       EXPECT_NEAR(nanos, cycles / clock, 4);
     } else {
+      // Each transfer is a span too, and there are two zones and their program.
       EXPECT_EQ(load_path(path)->timeline.spans.size(),
-                *expected["noc_events"].integer() + 2 + 1);  // Two zones and their program.
+                *expected["noc_events"].integer() + rows("noc", "noc_transfers").size() + 2 + 1);
     }
   }
   for (const std::string_view name :

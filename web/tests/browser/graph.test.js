@@ -17,7 +17,7 @@ from synthetic_edge import etdump, split_inference
 from synthetic_pte import split_program
 folder = pathlib.Path(sys.argv[1])
 folder.mkdir()
-(folder / "model.pte").write_bytes(split_program([bytes(32)] * 2, methods=("forward", "prefill")))
+(folder / "model.pte").write_bytes(split_program([bytes(32)] * 2, methods=("forward", "prefill"), widths=(4, 8)))
 (folder / "run.etdp").write_bytes(etdump([split_inference()]))`;
   execFileSync("python3", ["-B", "-c", script, join(folder, "program")], { cwd: join(ROOT, "tests/program") });
   return join(folder, "program");
