@@ -13,7 +13,7 @@ from simulator import Job, simulate
 from served import Server
 
 SHARED = ROOT.parent / "shared"
-SOURCES = ["pytorch", "planted", "paddle", "ascend", "tenstorrent", "qualcomm", "serving"]
+SOURCES = ["pytorch", "planted", "paddle", "ascend", "tenstorrent", "qualcomm", "edge", "serving"]
 # Folders in which each entry is a run of its own.
 COLLECTIONS = {
     "pytorch": ["made-quirks", "*-pair"],
@@ -21,6 +21,7 @@ COLLECTIONS = {
     "ascend": ["single-files"],
     "tenstorrent": ["*"],
     "qualcomm": ["onnx", "optrace-excerpts", "pte", "resnet18", "synthetic-*", "viewer-linting"],
+    "edge": ["made-quirks"],
     "interpretation": ["lost-kernels", "other-collectives"],
     "examples": ["precision"],
 }
