@@ -14,7 +14,7 @@ from served import Server
 
 SHARED = ROOT.parent / "shared"
 SOURCES = ["pytorch", "planted", "paddle", "ascend", "tenstorrent", "qualcomm", "serving"]
-SOURCES += ["nsight", "rocprof", "xplane"]
+SOURCES += ["nsight", "rocprof", "xplane", "edge"]
 # Folders in which each entry is a run of its own.
 COLLECTIONS = {
     "pytorch": ["made-quirks", "*-pair"],
@@ -24,6 +24,7 @@ COLLECTIONS = {
     "qualcomm": ["onnx", "optrace-excerpts", "pte", "resnet18", "synthetic-*", "viewer-linting"],
     "nsight": ["ncu", "*-pair"],
     "xplane": ["made-quirks"],
+    "edge": ["made-quirks"],
     "interpretation": ["lost-kernels", "other-collectives"],
     "examples": ["precision"],
 }
