@@ -98,7 +98,7 @@ std::shared_ptr<const SpanMatches> find_matches(const Call& call) {
     const PlacedProfile placed = placed_profile(call, number);
     const Profile& profile = placed.index->profile();
     if (!selection.ranks.empty() && std::ranges::count(selection.ranks, profile.rank) == 0) continue;
-    for (const SpanId span : find_spans(Scope(profile, selection), call.text("text"), exact)) {
+    for (const SpanId span : find_spans(Scope(profile, selection), call.text("text"), exact, short_name)) {
       const Nanos start = placed.placement.on_axis(profile.timeline.spans.start[span]);
       matches->by_start.push_back({start, static_cast<uint32_t>(number), span, profile.timeline.spans.duration[span]});
     }

@@ -150,7 +150,8 @@ DeviceLedger device_ledger(const Profile& profile, const HostEvidence& host, con
   const Entries busy = busy_entries(spans, work, host_communication);
   IdleClassifier classifier(profile, host, work, busy);
   DeviceLedger ledger;
-  ledger.entries.reserve(2 * busy.size());
+  // A gap may have two causes. Room that stays unused costs nothing, but growing would hold two copies.
+  ledger.entries.reserve(3 * busy.size() + 2);
   Nanos now = window.start;
   auto next = work.begin();
   // Work without length ends a gap too.

@@ -4,7 +4,8 @@
 
 namespace opscope {
 
-std::vector<SpanId> find_spans(const Scope& scope, std::string_view text, bool exact) {
+std::vector<SpanId> find_spans(const Scope& scope, std::string_view text, bool exact,
+                               std::string (*shortened)(std::string_view)) {
   const Profile& profile = scope.profile();
   const std::string lowered = lower(text);
   std::vector<std::optional<bool>> verdicts(profile.strings.size());
@@ -15,7 +16,7 @@ std::vector<SpanId> find_spans(const Scope& scope, std::string_view text, bool e
       const std::string_view name = profile.name_of(id);
       matches = exact ? name == text
                       : contains(lower(name), lowered) ||
-                            (is_device_work(scope.spans().kind[id]) && contains(lower(short_name(name)), lowered));
+                            (is_device_work(scope.spans().kind[id]) && contains(lower(shortened(name)), lowered));
     }
     if (*matches && scope.contains(id)) found.push_back(id);
   }

@@ -40,7 +40,10 @@ Verdict check_idle(const RuleContext& run, const Limits& limits) {
             .evidence = {{"idle_ns", run.per_step(total)}}}}};
 }
 
-std::string launch_advice(const RunTraits& traits) {
+std::string launch_advice(const RuleContext& run) {
+  const RunTraits& traits = run.traits();
+  if (run.profile().framework == "JAX")
+    return "Put more of the step under one jax.jit, so that fewer programs are launched, or use a larger batch.";
   if (traits.replays_graphs) {
     return "The run replays graphs already, so this is the host's work between them. Move that into the graph, do it "
            "ahead while the device works, or use a larger batch.";
@@ -70,7 +73,7 @@ Verdict check_launch_bound(const RuleContext& run, const Limits& limits) {
 
   return {
       {run.at_most({.title = fmt::format("The device waits {} for the host to launch work", run.time_a_step(starved)),
-                    .advice = launch_advice(run.traits()),
+                    .advice = launch_advice(run),
                     .evidence = {{"starved_ns", run.per_step(starved)}}},
                    {.host_time = run.idle_time(is_starved)}, starved)}};
 }
