@@ -3,9 +3,11 @@
 
 import gzip
 import json
+import pickle
 import shutil
 import sys
 from pathlib import Path
+from typing import Any
 
 EXAMPLES = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(EXAMPLES.parent / "tests/program"))
@@ -27,6 +29,14 @@ def folder(name: str) -> Path:
 
 def write_gzip(path: Path, content: bytes) -> None:
     path.write_bytes(gzip.compress(content, mtime=0))
+
+
+def relocated(record: Any) -> Any:
+    """The tests' paths are those of a home folder."""
+    text = (
+        json.dumps(record).replace(synthetic_dumps.HOME, "/app").replace(synthetic_dumps.TORCH, "/site-packages/torch")
+    )
+    return json.loads(text)
 
 
 def write_profilers() -> None:
@@ -64,8 +74,12 @@ def write_server() -> None:
 def write_snapshot() -> None:
     """`log_loss` keeps 60 MiB more in every step, until an allocation fails."""
     memory = synthetic_dumps.training(steps=8, leak=60 * MIB)
+    # The allocator gives its unused segments back before it gives up.
+    for address in [address for address in memory.segments if address not in memory.live]:
+        memory.note("segment_free", memory.segments.pop(address), addr=address)
     memory.refuse(60 * MIB, 4 * MIB, synthetic_dumps.at(45, "log_loss"))
-    write_gzip(folder("out-of-memory") / "synthetic-rank0.pickle.gz", memory.pickled())
+    snapshot = relocated(memory.snapshot())
+    write_gzip(folder("out-of-memory") / "synthetic-rank0.pickle.gz", pickle.dumps(snapshot, 4))
 
 
 def write_hang() -> None:
@@ -75,7 +89,7 @@ def write_hang() -> None:
         calls = [synthetic_dumps.call("all_reduce", number, "completed", line=48) for number in (1, 2, 3)]
         if rank != 3:
             calls.append(synthetic_dumps.call("all_reduce", 4, "waiting", line=61))
-        (dumps / f"synthetic_trace_{rank}").write_bytes(synthetic_dumps.dump(calls, {"0": range(4)}))
+        (dumps / f"synthetic_trace_{rank}").write_bytes(synthetic_dumps.dump(relocated(calls), {"0": range(4)}))
 
 
 def write_onnx_runtime() -> None:

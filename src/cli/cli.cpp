@@ -24,7 +24,7 @@ constexpr int64_t kMostThreads = 1024;
 
 std::string overall_help(const std::vector<Command>& commands) {
   const std::string help =
-      "opscope tells why a model is slow, out of memory or numerically wrong.\n\n"
+      "opscope tells why a model is slow, out of memory, hung or numerically wrong.\n\n"
       "Usage: opscope PATH               the summary of a profile, a folder, an archive, or - for standard input\n"
       "       opscope COMMAND --help     a command's arguments and options\n"
       "       opscope --version\n";

@@ -94,8 +94,8 @@ void Redactor::add_run(const Run& run, const Selection& selection) {
   });
   if (first == run.entries.end()) return;
   const auto note_folder = [&](const std::string& file) {
-    // A folder at the top, such as /tmp or /home, is nobody's project.
-    if (std::ranges::count(file, '/') > 2 && contains(file, ".py"))
+    // A home folder, or one at the top such as /tmp, is nobody's project.
+    if (std::ranges::count(file, '/') > 2 && contains(file, ".py") && !is_home_folder(file.substr(0, file.rfind('/'))))
       code_folders_.insert(file.substr(0, file.rfind('/')));
     return std::string();
   };

@@ -43,7 +43,7 @@ class SyntheticTest(ClusterTest):
 
     def test_a_rank_that_is_late_once_is_named_but_is_no_straggler(self):
         run = write_run(self.folder, data_parallel(lambda rank, _: 1400 if rank == 2 else 1000, steps=1))
-        self.assertEqual(self.blamed(run), set())
+        self.assertEqual(self.blamed(run), {("cluster.late-rank", 2)})
         self.assertIn(b"though rank 2 caused 100.0% of the waiting", self.opscope("cluster", run).stdout)
 
     def test_a_missing_rank_and_one_that_stops_are_named(self):

@@ -37,6 +37,7 @@ class DocumentedCommandsTest(ProgramTest):
         for name, example in STAND_INS.items():
             source = ROOT / "examples" / example
             (shutil.copytree if source.is_dir() else shutil.copy)(source, self.folder / name)
+        (self.folder / "examples").symlink_to(ROOT / "examples")
         self.write("model.pte", split_program([b"synthetic"] * 2))
         for folder in ("dumps", "snapshots"):
             (self.folder / folder).mkdir()

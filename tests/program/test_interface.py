@@ -23,7 +23,7 @@ def output(*arguments):
 
 
 def commands():
-    return re.findall(r"^  (\S+(?: \S+)*?)(?:  |$)", output("--help").split("Commands:")[1], re.MULTILINE)
+    return re.findall(r"^  (\S+(?: \S+)*?)(?:  |$)", output("--help").split("opscope --version")[1], re.MULTILINE)
 
 
 def python_functions():
@@ -35,7 +35,7 @@ def python_functions():
         members = vars(thing).items() if inspect.isclass(thing) else [("", thing)]
         yield f"python {name}", []
         for member, function in members:
-            if inspect.isfunction(function) and (member == "__init__" or not member.startswith("_")):
+            if inspect.isfunction(function) and (member == "__init__" and name != "Report" or not member.startswith("_")):
                 yield f"python {name}.{member}".rstrip("."), inspect.signature(function).parameters
 
 

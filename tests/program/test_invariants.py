@@ -26,7 +26,7 @@ COLLECTIONS = {
     "xplane": ["made-quirks"],
     "edge": ["made-quirks"],
     "interpretation": ["lost-kernels", "other-collectives"],
-    "examples": ["precision"],
+    "examples": ["precision", "gpu-training"],
 }
 # Elsewhere there are side files that are no profile, and refusing those with a message is right.
 ALL_READABLE = ["pytorch", "planted", "paddle", "serving", "examples", "simulated", "nsight", "rocprof"]

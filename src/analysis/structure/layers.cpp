@@ -17,6 +17,12 @@ namespace {
 constexpr int kNoLayer = -1;
 using LayerOf = std::vector<int>;  // By a call's place in its step.
 
+// Some libraries number each call of a collective in its name, so here they all go by one.
+StringId name_in_layer(const Profile& profile, SpanId id) {
+  return profile.timeline.spans.kind[id] == SpanKind::kCommunication ? StringId::kEmpty
+                                                                     : profile.timeline.spans.name[id];
+}
+
 // By step and then by start.
 std::vector<std::vector<SpanId>> calls_by_step(const Scope& scope, const std::vector<TimedStep>& steps) {
   const Spans& spans = scope.spans();
@@ -36,8 +42,10 @@ std::vector<std::vector<SpanId>> calls_by_step(const Scope& scope, const std::ve
     // Work without a launch is an earlier step's, if the others have one.
     const auto is_unlinked = [&](SpanId id) { return on_device && spans.cause[id] == kNoSpan; };
     if (!own.empty() && 2 * std::ranges::count_if(own, is_unlinked) < std::ssize(own)) std::erase_if(own, is_unlinked);
-    adaptive_sort(own.begin(), own.end(),
-                  [&](SpanId a, SpanId b) { return std::pair(spans.start[a], a) < std::pair(spans.start[b], b); });
+    adaptive_sort(own.begin(), own.end(), [&](SpanId a, SpanId b) {
+      if (spans.start[a] != spans.start[b]) return spans.start[a] < spans.start[b];
+      return std::pair(scope.profile().name_of(a), a) < std::pair(scope.profile().name_of(b), b);
+    });
   }
   return calls;
 }
@@ -116,13 +124,14 @@ class LayerFinder {
   // Most steps of a run repeat one of a few sequences.
   const Passes& blocks_of(const std::vector<SpanId>& calls, const std::vector<size_t>& places) {
     std::vector<StringId> key(places.size());
-    std::ranges::transform(places, key.begin(), [&](size_t place) { return spans_.name[calls[place]]; });
+    std::ranges::transform(places, key.begin(),
+                           [&](size_t place) { return name_in_layer(scope_.profile(), calls[place]); });
     const auto known = blocks_.try_emplace(std::move(key));
     if (!known.second) return known.first->second;
     std::vector<SequenceItem> items;
     items.reserve(places.size());
     for (const size_t place : places)
-      items.push_back({spans_.name[calls[place]], &scope_.profile().class_of(calls[place])});
+      items.push_back({name_in_layer(scope_.profile(), calls[place]), &scope_.profile().class_of(calls[place])});
     return known.first->second = repeated_blocks(items);
   }
 
@@ -230,10 +239,12 @@ ModelLayers find_layers(const Scope& scope, const std::vector<TimedStep>& steps)
       part.families[static_cast<size_t>(profile.class_of(id).family)] += spans.duration[id];
       ++part.calls;
       if (finder.stage_of(id) == Stage::kBackward) part.backward += spans.duration[id];
-      by_name[{&part, spans.name[id]}] += spans.duration[id];
+      by_name[{&part, name_in_layer(profile, id)}] += spans.duration[id];
     }
   }
-  for (const auto& [key, time] : by_name) key.first->by_name[std::string(profile.strings[key.second])] = time;
+  for (const auto& [key, time] : by_name)
+    key.first->by_name[std::string(key.second == StringId::kEmpty ? "communication" : profile.strings[key.second])] =
+        time;
 
   sort_into_kinds(found);
   const size_t shown = usual[usual.size() / 2];

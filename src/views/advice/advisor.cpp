@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include <array>
+#include <set>
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
@@ -69,6 +71,18 @@ void put_stragglers_first(std::vector<Finding>& findings, Nanos step_time) {
           *one.saving - *straggler.saving < step_time / 20)
         one.saving = straggler.saving;
     }
+  }
+}
+
+// Several rules see the host's time in one function, each from its own side. The first stands for the others.
+void fold_repeated_causes(std::vector<Finding>& findings) {
+  constexpr std::array<std::string_view, 5> kOfHostTime = {"cluster.straggler", "input.slow-loader", "step.side-work",
+                                                           "host.slow-code", "host.python-code"};
+  std::set<std::pair<std::optional<int64_t>, std::string>> blamed;
+  for (Finding& one : findings) {
+    const auto source = std::ranges::find(one.evidence, "source", &std::pair<std::string, Value>::first);
+    if (one.is_minor || source == one.evidence.end() || std::ranges::count(kOfHostTime, one.rule) == 0) continue;
+    one.is_minor = !blamed.emplace(one.rank, exact_text(source->second)).second;
   }
 }
 
@@ -235,6 +249,7 @@ std::vector<Finding> Advisor::conclude() {
   }
   put_stragglers_first(findings, step_time());
   rank_findings(findings);
+  fold_repeated_causes(findings);
   return findings;
 }
 

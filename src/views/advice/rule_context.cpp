@@ -67,6 +67,7 @@ RuleContext::RuleContext(const Scope& selected, Depth depth) : selected_(selecte
       },
   };
   parallel_for(parts.size(), [&](size_t part) { parts[part](); });
+  if (!profile().has(Facet::kTimeline) && ledger_.devices.empty()) step_time_ = 0;  // As in a memory snapshot.
   list_computations();
   traits_ = traits_of(scope(), device_work_);
 }

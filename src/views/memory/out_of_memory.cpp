@@ -25,10 +25,12 @@ int64_t cached_bytes(const Refusal& figures) {
 
 std::string refusal_title(const RefusedRequest& request) {
   const Refusal& figures = request.figures;
-  std::string title = fmt::format("Out of memory on {}{}: {}{} asked for {}", request.place,
-                                  request.step ? fmt::format(" in step {}", *request.step) : "",
-                                  request.owner.empty() ? "the program" : request.owner,
-                                  request.source.empty() ? "" : " at " + request.source,
+  const std::string who = request.source.ends_with(": " + request.owner)
+                              ? request.source
+                              : fmt::format("{}{}", request.owner.empty() ? "the program" : request.owner,
+                                            request.source.empty() ? "" : " at " + request.source);
+  std::string title = fmt::format("Out of memory on {}{}: {} asked for {}", request.place,
+                                  request.step ? fmt::format(" in step {}", *request.step) : "", who,
                                   figures.bytes == kUnknown ? "more" : human_bytes(figures.bytes));
   if (!request.counted_per.empty() && figures.bytes != kUnknown) title += " a " + request.counted_per;
   if (figures.allocated != kUnknown) title += fmt::format(" while {} were held", human_bytes(figures.allocated));

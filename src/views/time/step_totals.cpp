@@ -34,7 +34,9 @@ StepTotals step_totals(const Scope& scope, const Ledger& ledger) {
   const Profile& profile = scope.profile();
   const std::vector<TimedStep>&steps = scope.steps_or_whole(), counted = scope.counted_steps();
   StepTotals totals{.source = scope.step_source()};
-  if (steps.empty() || (!scope.has_steps() && !profile.has(Facet::kTimeline))) return totals;
+  // A memory snapshot has steps, but only the times of its allocations.
+  if (steps.empty() || (!profile.has(Facet::kTimeline) && (!scope.has_steps() || ledger.devices.empty())))
+    return totals;
   const HostStages host(scope.timeline());
   const std::vector<LedgerEntry> on_any_device =
       ledger.devices.size() > 1 && !profile.lacks_kernels

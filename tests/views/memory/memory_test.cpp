@@ -28,7 +28,8 @@ std::string one_peak() {
                    gpu.change(112, 1, 300), gpu.change(120, 2, 200), gpu.change(121, 5, 70),
                    op_event("Optimizer.step#Adam.step", 140, 30), op_event("aten::add", 145, 10),
                    gpu.change(150, 5, -70), gpu.change(150, 3, 500), gpu.change(150, 2, -200), gpu.change(150, 4, 50),
-                   step_event(2, 200, 100), gpu.change(210, 3, -500), gpu.change(220, 9, -400)},
+                   step_event(2, 200, 100), gpu.change(210, 3, -500), gpu.change(220, 9, -400),
+                   op_event("aten::conv2d", 230, 20), op_event("aten::empty", 231, 4), op_event("aten::add", 260, 10)},
                   R"("deviceProperties": [{"id": 0, "name": "Synthetic", "totalGlobalMem": 8000}],)");
 }
 
