@@ -230,6 +230,7 @@ RankDigest rank_digest(const Scope& scope) {
   const Profile& profile = scope.profile();
   RankDigest digest{.calls = rank_calls(scope),
                     .file = profile.file,
+                    .start = profile.timeline.extent.start,
                     .worker = profile.worker,
                     .world_size = profile.world_size,
                     .step_time = mean_period(scope.counted_steps())};

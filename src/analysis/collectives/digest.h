@@ -58,6 +58,7 @@ struct PipelineTask {
 struct RankDigest {
   RankCalls calls;
   std::string file;
+  Nanos start = 0;     // Of the profile.
   std::string worker;  // Where no rank was recorded.
   std::optional<int64_t> world_size;
   int64_t pipeline_size = 1;

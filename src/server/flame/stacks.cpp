@@ -76,6 +76,8 @@ class StackMerger {
     struct Open {
       SpanId id;
       Interval uncovered;
+      // Whose self time its own time is. For Python that an operator calls it is that operator, as in `ops`.
+      SpanId owner = kNoSpan;
     };
     std::vector<Open> open = {{kNoSpan, {-kLatestTime, std::numeric_limits<Nanos>::max()}}};
     for (const SpanId id : woven_order(thread, frames)) {
@@ -85,9 +87,11 @@ class StackMerger {
       const Interval own{start, std::clamp(spans_.end(id), start, parent.uncovered.end)};
       parent.uncovered.start = own.end;
       enter(id, parent.id);
-      count(id, own.length(), 1);
-      if (parent.id != kNoSpan) count(parent.id, -own.length(), 0);
-      open.push_back({id, own});
+      const bool is_in_operator = id >= frames.first && id < frames.last && parent.owner != kNoSpan &&
+                                  spans_.kind[parent.owner] == SpanKind::kOperator;
+      count(id, is_in_operator ? 0 : own.length(), 1);
+      if (parent.id != kNoSpan && !is_in_operator) count(parent.owner, -own.length(), 0);
+      open.push_back({id, own, is_in_operator ? parent.owner : id});
     }
   }
 

@@ -25,6 +25,7 @@ struct Suspect {
   int64_t rounds = 0;
   Nanos held = 0;  // A step.
   const MatchedGroup* group = nullptr;
+  TimelinePlace worst;  // What it did while the others waited longest.
 };
 
 // The chance that, of `members` ranks that are alike, any comes last in that many rounds.
@@ -67,6 +68,7 @@ void judge_group(const Cluster& cluster, const std::vector<uint32_t>& calls, dou
   std::map<std::pair<uint32_t, std::optional<int64_t>>, Round> by_step;
   std::vector<Round> by_call;
   std::set<int64_t> members;
+  std::map<int64_t, TimelinePlace> worst;
   Nanos longest = 0;
   for (const uint32_t index : calls) {
     const MatchedCall& call = cluster.matching.calls[index];
@@ -79,6 +81,10 @@ void judge_group(const Cluster& cluster, const std::vector<uint32_t>& calls, dou
     const RankCall& last = cluster.call(call.last);
     const Interval held{last.start - upper_median(waits), last.start};
     longest = std::max(longest, held.length());
+    if (TimelinePlace& place = worst[cluster.rank(call.last.profile)]; held.length() > place.window.length()) {
+      const Nanos origin = cluster.digests[call.last.profile].start;
+      place = {cluster.calls[call.last.profile].capture, {held.start - origin, held.end - origin}};
+    }
     by_step[{cluster.matching.window_of[call.last.profile], cluster.calls[call.last.profile].step_number(last)}]
         .held_by[cluster.rank(call.last.profile)]
         .push_back(held);
@@ -109,7 +115,7 @@ void judge_group(const Cluster& cluster, const std::vector<uint32_t>& calls, dou
                                   regularity >= std::min(0.7, 3.0 / members.size());
     const bool is_late = is_beyond_chance ? share >= least_share : regularity >= 0.8 && share >= 5 * least_share;
     if (rounds.size() >= kFewestRounds && is_late && held > suspects[rank].held)
-      suspects[rank] = {count, std::ssize(rounds), held, &group};
+      suspects[rank] = {count, std::ssize(rounds), held, &group, worst[rank]};
   }
 }
 
@@ -260,6 +266,8 @@ std::vector<Finding> straggler_findings(const Cluster& cluster, double least_sha
                         .saving_is_bound = true,
                         .saving_is_total = !cluster.has_steps(),
                         .references = {.what_if = "no-stragglers=true"}});
+    // A function is a better place to start from than a stretch of time.
+    if (explanation.source.empty()) findings.back().references.moment = suspect.worst;
     if (!explanation.source.empty()) findings.back().evidence.emplace_back("source", explanation.source);
   }
   return findings;

@@ -12,6 +12,7 @@ const planted = ["healthy", "slow-loader", "ddp-healthy", "ddp-straggler"];
 const bench = setUpWorkbench({
   faulty: join(ROOT, "examples/gpu-training/before"),
   fixed: join(ROOT, "examples/gpu-training/after"),
+  ...(hasCorpus && { resnet: join(PLANTED, "../pytorch/mi300-ddp-resnet") }),
   ...(hasCorpus && Object.fromEntries(planted.map((name) => [name, join(PLANTED, name)]))),
 });
 
@@ -84,6 +85,21 @@ test.skipIf(!hasCorpus).each([
   ["ddp-healthy", "ddp-straggler"],
 ])("from %s to %s the differential flame graph grows", async (base, now) => {
   expect(await changeInFlame(base, now)).toBeGreaterThan(0);
+});
+
+test.skipIf(!hasCorpus)("an operator's self time is the same in the flame graph and in Operators", async () => {
+  const api = async (route) => {
+    const [path, query] = route.split("?");
+    return (
+      await fetch(`${bench.server.address.replace("?", `api/v1/runs/${bench.ids.resnet}/${path}?`)}&${query}`)
+    ).json();
+  };
+  const name = "aten::native_batch_norm";
+  const { nodes } = await api("flame?direction=bottom-up");
+  const { tables } = await api("views/ops?format=json");
+  expect(nodes.find((node) => node.depth === 1 && node.name === name).self_ns).toBe(
+    tables.ops.rows.find((row) => row.name === name).self_host_time_ns,
+  );
 });
 
 test("of three runs, the last is New", async () => {

@@ -109,7 +109,8 @@ test("a page without data is not offered, and says how to record it", async () =
   await bench.visit("host");
   expect(await page.getByRole("navigation").getByRole("link", { name: "Kernels" }).count()).toBe(0);
   await page.getByText("Not recorded").click();
-  await page.getByRole("navigation").getByRole("link", { name: "Kernels" }).click();
+  await bench.text(".lacking section:has-text('Kernels')").toContain("ProfilerActivity");
+  await bench.visit("host", "kernels");
   await bench.text(".how-to-record").toContain("ProfilerActivity");
 });
 

@@ -61,13 +61,21 @@ describe("lanes", () => {
 
   test("the host comes first, and deep Python stacks start closed", () => {
     const layout = layOutLanes([profile], [], []);
-    expect(labels(layout)).toEqual(["Steps", "Host", "main", "Python · python", "Device 0", "stream"]);
-    expect(layout.lanes.map(({ height }) => height)).toEqual([24, 24, 60, 24, 24, 24]);
+    expect(labels(layout)).toEqual([
+      "Steps on the host",
+      "Host",
+      "main",
+      "Python · python",
+      "Device 0",
+      "Steps",
+      "stream",
+    ]);
+    expect(layout.lanes.map(({ height }) => height)).toEqual([24, 24, 60, 24, 24, 24, 24]);
   });
 
   test("a pinned lane stays on top, even when its group is closed", () => {
     const layout = layOutLanes([profile], ["p0.0", "p0.1"], ["stream"]);
-    expect(labels(layout)).toEqual(["stream", "Steps", "Host", "Device 0"]);
+    expect(labels(layout)).toEqual(["stream", "Steps on the host", "Host", "Device 0"]);
     expect([laneAt(layout, 48, 5).label, laneAt(layout, 48, 30).label]).toEqual(["stream", "Device 0"]);
     const span = { track: "python", depth: 2 };
     expect(rowOf(layout, span)).toMatchObject({ lane: { label: "Host" }, hidden: true });
@@ -77,6 +85,12 @@ describe("lanes", () => {
   test("steps and range intersect, and the range counts from the profile's start", () => {
     expect(selectedTime(profile, {})).toBeNull();
     expect(selectedTime(profile, { step: "2", range: "0,500" })).toEqual([{ start: 400, end: 600 }]);
+    expect(selectedTime(profile, { range: "200,300", "range-shift": "0:-50" })).toEqual([{ start: 250, end: 350 }]);
+  });
+
+  test("a step is lit where the host issued it, and on the device where it ran", () => {
+    expect(selectedTime(profile, { step: "1" })).toEqual([{ start: 100, end: 300 }]);
+    expect(selectedTime(profile, { step: "1" }, false)).toEqual([{ start: 100, end: 400 }]);
   });
 
   test("a large run starts with one rank", () => {

@@ -82,7 +82,7 @@ function RangeForm({ range, duration }: { range: Interval | null; duration: numb
     const form = new FormData(event.currentTarget);
     const [start, end] = ["start", "end"].map((name) => parseQuantity(String(form.get(name)), "ns"));
     if (start == null || end == null)
-      return setProblem("Write each time with a decimal point and its unit, such as 12.5 ms.");
+      return setProblem("Write each time with its unit and a decimal point, such as 12.5 ms.");
     if (start < 0 || start >= end) return setProblem("The start must be at least 0, and before the end.");
     if (start >= duration) return setProblem(`The run ends at ${formatDuration(duration)}.`);
     setSelection({ range: intervalText({ start, end }) });

@@ -19,6 +19,9 @@ function TimelineLink({ reference }: { reference: Reference }) {
   );
 }
 
+/** Their cells are sentences of opscope's own, which mark code for a terminal. */
+const SENTENCE_TABLES = ["advice", "not_checked", "rules"];
+
 interface CellProps {
   table: string;
   row: Row;
@@ -30,7 +33,8 @@ interface CellProps {
 export function TableCell({ table, row, columns, index, maximum }: CellProps) {
   const column = columns[index]!;
   const cell = row.cells[index] ?? null;
-  const text = row.short[index] ?? formatCell(cell, column.unit);
+  const shown = row.short[index] ?? formatCell(cell, column.unit);
+  const text = SENTENCE_TABLES.includes(table) ? shown.replaceAll("`", "") : shown;
   const share = column.additive && typeof cell === "number" && maximum ? cell / maximum : 0;
   const hasTimeline = useContext(HasTimeline);
   const reference = hasTimeline ? referenceOfCell(table, columns, row.cells, index) : undefined;

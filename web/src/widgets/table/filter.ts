@@ -64,7 +64,8 @@ export function parseFilter(typed: string, columns: Column[]): Filter {
   let hint: string | undefined;
   const rest = typed.replace(CONDITION, (whole, word: string, sign: string, given: string) => {
     const column = columnCalled(word, columns);
-    if (!column && (sign === ":" || (sign === "<" && !/^[\d.]+\s*[a-zµ%]*$/i.test(given)))) return whole;
+    const isInName = sign === ":" || given.includes(">") || (sign === "<" && !/^[\d.]+\s*[a-zµ%]*$/i.test(given));
+    if (!column && isInName) return whole;
     const condition = column ? conditionOn(column, sign, given) : { hint: `There is no column ${word}.` };
     if ("hint" in condition) hint ??= condition.hint;
     else where.push(condition.where);

@@ -86,7 +86,7 @@ export function Unavailable({ title, availability }: { title: string; availabili
       {availability.hint && (
         <p className="card how-to-record">
           <strong>How to record it</strong>
-          {availability.hint}
+          {availability.hint.replaceAll("`", "")}
         </p>
       )}
     </Notice>
