@@ -22,7 +22,7 @@ FIXED = simulator.Job(ranks=4, layers=8, kernel_us=150, operator_us=200, slow_ra
 FAULTY = replace(FIXED, item_each_layer=True, slow_pause_us=9000)
 
 
-class RankWithStacks(simulator.Rank):
+class RankWithStacks(simulator.Rank):  # type: ignore[misc]
     """Also records the Python frames of an imagined train.py, as `with_stack=True` would."""
 
     @contextmanager

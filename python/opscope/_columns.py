@@ -13,7 +13,7 @@ class Column:
     """One column of one profile's rows. src/cli/column_encoding.h says what the three parts hold."""
 
     def __init__(self, items: bytearray, nulls: bytearray, values: bytearray) -> None:
-        self._items: Any = memoryview(items)[:-1].cast(chr(items[-1]))  # type: ignore[call-overload]
+        self._items: Any = memoryview(items)[:-1].cast(chr(items[-1]))
         self._nulls = nulls
         self._values = values
 

@@ -1,5 +1,6 @@
 """Answers that print as the terminal prints them, and draw in a notebook."""
 
+import functools
 import html
 from typing import Any, Callable, Iterable, Mapping, Optional
 
@@ -95,7 +96,7 @@ class Report(_PrintsAsText):
     def rows(self, name: str) -> list[Row]:
         """The table as a dict for each row. What is unknown is None."""
         rows, render = self._columns(name).rows(), self._render
-        return Rows(rows, lambda **options: render(table=name, **options)) if render else rows
+        return rows if render is None else Rows(rows, functools.partial(render, table=name))
 
     def table(self, name: str, frame: Optional[str] = None) -> Any:
         """The table as a frame of "pandas" or "polars": by default the first that is installed, else as `rows`."""

@@ -59,7 +59,7 @@ def _origin_mark(file: bytes) -> bytes:
     if file.startswith(b"torch/") or os.path.isabs(file):
         return b""
     installed = [*site.getsitepackages(), site.getusersitepackages()]
-    for folder in map(os.path.abspath, [*sys.path, *installed]):
+    for folder in [os.path.abspath(one) for one in [*sys.path, *installed]]:
         if os.path.exists(os.path.join(os.fsencode(folder), file)):
             if folder in installed or os.path.basename(folder) in ("site-packages", "dist-packages"):
                 return b"site-packages/"

@@ -321,7 +321,7 @@ class Views:
         self,
         **options: object,
     ) -> Report:
-        """Cost by operator on a Qualcomm NPU, by work and by dominant path; what ExecuTorch or ONNX Runtime ran where."""
+        """Cost by operator on a Qualcomm NPU; what ExecuTorch or ONNX Runtime ran where."""
         return self.view("npu", **options)
 
     def perf(

@@ -35,7 +35,9 @@ def python_functions():
         members = vars(thing).items() if inspect.isclass(thing) else [("", thing)]
         yield f"python {name}", []
         for member, function in members:
-            if inspect.isfunction(function) and (member == "__init__" and name != "Report" or not member.startswith("_")):
+            if inspect.isfunction(function) and (
+                member == "__init__" and name != "Report" or not member.startswith("_")
+            ):
                 yield f"python {name}.{member}".rstrip("."), inspect.signature(function).parameters
 
 

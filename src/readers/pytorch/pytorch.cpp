@@ -40,7 +40,7 @@ constexpr Problem kMergedUnlinked{"trace.merged_ranks",
                                   "one, and operators have no device "
                                   "time. Open the ranks' own files."};
 
-constexpr std::array<std::pair<Facet, std::string_view>, 9> kRecordingHints = {{
+constexpr std::array<std::pair<Facet, std::string_view>, 11> kRecordingHints = {{
     {Facet::kOperators, "add ProfilerActivity.CPU to the activities of torch.profiler.profile"},
     {Facet::kDeviceWork, "add ProfilerActivity.CUDA to the activities of torch.profiler.profile"},
     {Facet::kShapes, "pass record_shapes=True to torch.profiler.profile"},
@@ -49,6 +49,8 @@ constexpr std::array<std::pair<Facet, std::string_view>, 9> kRecordingHints = {{
     {Facet::kServerSteps, "use the profiler of a recent vLLM, SGLang or ATOM, which annotates each step"},
     {Facet::kTensorStats, "run the model inside `with opscope.record_numerics(folder):`"},
     {Facet::kMemory, "pass profile_memory=True to torch.profiler.profile"},
+    {Facet::kFlightRecord, "set TORCH_FR_BUFFER_SIZE=2000 and TORCH_NCCL_DUMP_ON_TIMEOUT=1, and open the dumps"},
+    {Facet::kMeasuredKernels, "run the job under Nsight Compute or rocprofv3, and put its CSV beside the trace"},
     {Facet::kCollectives, "profile a job that uses torch.distributed"},
 }};
 

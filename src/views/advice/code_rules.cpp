@@ -44,12 +44,14 @@ Verdict check_loader(const RuleContext& run, const Limits& limits) {
                            : "Load in the background: " + background;
   if (!is_in_function && !run.sources().is_empty())
     advice += " Workers are not recorded; with num_workers=0 the trace shows which function is slow.";
-  const Finding finding =
+  Finding finding =
       run.predicted(in_source({.title = fmt::format("Data loading takes {}", run.time_a_step(loading.length())),
                                .advice = advice,
                                .evidence = {{"loading_ns", run.per_step(loading.length())}}},
                               blame.source),
                     {.data_loading = 0}, loading.length());
+  // Without a device, workers take their time from the cores that train.
+  finding.saving_is_bound |= run.computes_on_host();
   // Loading that the device's work hides is how it should be.
   return finding.saving == 0 ? Verdict() : Verdict{{finding}};
 }

@@ -113,8 +113,11 @@ Verdict check_profiler_overhead(const RuleContext& run, const Limits& limits) {
   return {{{.title = fmt::format("The profiler may itself take {} of the step, so host times are overstated",
                                  human_percent(100 * std::min(run.share_of_step(cost), 1.0))),
             .advice = fmt::format(
-                "It records {}. Record again without stacks, shapes and memory before trusting a saving on the host.",
-                run.count_a_step(events, "host event")),
+                "It records {}. Before trusting a saving on the host, {}", run.count_a_step(events, "host event"),
+                !run.profile().has(Facet::kStacks) ? "time the step without the profiler."
+                : run.traits().is_pytorch
+                    ? "record again with with_stack=False, record_shapes=False and profile_memory=False."
+                    : "record again without stacks, shapes and memory."),
             .evidence = {{"events", events}}}}};
 }
 

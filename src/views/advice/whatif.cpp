@@ -243,6 +243,7 @@ Report analyse_whatif(const Request& request) {
   report.facts = prediction_facts(report.tables.front(), request.time_text, has_flags || !wishes.empty(),
                                   !has_flags && std::ranges::none_of(matched, &Tally::count));
   std::ranges::move(assumptions, std::back_inserter(report.facts));
+  if (request.flag("no-stragglers")) report.facts.push_back({"Changed", "every rank keeps up with the median one"});
   for (const std::string_view rule : split(request.text("fix"), '\n')) {
     if (const auto found = fixed.find(rule); found != fixed.end()) {
       report.facts.push_back({"Fixed", fmt::format("{}, in {}", rule, counted(found->second, "profile"))});

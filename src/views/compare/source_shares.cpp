@@ -33,6 +33,17 @@ std::vector<StepSum*> source_rows(const SourceMap& sources, Side& side) {
   return rows;
 }
 
+// When each of the host's waits for the device began, and in which place.
+std::map<Nanos, PlaceId> waits_by_start(const Profile& profile, const SourceMap& sources) {
+  std::map<Nanos, PlaceId> waits;
+  for (const SpanRange thread : profile.timeline.spans_on(TrackKind::kThread)) {
+    for (const SpanId id : thread) {
+      if (waits_for_device(profile.class_of(id).role)) waits[profile.timeline.spans.start[id]] = sources.place_of(id);
+    }
+  }
+  return waits;
+}
+
 }  // namespace
 
 void add_source_shares(const SideSource& source, Side& side) {
@@ -53,6 +64,9 @@ void add_source_shares(const SideSource& source, Side& side) {
   };
 
   const Ledger ledger = profile.has(Facet::kDeviceWork) ? make_ledger(profile, source.steps) : Ledger();
+  const std::map<Nanos, PlaceId> waits = waits_by_start(profile, sources);
+  // Most of it may be another rank's doing, and not that of the function which called the collective.
+  StepSum& communication = side.by_source["(exposed communication)"];
   for (size_t step = 0; step < source.steps.size(); ++step) {
     const Interval period = source.steps[step].period;
     if (ledger.devices.empty()) add_host_time(step, period, 1);
@@ -60,7 +74,13 @@ void add_source_shares(const SideSource& source, Side& side) {
       const double weight = 1.0 / ledger.devices.size();
       for (const LedgerEntry& entry : overlapping(device.entries, period)) {
         const Interval window = overlap(entry.window, period);
-        if (entry.use == Use::kIdle && entry.cause != IdleCause::kBetweenKernels) {
+        const bool follows_wait = entry.use == Use::kIdle && entry.cause == IdleCause::kSync;
+        const auto wait = follows_wait ? waits.lower_bound(entry.window.end) : waits.begin();
+        if (entry.use == Use::kCommunication) {
+          communication.add(step, weight * static_cast<double>(window.length()));
+        } else if (wait != waits.begin()) {
+          rows[std::prev(wait)->second]->add(step, weight * static_cast<double>(window.length()));
+        } else if (entry.use == Use::kIdle && entry.cause != IdleCause::kBetweenKernels) {
           add_host_time(step, window, weight);
         } else {
           rows[sources.place_of(entry.span)]->add(step, weight * static_cast<double>(window.length()));

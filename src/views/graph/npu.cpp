@@ -213,13 +213,11 @@ std::map<StringId, CostSum> costs_by(const Scope& scope, StringId UnitCost::*key
 }
 
 View npu_view() {
-  return {
-      .name = "npu",
-      .title = "NPU units",
-      .description =
-          "Cost by operator on a Qualcomm NPU, by work and by dominant path; what ExecuTorch or ONNX Runtime ran where",
-      .needs = {Facet::kUnitCosts},
-      .analyse = analyse_npu};
+  return {.name = "npu",
+          .title = "NPU units",
+          .description = "Cost by operator on a Qualcomm NPU; what ExecuTorch or ONNX Runtime ran where",
+          .needs = {Facet::kUnitCosts},
+          .analyse = analyse_npu};
 }
 
 }  // namespace opscope

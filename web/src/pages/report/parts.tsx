@@ -5,7 +5,8 @@ import { Prose } from "./Prose";
 
 /** A fact is a phrase. Its first clause is the headline, and what follows is set smaller. */
 export function splitFact(text: string): [lead: string, rest: string] {
-  const [, lead = text, rest = ""] = /^((?:[^([`]|`[^`]*`|\([^()]*\)|\[[^\]]*\]){1,52}?)[:;,.] (.+)$/.exec(text) ?? [];
+  const [, lead = text, rest = ""] =
+    /^((?:[^([`]|`[^`]*`|\([^()]*\)|\[[^\]]*\]){1,52}?)(?<!\(\d+\))[:;,.] (.+)$/.exec(text) ?? [];
   return [lead, rest];
 }
 
