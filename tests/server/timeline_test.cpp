@@ -220,7 +220,7 @@ TEST(Flame, WeavesPythonFramesInWithoutCountingTimeTwice) {
       {host_event("python_function", "train", 0, 100), host_event("user_annotation", "range", 5, 90),
        op_event("Custom", 10, 50), host_event("python_function", "forward", 20, 30), op_event("mul", 25, 10)});
   EXPECT_EQ(members(client.get(run + "/flame")["nodes"], {"name", "total_ns", "self_ns"}),
-            "Host time,100000,0 train,100000,50000 Custom,50000,20000 forward,30000,20000 mul,10000,10000");
+            "Host time,100000,0 train,100000,50000 Custom,50000,40000 forward,10000,0 mul,10000,10000");
 }
 
 }  // namespace

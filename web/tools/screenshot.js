@@ -15,12 +15,8 @@ try {
   await page.goto(server.address);
   await save("overview.png");
 
-  await page.getByRole("link", { name: "Timeline", exact: true }).click();
-  await page.getByRole("searchbox").fill("aten::conv2d");
+  await page.getByRole("link", { name: "On the timeline" }).last().click();
   await page.locator(".span-details").waitFor();
-  await page.getByRole("button", { name: "Clear", exact: true }).click();
-  await page.waitForURL(/window=/);
-  await page.goto(page.url().replace(/window=[^&]*/, "window=0,38000000"));
   await page.keyboard.press("t");
   await save("timeline.png");
 } finally {
