@@ -137,13 +137,13 @@ Table prediction_table(const JointGraph& joint, const std::vector<Lags>& lags, b
   for (size_t rank = 0; rank < joint.ranks.size(); ++rank) {
     for (const size_t index : joint.ranks[rank].shown) {
       const TimedStep& step = joint.ranks[rank].steps[index].step;
-      std::optional<std::ranges::minmax_result<Nanos>> range;
+      std::optional<std::pair<Nanos, Nanos>> range;
       if (lags.size() == kEstimates)
-        range = std::ranges::minmax(
-            {predicted[rank][index], estimates[kFastest][rank][index], estimates[kSlowest][rank][index]});
+        range =
+            std::minmax({predicted[rank][index], estimates[kFastest][rank][index], estimates[kSlowest][rank][index]});
       table.add_row({joint.calls[rank].rank, step.number, step.period.length(), replayed[rank][index],
                      predicted[rank][index], replayed[rank][index] - predicted[rank][index],
-                     range ? Value(range->min) : Value(), range ? Value(range->max) : Value()});
+                     range ? Value(range->first) : Value(), range ? Value(range->second) : Value()});
     }
   }
   hide_idle_columns(table, {"rank"});
