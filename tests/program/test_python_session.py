@@ -117,7 +117,7 @@ class HeldRuns(ProgramTest):
         with mock.patch.dict(os.environ, XDG_DATA_HOME=str(self.folder)), opscope.load(EXAMPLE) as run:
             address = run.open(browser=False)
             pid = run._workbench._process.pid
-            with urllib.request.urlopen(address.replace("/?", "/api/runs?")) as reply:
+            with urllib.request.urlopen(address.replace("/?", "/api/v1/runs?")) as reply:
                 self.assertIn(b"trace.json.gz", reply.read())
         self.assertTrue(ends_soon(pid))
 

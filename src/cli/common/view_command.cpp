@@ -19,7 +19,10 @@ std::string operands_of(const View& view) {
 }  // namespace
 
 Report answer_view(const View& view, const Invocation& invocation, bool is_for_text) {
-  Request request{.selection = selection_of(invocation), .settings = invocation.settings, .is_for_text = is_for_text};
+  // A session sends the tables along with the text.
+  Request request{.selection = selection_of(invocation),
+                  .settings = invocation.settings,
+                  .is_for_text = is_for_text && invocation.console.session == nullptr};
   for (const Option& option : view.options) {
     const auto given = invocation.options.find(option.name);
     if (given != invocation.options.end()) request.options.insert(*given);
@@ -53,8 +56,7 @@ Command view_command(const View& view) {
   command.options.push_back(private_option());
   command.run = [&view](const Invocation& invocation) {
     const ReportOutput output(invocation);
-    const Report report =
-        answer_view(view, invocation, output.is_whole_text() && invocation.console.session == nullptr);
+    const Report report = answer_view(view, invocation, output.is_whole_text());
     output.write(report);
     return report.gate_tripped ? kExitGateTripped : kExitDone;
   };

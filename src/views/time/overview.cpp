@@ -81,7 +81,9 @@ Overview overview_of(const Scope& scope) {
   Overview overview{profile.rank,         profile.capture,           profile.file,       profile.format,
                     profile.framework,    profile.hardware.platform, profile.world_size, devices_in_use(profile),
                     scope.spans().size(), std::ssize(scope.steps())};
-  if (overview.steps > 0) overview.step_time = mean_period(scope.counted_steps());
+  // A memory snapshot has steps, but only the times of its allocations.
+  if (overview.steps > 0 && (scope.profile().has(Facet::kTimeline) || !scope.profile().reported_steps.empty()))
+    overview.step_time = mean_period(scope.counted_steps());
   overview.device_is_reported = profile.lacks_kernels;
   if (profile.lacks_kernels) {
     overview.device = reported_device_time(profile, scope.steps_or_whole());
