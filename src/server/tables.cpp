@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <set>
 #include "render/json.h"
 #include "render/render.h"
 #include "render/symbol.h"
@@ -30,6 +31,26 @@ HttpResponse listing_as_file(const Call& call, const TableListing& listing) {
   Report report{.title = whole.title, .tables = {{whole.name, whole.title, whole.columns, {}, whole.note}}};
   for (const size_t row : listing.rows) report.tables.front().rows.push_back(whole.rows[row]);
   return download_reply(call, report, whole.name);
+}
+
+// Some sources name operations that have no span, such as those that never reach the chip, so their rows lead nowhere.
+Value::List names_without_spans(const Call& call, const Table& table, const std::vector<size_t>& rows) {
+  const Run& run = call.served->run();
+  const auto names_spans = [](const Column& column) { return column.has(kSpanName); };
+  if (run.entries.size() != 1 || std::ranges::none_of(table.columns, names_spans)) return {};
+  const std::shared_ptr<const Profile> profile = run.entries.front().load();
+  if (!profile->dispatches && !profile->unit_costs && !profile->memory_map) return {};
+  std::set<std::string_view> names;
+  for (const StringId name : std::set(profile->timeline.spans.name.begin(), profile->timeline.spans.name.end()))
+    names.insert(profile->strings[name]);
+  Value::List missing;
+  for (size_t column = 0; column < table.columns.size(); ++column) {
+    for (const size_t row : names_spans(table.columns[column]) ? rows : std::vector<size_t>()) {
+      const std::string* name = table.rows[row][column].text();
+      if (name != nullptr && !names.contains(*name)) missing.emplace_back(*name);
+    }
+  }
+  return missing;
 }
 
 }  // namespace
@@ -79,11 +100,13 @@ HttpResponse table_reply(const Call& call, const std::function<std::shared_ptr<c
   std::vector<size_t> columns(listing->table->columns.size());
   std::iota(columns.begin(), columns.end(), 0);
   return json_reply([&](JsonWriter& out) {
-    write_rows(out, *listing->table, columns,
-               {listing->rows.begin() + first, listing->rows.begin() + std::min(first + limit, matching)});
+    const std::vector<size_t> shown(listing->rows.begin() + first,
+                                    listing->rows.begin() + std::min(first + limit, matching));
+    write_rows(out, *listing->table, columns, shown);
     out.key("offset").integer(offset).key("total_rows").integer(std::ssize(listing->table->rows));
     out.key("matching_rows").integer(matching);
     write_json(out.key("maxima"), listing->maxima);
+    write_json(out.key("not_spans"), names_without_spans(call, *listing->table, shown));
   });
 }
 

@@ -243,7 +243,7 @@ ModelLayers find_layers(const Scope& scope, const std::vector<TimedStep>& steps)
     }
   }
   for (const auto& [key, time] : by_name)
-    key.first->by_name[std::string(key.second == StringId::kEmpty ? "communication" : profile.strings[key.second])] =
+    key.first->by_name[std::string(key.second == StringId::kEmpty ? "(communication)" : profile.strings[key.second])] =
         time;
 
   sort_into_kinds(found);

@@ -52,7 +52,7 @@ test("a slider speeds an operator up, and the path shows on the timeline", async
   const slider = bench.page.getByRole("slider", { name: "aten::mm" });
   for (let quarter = 0; quarter < 4; quarter++) await slider.press("ArrowRight");
   await bench.text(".facts").toMatch(/9.00 ms to 5.00 ms/);
-  await bench.page.getByRole("link", { name: /on the timeline/ }).click();
+  await bench.page.getByRole("link", { name: /critical path on the timeline/ }).click();
   const redPixels = (canvas) =>
     new Uint32Array(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer).filter(
       (pixel) => pixel === 0xff4d48e5,

@@ -44,7 +44,10 @@ export function setUpWorkbench(morePaths = {}) {
     [problems, bench.provoked] = [[], []];
     context = await browser.newContext({ viewport: { width: 1400, height: 900 } });
     context.setDefaultTimeout(15_000);
-    context.on("console", (message) => message.type() === "error" && problems.push(message.text()));
+    context.on(
+      "console",
+      (message) => message.type() === "error" && problems.push(`${message.text()} ${message.location().url}`),
+    );
     context.on("weberror", (error) => problems.push(error.error().stack));
     context.on(
       "request",

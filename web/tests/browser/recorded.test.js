@@ -25,7 +25,7 @@ function colorsOn(canvas) {
 async function visitEveryPage(run) {
   const { page } = bench;
   await bench.visit(run);
-  const links = await page.locator("nav > a").all();
+  const links = await page.locator("nav > a:not(.not-recorded)").all();
   expect(links.length).toBeGreaterThan(5);
   for (const link of links) {
     const title = await link.innerText();

@@ -22,6 +22,8 @@ export interface TablePage extends Rows {
   total_rows: number;
   matching_rows: number;
   maxima: (number | null)[];
+  /** Names in these rows that no span bears. */
+  not_spans: string[];
 }
 
 export interface Run {

@@ -103,7 +103,7 @@ export function referencesOfFinding({ table, what_if, moment, rank, evidence }: 
   const timeline = (): Reference | undefined => {
     if (moment?.span) return { to: "span", name: moment.span, start: moment.start, ...profile };
     if (moment) return { to: "time", interval: moment, ...profile };
-    if (frame) return { to: "span", name: frame, rank };
+    if (frame && what_if) return { to: "span", name: frame, rank };
     return what_if ? { to: "step", rank } : undefined;
   };
   return {

@@ -37,7 +37,8 @@ export function TableCell({ table, row, columns, index, maximum }: CellProps) {
   const text = SENTENCE_TABLES.includes(table) ? shown.replaceAll("`", "") : shown;
   const share = column.additive && typeof cell === "number" && maximum ? cell / maximum : 0;
   const hasTimeline = useContext(HasTimeline);
-  const reference = hasTimeline ? referenceOfCell(table, columns, row.cells, index) : undefined;
+  const isPlaced = hasTimeline && !row.notSpans.includes(String(cell));
+  const reference = isPlaced ? referenceOfCell(table, columns, row.cells, index) : undefined;
   const classes = [column.unit === "text" ? "" : "numeric", text === UNKNOWN ? "unknown" : ""];
   return (
     <div

@@ -9,6 +9,7 @@ export interface Row {
   cells: Cell[];
   /** For columns of C++ names. */
   short: (string | null | undefined)[];
+  notSpans: string[];
 }
 
 const pageSource = (source: Source, page: number) => withQuery(source, { offset: page * PAGE_ROWS, limit: PAGE_ROWS });
@@ -26,6 +27,12 @@ export function useRows(source: Source, firstPage: TablePage | undefined, indice
   return (index: number): Row | undefined => {
     const page = index < PAGE_ROWS ? firstPage : pages[numbers.indexOf(Math.floor(index / PAGE_ROWS))]?.data;
     const cells = page?.rows[index % PAGE_ROWS];
-    return cells && { cells, short: page.columns.map(({ name }) => page.short[name]?.[index % PAGE_ROWS]) };
+    return (
+      cells && {
+        cells,
+        short: page.columns.map(({ name }) => page.short[name]?.[index % PAGE_ROWS]),
+        notSpans: page.not_spans,
+      }
+    );
   };
 }
