@@ -45,7 +45,7 @@ class Views:
         no_stragglers: Optional[bool] = None,
         network: Optional[float] = None,
         ranks: Optional[int] = None,
-        device_model: Optional[Literal["V100-PCIe", "V100-SXM", "T4", "A10", "A10G", "A40", "A100-PCIe-80GB", "A100-SXM-80GB", "A100-40GB", "A800-PCIe-80GB", "A800-SXM-80GB", "A800-40GB", "L4", "L40", "L40S", "RTX-3090", "RTX-4090", "RTX-5090", "H100-PCIe", "H100-SXM", "H800-PCIe", "H800-SXM", "H20-141GB", "H20", "H200-SXM", "GH200-141GB", "GH200", "B200", "GB200", "B300", "MI210", "MI250-die", "MI250X-die", "MI300A", "MI300X", "MI325X", "MI350X", "MI355X", "Ascend-910B"]] = None,
+        device_model: Optional[str] = None,
         **options: object,
     ) -> Report:
         """Step time as it would be after a change, by replaying the steps.
@@ -153,7 +153,7 @@ class Views:
     def roofline(
         self,
         *,
-        device_model: Optional[Literal["V100-PCIe", "V100-SXM", "T4", "A10", "A10G", "A40", "A100-PCIe-80GB", "A100-SXM-80GB", "A100-40GB", "A800-PCIe-80GB", "A800-SXM-80GB", "A800-40GB", "L4", "L40", "L40S", "RTX-3090", "RTX-4090", "RTX-5090", "H100-PCIe", "H100-SXM", "H800-PCIe", "H800-SXM", "H20-141GB", "H20", "H200-SXM", "GH200-141GB", "GH200", "B200", "GB200", "B300", "MI210", "MI250-die", "MI250X-die", "MI300A", "MI300X", "MI325X", "MI350X", "MI355X", "Ascend-910B"]] = None,
+        device_model: Optional[str] = None,
         peak_tflops: Optional[str] = None,
         peak_gbps: Optional[float] = None,
         dtype: Optional[Literal["float64", "float32", "float16", "bfloat16", "float8", "int8"]] = None,
@@ -196,7 +196,7 @@ class Views:
     def serving(
         self,
         *,
-        device_model: Optional[Literal["V100-PCIe", "V100-SXM", "T4", "A10", "A10G", "A40", "A100-PCIe-80GB", "A100-SXM-80GB", "A100-40GB", "A800-PCIe-80GB", "A800-SXM-80GB", "A800-40GB", "L4", "L40", "L40S", "RTX-3090", "RTX-4090", "RTX-5090", "H100-PCIe", "H100-SXM", "H800-PCIe", "H800-SXM", "H20-141GB", "H20", "H200-SXM", "GH200-141GB", "GH200", "B200", "GB200", "B300", "MI210", "MI250-die", "MI250X-die", "MI300A", "MI300X", "MI325X", "MI350X", "MI355X", "Ascend-910B"]] = None,
+        device_model: Optional[str] = None,
         peak_gbps: Optional[float] = None,
         **options: object,
     ) -> Report:

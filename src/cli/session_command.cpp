@@ -113,7 +113,9 @@ std::string views_as_json() {
           .boolean(option.repeats);
       out.key("type").text(std::array{"bool", "int", "float", "str", "str"}.at(static_cast<size_t>(option.type)));
       out.key("choices").begin_array();
-      for (const std::string_view choice : option.choices) out.text(choice);
+      if (option.type == OptionType::kChoice) {
+        for (const std::string_view choice : option.choices) out.text(choice);
+      }
       out.end_array().end_object();
     }
     out.end_array().end_object();
