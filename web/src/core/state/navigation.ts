@@ -1,13 +1,17 @@
 import { useMemo, useSyncExternalStore } from "react";
 import { hashOf, parsePlace, withParams, type Params, type Place } from "./place";
 
+// The address changes before its event comes. A component that rendered in between would see a page it is not part of.
+let announced = globalThis.location?.hash ?? "";
+globalThis.addEventListener?.("hashchange", () => (announced = window.location.hash));
+
 function subscribe(listener: () => void) {
   window.addEventListener("hashchange", listener);
   return () => window.removeEventListener("hashchange", listener);
 }
 
 export function usePlace(): Place {
-  const hash = useSyncExternalStore(subscribe, () => window.location.hash);
+  const hash = useSyncExternalStore(subscribe, () => announced);
   return useMemo(() => parsePlace(hash), [hash]);
 }
 
