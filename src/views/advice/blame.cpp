@@ -70,15 +70,19 @@ Finding in_source(Finding finding, const std::string& source) {
   return finding;
 }
 
+IntervalSet time_of_spans(const RuleContext& run, const std::vector<SpanId>& ids) {
+  std::vector<Interval> windows;
+  windows.reserve(ids.size());
+  for (const SpanId id : ids) windows.push_back(run.spans().interval(id));
+  return IntervalSet(std::move(windows));
+}
+
 IntervalSet waiting_time(const RuleContext& run) {
   std::vector<SpanId> waits = run.host_spans([](const SpanClass& call) { return waits_for_device(call.role); });
   for (const Collective& one : run.profile().collectives) {
     if (one.span != kNoSpan && !is_device_work(run.spans().kind[one.span])) waits.push_back(one.span);
   }
-  std::vector<Interval> windows;
-  windows.reserve(waits.size());
-  for (const SpanId id : waits) windows.push_back(run.spans().interval(id));
-  return IntervalSet(std::move(windows));
+  return time_of_spans(run, waits);
 }
 
 std::vector<SpanId> operators_in(const RuleContext& run, const IntervalSet& time) {

@@ -22,6 +22,8 @@ std::vector<Blame> blame_for(const RuleContext& run, const IntervalSet& time);
 // Adds ", in SOURCE" to the title, and the evidence. Does nothing with an empty source.
 Finding in_source(Finding finding, const std::string& source);
 
+IntervalSet time_of_spans(const RuleContext& run, const std::vector<SpanId>& ids);
+
 // Waiting for the device, or for another rank, is no work of the code that does it.
 IntervalSet waiting_time(const RuleContext& run);
 

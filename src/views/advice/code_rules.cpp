@@ -16,13 +16,6 @@ namespace {
 
 constexpr size_t kMostBlamed = 3;
 
-IntervalSet time_of_spans(const RuleContext& run, const std::vector<SpanId>& ids) {
-  std::vector<Interval> windows;
-  windows.reserve(ids.size());
-  for (const SpanId id : ids) windows.push_back(run.spans().interval(id));
-  return IntervalSet(std::move(windows));
-}
-
 Verdict check_loader(const RuleContext& run, const Limits& limits) {
   IntervalSet loading = marked_time(run.timeline(), Stage::kDataLoader);
   if (loading.empty()) return not_checked("The profile marks no data loading.");
