@@ -95,6 +95,15 @@ constexpr KernelRow kKernelRows[] = {
     {"q::mul_op", "mul"},
     {"createheads|createqkvheads|concatheads|concatenateheads|tosharded|shardedto|q::forceformat", "copy"},
 
+    // ggml, of llama.cpp; the mixers of state-space models; nvFuser.
+    {"^mul_mat_", "matmul"},
+    {"^k_get_rows|^k_set_rows", "index"},
+    {"^k_bin_bcast|^unary_op_kernel|^unary_gated_op_kernel|^scale_f32", "elementwise"},
+    {"^l2_norm_f32", "norm"},
+    {"^ssm_conv", "convolution", kOrdinary},
+    {"gated_delta|^ssm_scan", "reduction"},
+    {"nvfuser_*persistent", "reduction"},
+
     // XLA's categories.
     {"^loop fusion|^non-fusion elementwise", "elementwise"},
     {"^output fusion", "matmul"},

@@ -11,6 +11,7 @@ from program import ROOT, ProgramTest, release_only
 from simulator import Job, simulate
 from synthetic_code import ATTENTION, LAYER, MATMUL, NORM, Server, capture, decode, model_kernels
 from synthetic_runs import Trace, write_run
+from vendor_files import Plane, write_planes
 
 CORPUS = ROOT.parent / "shared/corpus"
 KERNELS = model_kernels()
@@ -150,6 +151,34 @@ class Layers(ServerTest):
         choice = random.Random(3)
         self.assertEqual(self.times([(f"kernel_{choice.randrange(60)}", 5) for _ in range(200)]), [])
 
+    def test_layers_without_attention(self):
+        block = [(NORM, 2), ("up_gemm", 10), ("gelu_kernel", 1), ("down_gemm", 10)]
+        self.assertEqual(self.times(model_kernels(5, lambda index: block)), [23] * 5 + [35])
+
+    def test_two_runs_of_a_whole_network_are_no_layers(self):
+        network = [kernel for index in range(5) for kernel in [(f"conv2d_{index}", 9), (f"relu_{index}", 1)]]
+        self.assertEqual(self.times([("fill", 1), *(network + [("head_gemm", 3)]) * 2]), [])
+
+    def test_two_stacks_with_other_work_between_are_no_layers(self):
+        stack = [("gemm", 5), ("relu", 1)] * 3
+        between = [(f"kernel_{index}", 5) for index in range(30)]
+        self.assertEqual(self.times([*stack, *between, *stack, ("loss", 1)]), [])
+
+    def test_a_layer_has_one_scope_for_both_passes_and_all_replicas(self):
+        for forward, backward in (
+            ("jit(f)/jvp(Net)/layers_{0}/mlp", "jit(f)/transpose(jvp(Net))/checkpoint/layers_{0}/mlp"),
+            ("replica_{1}/net/layer_{0}/mlp", "gradient_tape/replica_{1}/net/layer_{0}/mlp"),
+        ):
+            gpu, now = Plane("/device:GPU:0"), 0
+            for scope, time in ((forward, 1000), (backward, 2000)):
+                for layer in range(3):
+                    for replica in (1, 2):
+                        gpu.add("Stream #1", "gemm", now, now + time, tf_op=f"{scope.format(layer, replica)}/dot")
+                        now += time
+            rows = self.rows("layers", "layers", write_planes(self.folder / "run.xplane.pb", [gpu]))
+            self.assertEqual([(row["time_ns"], row["backward_ns"]) for row in rows[:3]], [(6000, 4000)] * 3)
+            self.assertEqual(sum(row["time_ns"] for row in rows[3:]), 0)
+
     def test_a_slow_layer_is_named_with_its_kernel(self):
         slow = [(name, 40 if name == ATTENTION else time) for name, time in LAYER]
         run = self.run_of(Server().step(decode(8), model_kernels(6, lambda index: slow if index == 4 else LAYER)))
@@ -244,6 +273,10 @@ class Samples(ServerTest):
                 self.assertEqual(families["matmul"], matmuls)
                 self.assertAlmostEqual(families["attention"], attention, delta=0.01 * attention)
                 self.assertEqual(len(self.rows("layers", "layers", CORPUS / path)), layers + 1)
+
+    def test_networks_without_a_stack_of_like_layers(self):
+        for name in ("a100-alexnet-sync", "v100-dlrm-8-ranks", "v100-2021-dataloader-pair", "mi210-device-only"):
+            self.assertEqual(self.rows("layers", "layers", CORPUS / "pytorch" / name), [], name)
 
     def test_the_capture_explains_the_replay(self):
         query = "SELECT family, time_ns, operator_type, input_shapes FROM spans WHERE kind = 'compute'"

@@ -10,6 +10,7 @@
 #include "analysis/time/stages.h"
 #include "base/adaptive_sort.h"
 #include "base/median.h"
+#include "catalog/scopes.h"
 
 namespace opscope {
 namespace {
@@ -59,6 +60,10 @@ class LayerFinder {
         has_backward_(std::ranges::count(scope.timeline().stage_marks, Stage::kBackward, &StageMark::stage) > 0) {
     if (!scope.profile().has(Facet::kModules)) return;
     modules_ = map_modules(scope.profile());
+    for (std::string& path : modules_.paths) {
+      is_backward_path_.push_back(is_backward_scope(path));
+      path = module_of_scope(path);
+    }
     std::vector<Nanos> times(modules_.paths.size());
     Nanos total = 0, in_layers = 0;
     for (const std::vector<SpanId>& own : calls) {
@@ -84,7 +89,10 @@ class LayerFinder {
     if (5 * in_layers < total) names.clear();
   }
 
-  Stage stage_of(SpanId id) const { return has_backward_ ? stages_.at(scope_.anchor(id)) : Stage::kForward; }
+  Stage stage_of(SpanId id) const {
+    if (has_backward_) return stages_.at(scope_.anchor(id));
+    return !is_backward_path_.empty() && is_backward_path_[modules_.of_span[id]] ? Stage::kBackward : Stage::kForward;
+  }
 
   LayerOf layers_of(const std::vector<SpanId>& calls) {
     LayerOf layers(calls.size(), kNoLayer);
@@ -161,6 +169,7 @@ class LayerFinder {
   bool has_backward_;
   ModuleMap modules_;
   std::vector<int> layer_of_path_;
+  std::vector<bool> is_backward_path_;
   absl::flat_hash_map<std::vector<StringId>, Passes> blocks_;
 };
 

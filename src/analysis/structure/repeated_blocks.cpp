@@ -16,6 +16,8 @@ using ItemList = std::span<const SequenceItem>;
 using Blocks = std::vector<ItemRange>;
 using SortedNames = std::vector<StringId>;
 
+constexpr int64_t kProductsOfALayer = 4;
+
 ItemList items_of(ItemList items, ItemRange range) { return items.subspan(range.first, range.last - range.first); }
 
 SortedNames sorted_names(ItemList items) {
@@ -38,10 +40,6 @@ bool attends(ItemList items) {
   });
 }
 
-bool multiplies(ItemList items) {
-  return std::ranges::any_of(items, [](const SequenceItem& one) { return is_matrix_family(one.meaning->family); });
-}
-
 // Variants of one kernel count as the same, as where the first layer's norm has no residual to add.
 bool play_same_part(const SequenceItem& a, const SequenceItem& b) {
   return a.name == b.name || (a.meaning->family == Family::kNorm && b.meaning->family == Family::kNorm);
@@ -58,15 +56,17 @@ size_t way_back(ItemList items, const std::vector<size_t>& cuts) {
   return back;
 }
 
+int64_t products_in(ItemList items) {
+  return std::ranges::count_if(items, [](const SequenceItem& one) { return is_matrix_family(one.meaning->family); });
+}
+
 // Parts of a layer share their norms, adds and products, and so can pass for kinds of layer. Where some pieces attend,
 // one that does not is a layer only if it has the products of both a mixer and a feed-forward part, as in a hybrid
 // model.
 bool are_parts_of_layers(ItemList items, const Blocks& blocks) {
-  constexpr int64_t kProductsOfALayer = 4;
   const auto block_attends = [&](ItemRange block) { return attends(items_of(items, block)); };
   const auto is_part = [&](ItemRange block) {
-    const auto is_product = [](const SequenceItem& one) { return is_matrix_family(one.meaning->family); };
-    return !block_attends(block) && std::ranges::count_if(items_of(items, block), is_product) < kProductsOfALayer;
+    return !block_attends(block) && products_in(items_of(items, block)) < kProductsOfALayer;
   };
   return std::ranges::any_of(blocks, block_attends) && std::ranges::any_of(blocks, is_part);
 }
@@ -82,6 +82,27 @@ size_t most_of_one_build(ItemList items, const Blocks& blocks) {
     most = std::max(most, ++builds[families]);
   }
   return most;
+}
+
+// Without attention to mark each layer, a kernel also recurs in networks whose parts differ, such as a ResNet's stages
+// or a recommender's two stacks, and in a loop over a whole model. So such blocks must be of one build, follow each
+// other closely, and hold most of the products. Many products with no head or loss after them are a whole model.
+bool are_plain_layers(ItemList items, const Blocks& blocks, ItemList example) {
+  constexpr size_t kLongest = 3;    // Times the example.
+  constexpr size_t kMostKinds = 3;  // Two that alternate, and a first layer that differs.
+  Blocks plain;
+  std::map<SortedNames, size_t> kinds;
+  for (const ItemRange block : blocks) {
+    if (block.last - block.first > kLongest * example.size()) return false;
+    if (attends(items_of(items, block))) continue;
+    plain.push_back(block);
+    ++kinds[sorted_names(items_of(items, block))];
+  }
+  if (kinds.size() > kMostKinds) return false;
+  const bool has_head = blocks.back().last < items.size();
+  return 4 * most_of_one_build(items, plain) >= 3 * plain.size() &&
+         2 * products_in(items_of(items, {blocks.front().first, blocks.back().last})) >= products_in(items) &&
+         (has_head || products_in(example) <= kProductsOfALayer);
 }
 
 // Empty unless the pieces between the cuts, at every `stride`th call of one name, are layers.
@@ -121,7 +142,7 @@ Blocks blocks_at(ItemList items, const std::vector<size_t>& cuts, size_t stride,
   const double least_likeness = attends(example) ? 0.5 : 0.7;
   const auto is_alike = [&](const SortedNames& names) { return likeness(names, typical) >= least_likeness; };
   if (10 * std::ranges::count_if(contents, is_alike) < 7 * std::ssize(contents)) return {};
-  if (are_parts_of_layers(items, blocks) || (has_products && !multiplies(example))) return {};
+  if (are_parts_of_layers(items, blocks) || (has_products && products_in(example) == 0)) return {};
   const auto is_layer = [&](ItemRange block) {
     const ItemList own = items_of(items, block);
     return (attends(example) && attends(own)) || is_alike(sorted_names(own));
@@ -129,7 +150,8 @@ Blocks blocks_at(ItemList items, const std::vector<size_t>& cuts, size_t stride,
   while (!blocks.empty() && !is_layer(blocks.back())) blocks.pop_back();
   blocks.erase(blocks.begin(), std::ranges::find_if(blocks, is_layer));
   const bool are_two_twins = blocks.size() == 2 && best == 1 && typical.size() >= 4;
-  return blocks.size() >= 3 || are_two_twins ? blocks : Blocks();
+  if (blocks.size() < 3 && !are_two_twins) return {};
+  return attends(example) || are_plain_layers(items, blocks, example) ? blocks : Blocks();
 }
 
 Blocks blocks_of_one_pass(ItemList items) {
@@ -140,7 +162,7 @@ Blocks blocks_of_one_pass(ItemList items) {
   for (const auto& name : places) {
     if (name.second.size() > 1) by_count[name.second.size()][name.second.front()] = &name.second;
   }
-  const bool has_products = multiplies(items);
+  const bool has_products = products_in(items) > 0;
   std::vector<Blocks> candidates;
   size_t counts = 0, widest = 0;
   for (const auto& alike : by_count) {
