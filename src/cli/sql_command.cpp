@@ -28,11 +28,13 @@ Report schema_report(const SqlSource& source) {
                .columns = {{"name", Unit::kText, "Table"}, {"description", Unit::kText, "Holds"}},
                .note = "--table columns lists their columns, and --table examples some queries.",
                .text_rows = SIZE_MAX};
-  Table columns{
-      .name = "columns",
-      .title = "Columns",
-      .columns = {{"table", Unit::kText, "Table"}, {"name", Unit::kText, "Column"}, {"unit", Unit::kText, "Unit"}},
-      .text_rows = 0};
+  Table columns{.name = "columns",
+                .title = "Columns",
+                .columns = {{"table", Unit::kText, "Table"},
+                            {"name", Unit::kText, "Column"},
+                            {"unit", Unit::kText, "Unit"},
+                            {"meaning", Unit::kText, "Meaning"}},
+                .text_rows = 0};
   Table examples{.name = "examples",
                  .title = "Examples",
                  .columns = {{"title", Unit::kText, "Example"}, {"query", Unit::kText, "Query"}},
@@ -40,7 +42,8 @@ Report schema_report(const SqlSource& source) {
   const SqlSchema schema = sql_schema(source);
   for (const SqlTable& table : schema.tables) {
     tables.add_row({table.name, table.description});
-    for (const Column& column : table.columns) columns.add_row({table.name, column.name, unit_name(column.unit)});
+    for (const Column& column : table.columns)
+      columns.add_row({table.name, column.name, unit_name(column.unit), text_or_null(column.label)});
   }
   for (const SqlExample& example : schema.examples) {
     std::vector<std::string> lines;

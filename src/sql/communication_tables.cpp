@@ -40,12 +40,14 @@ ModelTable collectives_table() {
        {"group_name", Unit::kText, [](const At& at) { return at.text(collective(at).group); }},
        {"members", Unit::kText, [](const At& at) { return at.text(collective(at).members); }},
        {"group_size", Unit::kCount, [](const At& at) { return Value(collective(at).group_size); }},
-       {"sequence", Unit::kId, [](const At& at) { return Value(collective(at).sequence); }},
+       {"sequence", Unit::kId, [](const At& at) { return Value(collective(at).sequence); },
+        "Counts the calls of its group"},
        {"bytes", Unit::kBytes, [](const At& at) { return Value(collective(at).bytes); }},
        {"transit_ns", Unit::kNanos, [](const At& at) { return Value(collective(at).transit_time); }},
        {"wait_ns", Unit::kNanos, [](const At& at) { return Value(collective(at).wait_time); }},
        {"synchronization_ns", Unit::kNanos, [](const At& at) { return Value(collective(at).synchronization_time); }},
-       {"peer", Unit::kId, [](const At& at) { return Value(collective(at).peer); }},
+       {"peer", Unit::kId, [](const At& at) { return Value(collective(at).peer); },
+        "The other side of a send or a receive"},
        {"copies", Unit::kText, [](const At& at) { return listed(collective(at).copies); }}}};
 }
 
@@ -72,7 +74,8 @@ ModelTable transfers_table() {
            {"operation", Unit::kText, [](const At& at) { return at.text(transfer(at).operation); }},
            {"group_name", Unit::kText, [](const At& at) { return at.text(transfer(at).group); }},
            {"link", Unit::kText, [](const At& at) { return at.text(transfer(at).link); }},
-           {"source_index", Unit::kId, [](const At& at) { return Value(transfer(at).source_index); }},
+           {"source_index", Unit::kId, [](const At& at) { return Value(transfer(at).source_index); },
+            "A place in the group, not a rank"},
            {"destination_index", Unit::kId, [](const At& at) { return Value(transfer(at).destination_index); }},
            {"source_rank", Unit::kId, [](const At& at) { return Value(transfer(at).source_rank); }},
            {"destination_rank", Unit::kId, [](const At& at) { return Value(transfer(at).destination_rank); }},
@@ -146,9 +149,11 @@ ModelTable groups_table() {
           nullptr,
           {{"group_name", Unit::kText, [](const At& at) { return at.text(process_group(at).name); }},
            {"framework_name", Unit::kText, [](const At& at) { return at.text(process_group(at).id); }},
-           {"role", Unit::kText, [](const At& at) { return at.text(process_group(at).role); }},
+           {"role", Unit::kText, [](const At& at) { return at.text(process_group(at).role); },
+            "The kind of parallelism that it serves"},
            {"members", Unit::kText, ranks_of_group},
-           {"own_index", Unit::kId, [](const At& at) { return Value(process_group(at).own_index); }}}};
+           {"own_index", Unit::kId, [](const At& at) { return Value(process_group(at).own_index); },
+            "This rank's place in the group"}}};
 }
 
 ModelTable sizes_table() {

@@ -24,19 +24,22 @@ ModelTable profiles_table() {
           "A row for each rank and capture",
           [](const Profile&) { return std::vector<size_t>{1}; },
           nullptr,
-          {{"capture", Unit::kId, [](const At& at) { return Value(at.profile.capture); }},
+          {{"capture", Unit::kId, [](const At& at) { return Value(at.profile.capture); },
+            "Counts a rank's recordings from 0"},
            {"format", Unit::kText, [](const At& at) { return Value(at.profile.format); }},
            {"framework", Unit::kText, [](const At& at) { return text_or_null(at.profile.framework); }},
            {"platform", Unit::kText, [](const At& at) { return text_or_null(at.profile.hardware.platform); }},
            {"world_size", Unit::kCount, [](const At& at) { return Value(at.profile.world_size); }},
            {"time_ns", Unit::kNanos, [](const At& at) { return Value(at.timeline().extent.length()); }},
-           {"origin_ns", Unit::kId, [](const At& at) { return Value(at.timeline().extent.start); }},
-           {"unix_origin_ns", Unit::kId, unix_start},
+           {"origin_ns", Unit::kId, [](const At& at) { return Value(at.timeline().extent.start); },
+            "Add it to a time for the file's own timestamp"},
+           {"unix_origin_ns", Unit::kId, unix_start, "Add it to a time to compare ranks"},
            {"process_cpu_utilization", Unit::kPercent,
             [](const At& at) { return Value(at.profile.hardware.process_cpu_utilization); }},
            {"system_cpu_utilization", Unit::kPercent,
             [](const At& at) { return Value(at.profile.hardware.system_cpu_utilization); }},
-           {"lacks_kernels", Unit::kBoolean, [](const At& at) { return Value(at.profile.lacks_kernels); }},
+           {"lacks_kernels", Unit::kBoolean, [](const At& at) { return Value(at.profile.lacks_kernels); },
+            "The files leave out the kernels that ran"},
            {"file", Unit::kText, [](const At& at) { return Value(at.profile.file); }}}};
 }
 
@@ -94,8 +97,10 @@ ModelTable reported_steps_table() {
            {"comm_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).comm); }},
            {"exposed_comm_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).exposed_comm); }},
            {"idle_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).idle); }},
-           {"bubble_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).bubble); }},
-           {"preparing_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).preparing); }}}};
+           {"bubble_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).bubble); },
+            "Waiting for another stage of a pipeline"},
+           {"preparing_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).preparing); },
+            "From the step's start to its first kernel"}}};
 }
 
 ModelTable memory_samples_table() {
@@ -112,7 +117,8 @@ ModelTable memory_samples_table() {
            {"reserved_bytes", Unit::kBytes, [](const At& at) { return known(level(at).reserved); }},
            {"peak_allocated_bytes", Unit::kBytes, [](const At& at) { return known(level(at).peak_allocated); }},
            {"peak_reserved_bytes", Unit::kBytes, [](const At& at) { return known(level(at).peak_reserved); }},
-           {"is_relative", Unit::kBoolean, [](const At& at) { return Value(space(at).levels_are_relative); }}}};
+           {"is_relative", Unit::kBoolean, [](const At& at) { return Value(space(at).levels_are_relative); },
+            "The totals leave out what was allocated before recording"}}};
 }
 
 template <double ValueRange::*figure>
@@ -126,7 +132,7 @@ ModelTable tensor_stats_table() {
           "What each operator's outputs held, in order of execution",
           [](const Profile& profile) { return std::vector{profile.tensor_stats.tensors.size()}; },
           nullptr,
-          {{"line", Unit::kId, [](const At& at) { return Value(tensor(at).line); }},
+          {{"line", Unit::kId, [](const At& at) { return Value(tensor(at).line); }, "Of the log"},
            {"op", Unit::kText, [](const At& at) { return at.text(tensor(at).op); }},
            {"tensor", Unit::kText, [](const At& at) { return at.text(tensor(at).name); }},
            {"dtype", Unit::kText, [](const At& at) { return at.text(tensor(at).dtype); }},
@@ -161,7 +167,7 @@ ModelTable devices_table() {
 std::vector<Column> ModelTable::columns() const {
   std::vector<Column> all;
   all.reserve(fields.size());
-  for (const Field& field : fields) all.push_back({std::string(field.name), field.unit, std::string(field.name)});
+  for (const Field& field : fields) all.push_back({std::string(field.name), field.unit, std::string(field.meaning)});
   return all;
 }
 

@@ -48,13 +48,15 @@ struct Field {
   using ReadValue = Value (*)(const At&);
   using ReadText = std::string_view (*)(const At&);
 
-  Field(std::string_view own_name, Unit own_unit, ReadValue reader) : name(own_name), unit(own_unit), read(reader) {}
+  Field(std::string_view own_name, Unit own_unit, ReadValue reader, std::string_view own_meaning = {})
+      : name(own_name), unit(own_unit), meaning(own_meaning), read(reader) {}
   // For text that lasts as long as the profile does, so that it is never copied. Empty text is null.
-  Field(std::string_view own_name, Unit own_unit, ReadText reader)
-      : name(own_name), unit(own_unit), read_text(reader) {}
+  Field(std::string_view own_name, Unit own_unit, ReadText reader, std::string_view own_meaning = {})
+      : name(own_name), unit(own_unit), meaning(own_meaning), read_text(reader) {}
 
   std::string_view name;
   Unit unit = Unit::kText;
+  std::string_view meaning;  // For the listing and the docs. Empty where the name says it all.
   ReadValue read = nullptr;
   ReadText read_text = nullptr;
 };

@@ -29,9 +29,10 @@ class GuideTest(ProgramTest):
                 for excerpt in re.split(r"^\.\.\.$", shown, flags=re.M):
                     self.assertIn(words(excerpt), printed)
 
-    def test_the_page_of_views_is_current(self):
-        listed = subprocess.check_output([sys.executable, ROOT / "scripts/list_views.py", OPSCOPE], text=True)
-        self.assertEqual(listed, (ROOT / "docs/reference/views.md").read_text())
+    def test_the_generated_pages_are_current(self):
+        for page in ("views", "columns"):
+            listed = subprocess.check_output([sys.executable, ROOT / f"scripts/list_{page}.py", OPSCOPE], text=True)
+            self.assertEqual(listed, (ROOT / f"docs/reference/{page}.md").read_text())
 
     def test_every_link_leads_somewhere(self):
         broken = []
