@@ -21,6 +21,8 @@ void append_rank(RankGraph& rank, JointGraph& joint) {
     std::ranges::for_each(step.finishes, move_node);
   }
   for (auto& end : rank.graph.collective_ends) move_node(end.second);
+  // A round of the replay looks back to each rank's last step.
+  if (!rank.graph.steps.empty()) joint.graph.steps.push_back(rank.graph.steps.back());
   joint.graph.repeats |= rank.graph.repeats;
   joint.ranks.push_back({offset, std::move(rank.graph.steps), std::move(rank.shown), joint.ranks.size()});
   joint.calls.push_back(std::move(rank.calls));

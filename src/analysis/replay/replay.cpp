@@ -20,6 +20,7 @@ Nanos Replay::total_time(const Lags& lags) const {
 
 std::optional<Nanos> Replay::saving(const Change& change) const {
   if (counted_.empty()) return std::nullopt;
+  const std::lock_guard lock(replaying_);
   const Nanos saved = unchanged_ - total_time(lags_under(change, graph_, profile_));
   return std::max<Nanos>(rounded_mean(saved, std::ssize(counted_)), 0);
 }

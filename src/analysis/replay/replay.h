@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include <mutex>
 #include "analysis/replay/schedule.h"
 #include "analysis/scope/scope.h"
 
@@ -28,6 +29,7 @@ class Replay {
   Schedule schedule_;
   std::vector<size_t> counted_;  // Indices into the graph's steps.
   Nanos unchanged_ = 0;
+  mutable std::mutex replaying_;  // A replay holds a time for every node, so many cores would multiply the memory.
 };
 
 }  // namespace opscope

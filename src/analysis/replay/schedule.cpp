@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/gallop.h"
 #include "base/median.h"
 
 namespace opscope {
@@ -73,13 +74,20 @@ int rounds_for(const StepGraph& graph, size_t steps) {
 }
 
 Schedule::Schedule(const StepGraph& graph, int rounds, std::vector<Rendezvous> collectives)
-    : graph_(graph), rounds_(rounds), collectives_(std::move(collectives)), first_edge_(graph.nodes.size() + 1) {
-  for (const StepEdge& edge : graph.edges) ++first_edge_[edge.to + 1];
-  std::partial_sum(first_edge_.begin(), first_edge_.end(), first_edge_.begin());
+    : graph_(graph), rounds_(rounds), collectives_(std::move(collectives)) {
   for (size_t index = 0; index < collectives_.size(); ++index) {
     for (const auto& member : collectives_[index].members) collective_of_[member.first] = {index, member.second};
   }
   find_order();
+  for (size_t chain = 1; chain < starts_.size(); ++chain) looked_back_to_.push_back(starts_[chain] - 1);
+  for (const StepEdge& edge : graph.edges) {
+    if (edge.is_from_last_round) looked_back_to_.push_back(edge.from);
+  }
+  for (const GraphStep& step : graph.steps) std::ranges::copy(step.finishes, std::back_inserter(looked_back_to_));
+}
+
+size_t Schedule::first_edge_to(NodeId node, size_t near) const {
+  return gallop(graph_.edges, near, [&](const StepEdge& edge) { return edge.to < node; });
 }
 
 // Each chain runs on until it needs a node that another has yet to reach. Clocks that disagree can close a cycle; the
@@ -94,9 +102,11 @@ void Schedule::find_order() {
   starts.push_back(graph_.nodes.size());
   const auto chain_of = [&](NodeId node) { return std::ranges::upper_bound(starts, node) - starts.begin() - 1; };
   std::vector<size_t> arrived(collectives_.size());  // So that no member is looked at twice.
-  const auto needed_by = [&](NodeId node) {
+  std::vector<size_t> next_edge(reached.size());
+  const auto needed_by = [&](NodeId node, size_t& near) {
     const auto is_due = [&](NodeId other) { return reached[chain_of(other)] <= other && !is_waiting[chain_of(other)]; };
-    for (uint32_t edge = first_edge_[node]; edge < first_edge_[node + 1]; ++edge) {
+    if (near < graph_.edges.size() && graph_.edges[near].to < node) near = first_edge_to(node, near);
+    for (size_t edge = near; edge < graph_.edges.size() && graph_.edges[edge].to == node; ++edge) {
       if (!graph_.edges[edge].is_from_last_round && is_due(graph_.edges[edge].from)) return graph_.edges[edge].from;
     }
     if (const auto found = collectives_.empty() ? collective_of_.end() : collective_of_.find(node);
@@ -114,7 +124,8 @@ void Schedule::find_order() {
       const NodeId first = reached[own];
       NodeId needed = kNoNode;
       is_waiting[own] = true;
-      while (reached[own] <= goals.back() && (needed = needed_by(reached[own])) == kNoNode) ++reached[own];
+      while (reached[own] <= goals.back() && (needed = needed_by(reached[own], next_edge[own])) == kNoNode)
+        ++reached[own];
       if (reached[own] > first) order_.emplace_back(first, reached[own]);
       is_waiting[own] = needed != kNoNode;
       needed != kNoNode ? goals.push_back(needed) : goals.pop_back();
@@ -139,7 +150,8 @@ NodeTimes Schedule::times(const Lags& lags, bool by_median) const {
   const std::vector<StepNode>& nodes = graph_.nodes;
   NodeTimes times;
   for (int round = 0; round < rounds_; ++round) {
-    std::swap(times.before, times.last);
+    for (size_t index = 0; round > 0 && index < looked_back_to_.size(); ++index)
+      times.before[looked_back_to_[index]] = times.last[looked_back_to_[index]];
     times.last.resize(nodes.size());
     for (size_t chain = 0; chain + 1 < starts_.size(); ++chain) {
       const NodeId first = starts_[chain], last = starts_[chain + 1] - 1;
@@ -159,7 +171,7 @@ NodeTimes Schedule::times(const Lags& lags, bool by_median) const {
 // When the first work of a stream was launched, if that is before the stream was free.
 Nanos Schedule::emptied_at(NodeId stream) const {
   Nanos time = graph_.nodes[stream].time;
-  for (uint32_t edge = first_edge_[stream + 1]; edge < first_edge_[stream + 2]; ++edge) {
+  for (size_t edge = first_edge_to(stream + 1); edge < first_edge_to(stream + 2, edge); ++edge) {
     if (graph_.edges[edge].activity == Activity::kLaunch)
       time = std::min(time, graph_.nodes[graph_.edges[edge].from].time);
   }
@@ -170,16 +182,18 @@ void Schedule::play_round(const Lags& lags, bool by_median, NodeTimes& all) cons
   std::vector<Nanos>& times = all.last;
   std::vector<std::optional<Nanos>> shifts(collectives_.size());
   for (const auto& [first, last] : order_) {
+    size_t edge = first_edge_to(first);
     for (NodeId id = first; id < last; ++id) {
       const StepNode& node = graph_.nodes[id];
       if (node.activity == Activity::kStart) continue;
       const float fraction = lags.nodes.empty() ? 1 : lags.nodes[id];
       Nanos time = std::min(times[id - 1] + scaled_lag(node.lag, fraction), kLatestTime);
-      for (uint32_t edge = first_edge_[id]; edge < first_edge_[id + 1]; ++edge) {
+      for (; edge < graph_.edges.size() && graph_.edges[edge].to <= id; ++edge) {
         const float kept = lags.edges.empty() ? 1 : lags.edges[edge];
         const StepEdge& one = graph_.edges[edge];
-        const std::vector<Nanos>& source = one.is_from_last_round ? all.before : times;
-        if (kept >= 0 && !source.empty()) time = std::max(time, source[one.from] + scaled_lag(one.lag, kept));
+        if (one.to != id || kept < 0 || (one.is_from_last_round && all.before.empty())) continue;
+        const Nanos from = one.is_from_last_round ? all.before[one.from] : times[one.from];
+        time = std::max(time, from + scaled_lag(one.lag, kept));
       }
       const auto found = collectives_.empty() ? collective_of_.end() : collective_of_.find(id);
       times[id] = found == collective_of_.end()
@@ -191,8 +205,8 @@ void Schedule::play_round(const Lags& lags, bool by_median, NodeTimes& all) cons
 
 std::vector<Nanos> step_times(const std::vector<GraphStep>& steps, const NodeTimes& times) {
   if (steps.empty()) return {};
-  const auto finish = [](const GraphStep& step, const std::vector<Nanos>& of_nodes) {
-    return of_nodes[std::ranges::max(step.finishes, {}, [&](NodeId id) { return of_nodes[id]; })];
+  const auto finish = [](const GraphStep& step, const auto& of_nodes) {
+    return of_nodes.at(std::ranges::max(step.finishes, {}, [&](NodeId id) { return of_nodes.at(id); }));
   };
   Nanos done = times.before.empty() ? steps.front().step.period.start : finish(steps.back(), times.before);
   Nanos recorded_done = steps.front().step.period.start;

@@ -22,10 +22,11 @@ struct Rendezvous {
   std::vector<std::pair<NodeId, Nanos>> members;
 };
 
-// When each node would happen, in the last round and in the one before. That is empty after a single round.
+// When each node would happen in the last round.
 struct NodeTimes {
   std::vector<Nanos> last;
-  std::vector<Nanos> before;
+  // In the round before, for the few nodes that the next round looks back to. Empty after a single round.
+  absl::flat_hash_map<NodeId, Nanos> before;
 };
 
 // Steps that repeat are replayed round after round from an empty queue, until the host's lead has settled. The last
@@ -46,6 +47,7 @@ class Schedule {
     Nanos waited = 0;
   };
 
+  size_t first_edge_to(NodeId node, size_t near = 0) const;
   void find_order();
   Nanos emptied_at(NodeId stream) const;
   void play_round(const Lags& lags, bool by_median, NodeTimes& all) const;
@@ -57,7 +59,7 @@ class Schedule {
   std::vector<NodeId> starts_;  // Of the threads and streams, and one past the last node.
   std::vector<Rendezvous> collectives_;
   absl::flat_hash_map<NodeId, Member> collective_of_;
-  std::vector<uint32_t> first_edge_;              // By node, and one more.
+  std::vector<NodeId> looked_back_to_;
   std::vector<std::pair<NodeId, NodeId>> order_;  // Stretches of nodes, each after all that it depends on.
 };
 
