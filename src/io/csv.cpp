@@ -100,12 +100,13 @@ std::unique_ptr<CsvRows> CsvRows::take_piece(size_t bytes, WarningLog& warnings)
   const std::string_view rows = whole_rows(buffer_);
   if (rows.empty()) return nullptr;
   record_.size = rows.size();
-  record_lines_ = line_breaks_in(rows);
+  record_lines_ = count_of('\n', rows);
   return std::unique_ptr<CsvRows>(new CsvRows(*this, rows, warnings));
 }
 
 bool CsvRows::split_next() {
   pass_record();
+  if (exhausted_ && used_ == 0) is_all_utf8_ = is_utf8(buffer_);
   while (true) {
     const std::string_view rest = std::string_view(buffer_).substr(used_);
     record_.split(rest, layout_.separator);
@@ -115,7 +116,7 @@ bool CsvRows::split_next() {
     if (exhausted_ || record_.size < rest.size()) {
       const std::string_view row = rest.substr(0, record_.size);
       record_lines_ = line_breaks_in(row);
-      if (!is_utf8(row)) split_as_utf8(row);
+      if (!is_all_utf8_ && !is_utf8(row)) split_as_utf8(row);
       return !rest.empty();
     }
     const std::string more = source_->take(std::max(kBlockBytes, rest.size()));
@@ -175,6 +176,7 @@ std::string_view CsvRows::plain(Column column, bool is_whole) {
 }
 
 std::optional<int64_t> CsvRows::scaled(Column column, int scale) {
+  if (const int64_t number = scale == 0 ? plain_digits(column) : -1; number >= 0) return number;
   return parse_scaled(plain(column, scale == 0), scale);
 }
 

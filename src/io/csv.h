@@ -2,6 +2,7 @@
 
 #include <bitset>
 
+#include "base/text.h"
 #include "base/warning.h"
 #include "io/csv_layout.h"
 #include "io/input_file.h"
@@ -34,9 +35,19 @@ class CsvRows {
   // The number times 10^`scale`, exactly.
   std::optional<int64_t> scaled(Column column, int scale);
   std::optional<int64_t> integer(Column column) { return scaled(column, 0); }
+  int64_t integer_or(Column column, int64_t otherwise) {
+    const int64_t number = plain_digits(column);
+    return number >= 0 ? number : column ? integer(column).value_or(otherwise) : otherwise;
+  }
   std::optional<double> number(Column column);
   // As scaled(), but throws FileError where a spreadsheet has rounded whole digits away, as in 1.69512E+15.
   std::optional<int64_t> timestamp(Column column, int scale);
+  int64_t timestamp_or(Column column, int64_t otherwise) {
+    constexpr int64_t kLargestKept = 999'999'999'999'999;
+    const int64_t time = plain_digits(column);
+    return time >= 0 && (has_exact_timestamp_ || time <= kLargestKept) ? time
+                                                                       : timestamp(column, 0).value_or(otherwise);
+  }
   // Whether the timestamps so far look cut to the 15 digits that a spreadsheet keeps.
   bool has_cut_timestamps() const;
   // The text, with a whole number in it in plain form.
@@ -52,6 +63,19 @@ class CsvRows {
   void pass_record();
   bool split_next();
   void split_as_utf8(std::string_view row);
+  // Nearly every cell is plain digits, which need none of the care that a spreadsheet's numbers do. Otherwise -1.
+  int64_t plain_digits(Column column) const {
+    constexpr size_t kMostDigits = 18;
+    if (!column || *column >= record_.cells.size()) return -1;
+    const std::string_view cell = record_.cells[*column];
+    if (cell.empty() || cell.size() > kMostDigits) return -1;
+    int64_t number = 0;
+    for (const char digit : cell) {
+      if (!is_digit(digit)) return -1;
+      number = 10 * number + (digit - '0');
+    }
+    return number;
+  }
   std::string_view plain(Column column, bool is_whole);
   void note_digits(std::string_view timestamp);
 
@@ -62,6 +86,7 @@ class CsvRows {
   std::string buffer_;
   size_t used_ = 0;
   bool exhausted_ = false;
+  bool is_all_utf8_ = false;  // Known once the rest of the text is in the buffer.
   CsvRecord record_;
   int64_t offset_ = 0;  // Of the current row.
   int64_t line_ = 1;

@@ -52,9 +52,10 @@ void vote_on_decimal_mark(std::string_view rows, CsvLayout& layout) {
 }
 
 // The position after the quote that closes the cell whose content starts at `at`, or npos.
-size_t after_closing_quote(std::string_view text, size_t at) {
+size_t after_closing_quote(std::string_view text, size_t at, bool& has_escapes) {
   while ((at = text.find('"', at)) != text.npos) {
     if (++at == text.size() || text[at] != '"') return at;
+    has_escapes = true;
     ++at;
   }
   return text.npos;
@@ -84,37 +85,35 @@ void CsvRecord::split(std::string_view text, char separator) {
   cells.clear();
   storage.clear();
   open_quote = false;
+  bool has_escapes = false;
   size_t at = 0;
   while (true) {
     while (at < text.size() && text[at] == ' ') ++at;
     const size_t start = at;
     const bool quoted = at < text.size() && text[at] == '"';
-    if (quoted) at = after_closing_quote(text, at + 1);
+    if (quoted) at = after_closing_quote(text, at + 1, has_escapes);
     open_quote = at == text.npos;
     if (open_quote) at = text.size();
     const size_t content_end = at;
     while (at < text.size() && text[at] != separator && text[at] != '\n' && text[at] != '\r') ++at;
-    cells.push_back(quoted && !open_quote ? text.substr(start + 1, content_end - start - 2)
-                                          : text.substr(start, at - start));
-    if (quoted && contains(cells.back(), "\"\"")) storage = "\"";
+    const std::string_view cell =
+        trim(quoted && !open_quote ? std::string_view(&text[start + 1], content_end - start - 2)
+                                   : std::string_view(text.data() + start, at - start));
+    cells.emplace_back(cell.data(), cell.size());
     if (at == text.size() || text[at] != separator) break;
     ++at;
   }
   ended = at < text.size();
   size = at + (text.substr(at).starts_with("\r\n") ? 2 : ended ? 1 : 0);
+  if (!has_escapes) return;
 
-  const bool escapes = !storage.empty();
-  storage.clear();
-  if (escapes) storage.reserve(size);  // So that the views below stay valid.
+  storage.reserve(size);  // So that the views below stay valid.
   for (std::string_view& cell : cells) {
-    if (escapes && contains(cell, "\"\"")) {
-      const size_t first = storage.size();
-      for (size_t index = 0; index < cell.size(); index += cell.substr(index, 2) == "\"\"" ? 2 : 1) {
-        storage += cell[index];
-      }
-      cell = std::string_view(storage).substr(first);
-    }
-    cell = trim(cell);
+    if (!contains(cell, "\"\"")) continue;
+    const size_t first = storage.size();
+    for (size_t index = 0; index < cell.size(); index += cell.substr(index, 2) == "\"\"" ? 2 : 1)
+      storage += cell[index];
+    cell = std::string_view(storage).substr(first);
   }
 }
 

@@ -18,14 +18,15 @@ namespace opscope {
 
 std::span<const Format* const> all_formats() {
   static const std::vector<const Format*> kFormats = {
-      &kExportedFormat,  // First: it holds the names of other dialects.
-      &kXPlaneFormat,    // Before ONNX, which is protobuf too.
-      &kPaddleJsonFormat,     &kPaddleProtobufFormat, &kAscendFormat,        &kAscendClusterFormat,
-      &kTenstorrentFormat,    &kQnnProfileFormat,     &kPteFormat,           &kOnnxFormat,
-      &kContextBinaryFormat,  &kContextListingFormat, &kQnnGraphFormat,      &kSnapshotFormat,
-      &kFlightRecorderFormat, &kRocprofFormat,        &kNsightSystemsFormat,
+      &kExportedFormat,                               // First: it holds the names of other dialects.
+      &kXPlaneFormat,                                 // Before ONNX, which is protobuf too.
+      &kSnapshotFormat,      &kFlightRecorderFormat,  // Early: dumps come by the thousand, and are quickly told.
+      &kPaddleJsonFormat,    &kPaddleProtobufFormat, &kAscendFormat,   &kAscendClusterFormat,
+      &kTenstorrentFormat,   &kQnnProfileFormat,     &kPteFormat,      &kOnnxFormat,
+      &kContextBinaryFormat, &kContextListingFormat, &kQnnGraphFormat, &kRocprofFormat,
+      &kNsightSystemsFormat,
       &kNsightComputeFormat,  // The first two open any database that is left.
-      &kEtDumpFormat,         &kOnnxRuntimeFormat,
+      &kEtDumpFormat,        &kOnnxRuntimeFormat,
       &kGeGraphFormat,    // Of ExecuTorch, ONNX Runtime and CANN.
       &kPyTorchFormat,    // After every other dialect: it takes any Chrome trace.
       &kPrecisionFormat,  // Last: its lines may stand amid any other text.

@@ -326,6 +326,16 @@ class RocprofTest(VendorTest):
             path = write(self.folder / name, [events])
             self.assertEqual(self.sql(path, "select count(*), sum(time_ns) from spans"), expected)
 
+    def test_a_json_record_may_be_written_unlike_its_neighbours(self):
+        events = [MATMUL[2]._replace(start=1000 * index, end=1000 * index + 700) for index in range(9000)]
+        path = write_rocprof_json(self.folder / "run.json", [events])
+        usual = '"start_timestamp":8000000,"end_timestamp":8000700'
+        text = path.read_text()
+        self.assertIn(usual, text)
+        for other in '"end_timestamp":8000900,"start_timestamp":8000000', usual.replace("8000700", "8000900.0"):
+            path.write_text(text.replace(usual, other))
+            self.assertEqual(self.sql(path, "select count(*), sum(time_ns) from spans"), [(9000, 9000 * 700 + 200)])
+
     def test_a_bad_json_record_costs_only_itself(self):
         path = write_rocprof_json(self.folder / "run.json", [[MATMUL[2]] * 3])
         path.write_text(path.read_text().replace('"dispatch_id":2,', '"dispatch_id":2,"grid_size":7,'))

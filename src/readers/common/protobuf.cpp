@@ -88,9 +88,10 @@ bool FieldStream::fill(uint64_t size) {
     buffer_.erase(0, used_);
     dropped_ += static_cast<int64_t>(used_);
     used_ = 0;
-    const std::string more = source_.take(kChunk);
-    if (more.empty()) return false;
-    buffer_ += more;
+    const size_t kept = buffer_.size();
+    buffer_.resize(kept + kChunk);
+    buffer_.resize(kept + source_.fill(buffer_.data() + kept, kChunk));
+    if (buffer_.size() == kept) return false;
   }
   return true;
 }
@@ -108,7 +109,7 @@ uint64_t FieldStream::varint() try {
   throw BadMessage();
 }
 
-FieldStream::Field FieldStream::next() {
+FieldStream::Field FieldStream::any_field() {
   const uint64_t key = varint();
   const auto wire = static_cast<Wire>(key & 7);
   Field field{static_cast<uint32_t>(key >> 3), wire == Wire::length_delimited};
@@ -121,18 +122,6 @@ FieldStream::Field FieldStream::next() {
     throw BadMessage();
   }
   return field;
-}
-
-void FieldStream::skip(uint64_t size) {
-  constexpr uint64_t kMostAtOnce = 64 << 10;
-  while (size > 0) size -= take(std::min(size, kMostAtOnce)).size();
-}
-
-std::string_view FieldStream::take(uint64_t size) {
-  ran_out_ = !fill(size);
-  if (ran_out_) throw BadMessage();
-  used_ += size;
-  return std::string_view(buffer_).substr(used_ - size, size);
 }
 
 }  // namespace opscope

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <algorithm>
 #include "io/byte_source.h"
 
 namespace opscope {
@@ -52,14 +53,31 @@ class FieldStream {
   bool at_end() { return !fill(1); }
   int64_t offset() const { return dropped_ + static_cast<int64_t>(used_); }
   // These throw BadMessage, also where the bytes run out. The view lasts until the next call.
-  Field next();
-  std::string_view take(uint64_t size);
-  void skip(uint64_t size);
+  Field next() {
+    // Most are small messages, whose key and length take a byte each.
+    constexpr uint8_t kWithContent = 2;
+    if (buffer_.size() - used_ < 2) return any_field();
+    const auto key = static_cast<uint8_t>(buffer_[used_]), size = static_cast<uint8_t>(buffer_[used_ + 1]);
+    if ((key | size) >= 0x80 || (key & 7) != kWithContent || key >> 3 == 0) return any_field();
+    used_ += 2;
+    return {static_cast<uint32_t>(key >> 3), true, size};
+  }
+  std::string_view take(uint64_t size) {
+    ran_out_ = buffer_.size() - used_ < size && !fill(size);
+    if (ran_out_) throw BadMessage();
+    used_ += size;
+    return {buffer_.data() + used_ - size, size};
+  }
+  void skip(uint64_t size) {
+    constexpr uint64_t kMostAtOnce = 64 << 10;
+    while (size > 0) size -= take(std::min(size, kMostAtOnce)).size();
+  }
   bool ran_out() const { return ran_out_; }
 
  private:
   bool fill(uint64_t size);
   uint64_t varint();
+  Field any_field();
 
   ByteSource& source_;
   std::string buffer_;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/gallop.h"
 #include "io/sqlite.h"
 
 namespace opscope::gpu {
@@ -29,8 +30,9 @@ class IdTable {
     if (positions_.empty()) return position_of(id) < rows_.size() ? &rows_[position_of(id)] : nullptr;
     if (!is_sorted_) std::ranges::sort(positions_);
     is_sorted_ = true;
-    const auto found = std::ranges::lower_bound(positions_, std::pair(id, size_t{0}));
-    return found != positions_.end() && found->first == id ? &rows_[found->second] : nullptr;
+    latest_ = gallop(positions_, latest_, [&](const auto& one) { return one.first < id; });
+    return latest_ < positions_.size() && positions_[latest_].first == id ? &rows_[positions_[latest_].second]
+                                                                          : nullptr;
   }
   Row find_or(int64_t id, Row otherwise) {
     const Row* row = find(id);
@@ -44,6 +46,7 @@ class IdTable {
   int64_t first_ = 0;
   std::vector<std::pair<int64_t, size_t>> positions_;
   bool is_sorted_ = true;
+  size_t latest_ = 0;
 };
 
 // A database's texts by id. They include the machine's environment, so they stay out of the profile's own pool until an

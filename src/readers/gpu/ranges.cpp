@@ -55,4 +55,16 @@ RangeMeaning meaning_of_range(const RangeText& text) {
   return {meaning};
 }
 
+void RangeTable::add(int64_t id, std::string_view text) {
+  const RangeText parts = split_range_text(text);
+  const auto shapes = static_cast<uint32_t>(parts.shapes.empty() ? StringId::kEmpty : texts_.intern(parts.shapes));
+  rows_.add(id, {parts.sequence.value_or(kUnknown), texts_.intern(parts.name), shapes, parts.is_from_pytorch});
+}
+
+RangeText RangeTable::operator[](int64_t id) {
+  const Row row = rows_.find_or(id, {});
+  return {texts_[row.name], texts_[StringId{row.shapes}],
+          row.sequence == kUnknown ? std::nullopt : std::optional(row.sequence), row.is_from_pytorch != 0};
+}
+
 }  // namespace opscope::gpu

@@ -3,6 +3,8 @@
 #include <optional>
 #include <string_view>
 
+#include "base/string_pool.h"
+#include "readers/gpu/id_table.h"
 #include "readers/pytorch/categories.h"
 
 // The ranges that a program marks for a vendor's profiler, through NVTX, ROCTx or TraceMe. PyTorch marks its operators
@@ -24,5 +26,24 @@ struct RangeMeaning {
   bool is_backward = false;
 };
 RangeMeaning meaning_of_range(const RangeText& text);
+
+// The texts of a file's ranges by id. PyTorch's differ only in their numbers, so what they share is kept once.
+class RangeTable {
+ public:
+  void add(int64_t id, std::string_view text);
+  // Without a name where there is none.
+  RangeText operator[](int64_t id);
+
+ private:
+  struct Row {
+    int64_t sequence = kUnknown;
+    StringId name{};
+    uint32_t shapes : 31 = 0;
+    uint32_t is_from_pytorch : 1 = 0;
+  };
+
+  StringPool texts_;
+  IdTable<Row> rows_;
+};
 
 }  // namespace opscope::gpu

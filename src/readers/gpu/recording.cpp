@@ -75,12 +75,16 @@ Recording::Recording(const Profiler& profiler, const std::string& file, std::str
 }
 
 TrackId Recording::track(TrackKey key, bool is_on_device) {
+  if (last_track_ && last_track_->first == key) return last_track_->second;
   const auto found = tracks_.try_emplace(key);
-  if (!found.second) return found.first->second;
-  const auto [kind, device, id] = key;
-  const StringId process = is_on_device ? profile.strings.intern(id_text(device)) : process_;
-  return found.first->second = builder.track(kind, process, profile.strings.intern(id_text(id)),
-                                             is_on_device ? std::optional(device) : std::nullopt);
+  if (found.second) {
+    const auto [kind, device, id] = key;
+    const StringId process = is_on_device ? profile.strings.intern(id_text(device)) : process_;
+    found.first->second = builder.track(kind, process, profile.strings.intern(id_text(id)),
+                                        is_on_device ? std::optional(device) : std::nullopt);
+  }
+  last_track_ = *found.first;
+  return found.first->second;
 }
 
 TrackId Recording::thread(int64_t id, TrackKind kind) { return track({kind, 0, id}, false); }
@@ -144,20 +148,24 @@ SpanId Recording::add_launched(TrackId track, StringId name, SpanKind kind, Inte
   return span;
 }
 
-SpanId Recording::add_range(TrackId track, std::string_view text, Interval time, bool may_be_users) {
-  const RangeText parts = split_range_text(text);
-  const StringId name = profile.strings.intern(parts.name);
-  const auto found = meanings_.try_emplace({name, parts.is_from_pytorch, parts.sequence.has_value()});
-  if (found.second) found.first->second = meaning_of_range(parts);
-  const auto& [meaning, is_backward] = found.first->second;
+Range Recording::range_of(const RangeText& text) {
+  const StringId name = profile.strings.intern(text.name);
+  const auto found = meanings_.try_emplace({name, text.is_from_pytorch, text.sequence.has_value()});
+  if (found.second) found.first->second = meaning_of_range(text);
+  return {name, details_with_shapes(text.shapes), found.first->second, text.sequence.value_or(kUnknown)};
+}
+
+SpanId Recording::add_range(TrackId track, const Range& range, Interval time, bool may_be_users) {
+  const auto& [meaning, is_backward] = range.meaning;
   is_pytorch_ |= meaning.is_pytorch;
-  if (time.start == time.end && meaning.kind != SpanKind::kOperator) return add(track, name, SpanKind::kInstant, time);
+  if (time.start == time.end && meaning.kind != SpanKind::kOperator)
+    return add(track, range.name, SpanKind::kInstant, time);
   const SpanRole role = may_be_users || meaning.role != SpanRole::kUserRange ? meaning.role : SpanRole::kNone;
-  const SpanId span = add(track, name, meaning.kind, time, details_with_shapes(parts.shapes), role);
+  const SpanId span = add(track, range.name, meaning.kind, time, range.details, role);
   if (span == kNoSpan) return span;
   if (meaning.step) builder.add_step(*meaning.step, time);
-  if (parts.sequence >= 0 && meaning.kind == SpanKind::kOperator)
-    builder.ties().add(TieKind::kBackward, is_backward ? TieEnd::kEffect : TieEnd::kCause, *parts.sequence, span);
+  if (range.sequence >= 0 && meaning.kind == SpanKind::kOperator)
+    builder.ties().add(TieKind::kBackward, is_backward ? TieEnd::kEffect : TieEnd::kCause, range.sequence, span);
   return span;
 }
 

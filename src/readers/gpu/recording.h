@@ -47,6 +47,14 @@ struct Profiler {
   std::span<const std::pair<Facet, std::string_view>> recording_hints;
 };
 
+// A range's text, in the terms of one profile.
+struct Range {
+  StringId name{};
+  DetailsId details = kNoDetails;
+  RangeMeaning meaning;
+  int64_t sequence = kUnknown;
+};
+
 // One process's profile while it is read. A span whose times are of no use is reported, and its id is kNoSpan.
 class Recording {
  public:
@@ -77,7 +85,11 @@ class Recording {
   SpanId add_launched(TrackId track, StringId name, SpanKind kind, Interval time, DetailsId details,
                       int64_t correlation);
   // Without a length it is an instant. A library's ranges are not `may_be_users`.
-  SpanId add_range(TrackId track, std::string_view text, Interval time, bool may_be_users = true);
+  SpanId add_range(TrackId track, const Range& range, Interval time, bool may_be_users = true);
+  SpanId add_range(TrackId track, std::string_view text, Interval time, bool may_be_users = true) {
+    return add_range(track, range_of(split_range_text(text)), time, may_be_users);
+  }
+  Range range_of(const RangeText& text);
   void add_counters(SpanId kernel, const CounterValues& values);
   void describe_call(SpanId span, const CollectiveCall& call) { collective_calls_.emplace_back(span, call); }
 
@@ -99,6 +111,7 @@ class Recording {
   StringId process_;
   absl::flat_hash_map<std::pair<int, int64_t>, StringId> names_;
   absl::flat_hash_map<TrackKey, TrackId> tracks_;
+  std::optional<std::pair<TrackKey, TrackId>> last_track_;
   absl::flat_hash_map<std::string, DetailsId> launches_;  // By the bytes of the shape and the device.
   absl::flat_hash_map<int64_t, DetailsId> copies_;
   absl::flat_hash_map<StringId, DetailsId> shapes_;

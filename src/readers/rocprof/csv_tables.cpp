@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 #include <deque>
 
 #include "base/numbers.h"
@@ -25,15 +24,6 @@ bool is_rocprof_header(const CsvHeader& header) { return table_with(header).has_
 
 // "Agent 2", or "2".
 int64_t agent_in(std::string_view text) { return parse_integer(text.substr(text.rfind(' ') + 1)).value_or(kUnknown); }
-
-// Nearly always it is plain digits, which need none of the care that a spreadsheet's numbers do.
-int64_t integer_under(CsvRows& rows, CsvRows::Column column) {
-  const std::string_view text = rows.text(column);
-  int64_t number = 0;
-  const std::from_chars_result read = std::from_chars(text.data(), text.data() + text.size(), number);
-  return read.ec == std::errc() && read.ptr == text.data() + text.size() ? number
-                                                                         : rows.integer(column).value_or(kUnknown);
-}
 
 // Rows as values. Their texts outlive the rows that they came from.
 struct DecodedRows {
@@ -84,8 +74,8 @@ class RowDecoder {
   bool decode(CsvRows& rows, DecodedRows& out, size_t most) const {
     out.rows.clear();
     out.texts.clear();
-    const auto whole = [&](CsvRows::Column column) { return column ? integer_under(rows, column) : kUnknown; };
-    const auto time = [&](CsvRows::Column column) { return rows.timestamp(column, 0).value_or(kUnknown); };
+    const auto whole = [&](const CsvRows::Column& column) { return rows.integer_or(column, kUnknown); };
+    const auto time = [&](const CsvRows::Column& column) { return rows.timestamp_or(column, kUnknown); };
     while (out.rows.size() < most && rows.next()) {
       const Activity activity{.time = {time(start_), time(end_)},
                               .process = whole(process_),
@@ -191,7 +181,7 @@ class CsvFilesReader {
       Process& process = process_of(decoded[row.guid], row.activity.process);
       gpu::Recording& recording = *process.recording;
       if (table == CsvTable::kCalls && is_marker_category(decoded[row.label])) {
-        add_marker(recording, decoded[row.name], row.activity);
+        add_marker(recording, gpu::split_range_text(decoded[row.name]), row.activity);
         continue;
       }
       const StringId name = recording.profile.strings.intern(decoded[row.name]);

@@ -46,7 +46,8 @@ class JsonFileReader {
     Json metadata;
     Json kinds;  // Each with its operations, by number.
     Agents agents;
-    gpu::TextTable symbols, markers, counter_names;
+    gpu::TextTable symbols, counter_names;
+    gpu::RangeTable markers;
     gpu::IdTable<int64_t> registers;
     CountedKernels counted;
     gpu::Recording* recording = nullptr;
@@ -195,8 +196,9 @@ class JsonFileReader {
       });
     } else if (kind == "marker_api") {
       each_record(json, [&](const JsonRecord& record) {
-        const std::string_view text = process.markers[record.activity.correlation];
-        add_marker(recording_of(process), text.empty() ? operation_of(process, record) : text, record.activity);
+        gpu::RangeText text = process.markers[record.activity.correlation];
+        if (text.name.empty()) text.name = operation_of(process, record);
+        add_marker(recording_of(process), text, record.activity);
       });
     } else if (kind.ends_with("_api")) {
       each_record(json, [&](const JsonRecord& record) {

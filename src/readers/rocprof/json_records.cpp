@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "io/json_scan.h"
+#include "readers/rocprof/record_layout.h"
 
 namespace opscope::rocprof {
 namespace {
@@ -112,7 +113,15 @@ struct JsonRecordDecoder::Parser {
     }
   }
 
+  bool parse_one(std::string array, JsonRecord& record) {
+    std::vector<JsonRecord> records;
+    if (!add(array, records) || records.size() != 1) return false;
+    record = std::move(records.front());
+    return true;
+  }
+
   od::parser parser;
+  RecordLayout layout;
 };
 
 JsonRecordDecoder::JsonRecordDecoder() : parser_(std::make_unique<Parser>()) {}
@@ -120,6 +129,10 @@ JsonRecordDecoder::~JsonRecordDecoder() = default;
 
 int64_t JsonRecordDecoder::decode(std::string& piece, std::vector<JsonRecord>& records) {
   records.clear();
+  if (parser_->layout.read(piece, records)) return 0;
+  records.clear();
+  parser_->layout.learn(piece,
+                        [&](std::string array, JsonRecord& one) { return parser_->parse_one(std::move(array), one); });
   if (parser_->add(piece, records)) return 0;
   // One by one, so that a bad record costs only itself.
   int64_t bad = 0;

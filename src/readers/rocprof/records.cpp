@@ -64,9 +64,9 @@ void add_copy(gpu::Recording& process, const Agents& agents, StringId name, cons
 }
 
 // A range from roctxRangeStart has no thread.
-void add_marker(gpu::Recording& process, std::string_view text, const Activity& marker) {
-  process.add_range(process.thread(marker.thread, marker.thread == 0 ? TrackKind::kAsync : TrackKind::kThread), text,
-                    marker.time);
+void add_marker(gpu::Recording& process, const gpu::RangeText& text, const Activity& marker) {
+  process.add_range(process.thread(marker.thread, marker.thread == 0 ? TrackKind::kAsync : TrackKind::kThread),
+                    process.range_of(text), marker.time);
 }
 
 bool is_marker_category(std::string_view category) {

@@ -44,7 +44,7 @@ struct Activity {
 
 SpanId add_kernel(gpu::Recording& process, const Agents& agents, StringId name, const Activity& kernel);
 void add_copy(gpu::Recording& process, const Agents& agents, StringId name, const Activity& copy);
-void add_marker(gpu::Recording& process, std::string_view text, const Activity& marker);
+void add_marker(gpu::Recording& process, const gpu::RangeText& text, const Activity& marker);
 inline void add_call(gpu::Recording& process, StringId name, const Activity& call) {
   process.add_call(process.thread(call.thread), name, call.time, call.correlation);
 }

@@ -94,10 +94,11 @@ class RocpdReader {
       events_.add(row[0], {row[1], found.first->second});
     });
     if (of_markers.empty() || !has_column("event", "extdata")) return;
-    messages_ = gpu::TextTable(database_.query(fmt::format(
+    SqliteRows messages = database_.query(fmt::format(
         "SELECT id, CASE WHEN json_valid(extdata) THEN json_extract(extdata, '$.message') END FROM {} NOT INDEXED "
         "WHERE category_id IN ({}) AND {}",
-        sql_quoted(table("event")), fmt::join(of_markers, ","), own_rows_)));
+        sql_quoted(table("event")), fmt::join(of_markers, ","), own_rows_));
+    while (messages.next()) messages_.add(messages.integer(0).value_or(kUnknown), messages.text(1));
   }
 
   void read_counters() {
@@ -180,8 +181,8 @@ class RocpdReader {
       if (category == Category::kCall || (category == Category::kOther && strings_[own[0]].starts_with("hip"))) {
         add_call(process, string_in(process, own[0]), region);
       } else {
-        const std::string_view message = messages_[event];
-        add_marker(process, message.empty() ? strings_[own[0]] : message, region);
+        const gpu::RangeText message = messages_[event];
+        add_marker(process, message.name.empty() ? gpu::split_range_text(strings_[own[0]]) : message, region);
       }
     };
     scan_activities("region", {"name_id"}, take);
@@ -189,7 +190,7 @@ class RocpdReader {
 
   void read_marks() {
     const auto take = [&](const Activity& mark, int64_t event, Category /*category*/, const int64_t* /*own*/) {
-      if (!messages_[event].empty()) add_marker(process_of(mark), messages_[event], mark);
+      if (!messages_[event].name.empty()) add_marker(process_of(mark), messages_[event], mark);
     };
     scan_activities("sample", {}, take);
   }
@@ -200,7 +201,7 @@ class RocpdReader {
   gpu::Recordings& recordings_;
   int64_t machine_;  // Keeps these processes apart from those that were read before.
   gpu::TextTable strings_;
-  gpu::TextTable messages_;  // By event.
+  gpu::RangeTable messages_;  // By event.
   Agents agents_;
   gpu::IdTable<Event> events_;
   gpu::IdTable<Place> tracks_;

@@ -153,13 +153,15 @@ EventType Capture::host_type_of(const EventText& event) {
   EventType type{strings_.intern(event.name)};
   if (!event.stats["hlo_op"].is_null()) {
     const DescribedWork work = describe_operation(event, programs, strings_);
-    return {type.name, work.kind, builder.add_details(work.details), false,
+    return {type.name, work.kind, builder.add_details(work.details), std::nullopt,
             event.stats["device_ordinal"].integer().value_or(0)};
   }
   // Python's frames lack their folders, so nothing tells the user's own from JAX's.
   if (event.name.starts_with('$')) return {type.name, SpanKind::kFrame};
-  type.is_pytorch_range = gpu::meaning_of_range(gpu::split_range_text(event.name)).meaning.is_pytorch;
-  if (type.is_pytorch_range) return type;
+  if (const gpu::RangeText text = gpu::split_range_text(event.name); gpu::meaning_of_range(text).meaning.is_pytorch) {
+    type.pytorch_range = recording.range_of(text);
+    return type;
+  }
   Details details{.arguments = strings_.intern(event.stats.items.empty() ? "" : event.stats.dump())};
   if (event.name.starts_with("PjitFunction(")) type.kind = SpanKind::kOperator;
   // TensorFlow shows "scope/node:Type" as its type.
@@ -197,7 +199,7 @@ void Capture::add_on_thread(Line& line, const EventType& type, Interval time, co
     has_accelerator_ = true;
     return void(recording.add_call(track, type.name, time, ids[kCorrelation].value_or(kUnknown)));
   }
-  if (type.is_pytorch_range && !ids[kStepNumber]) return void(recording.add_range(track, strings_[type.name], time));
+  if (type.pytorch_range && !ids[kStepNumber]) return void(recording.add_range(track, *type.pytorch_range, time));
   const bool is_instant = time.start == time.end && type.kind == SpanKind::kAnnotation;
   const SpanKind kind = ids[kStepNumber] ? SpanKind::kStep : is_instant ? SpanKind::kInstant : type.kind;
   const SpanId span = recording.add(track, type.name, kind, time, type.details);

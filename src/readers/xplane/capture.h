@@ -31,7 +31,7 @@ struct EventType {
   StringId name{};
   SpanKind kind = SpanKind::kAnnotation;
   DetailsId details = kNoDetails;
-  bool is_pytorch_range = false;
+  std::optional<gpu::Range> pytorch_range;
   std::optional<int64_t>
       cpu_device;  // Set for an HLO operation on a thread. It is work unless there are other devices.
 };

@@ -2,6 +2,7 @@
 
 #include <protozero/pbf_reader.hpp>
 
+#include <absl/container/node_hash_map.h>
 #include "base/error.h"
 #include "readers/common/protobuf.h"
 #include "readers/common/repair_problems.h"
@@ -168,6 +169,12 @@ class PlaneReader {
   struct KnownType {
     EventType type;
     EventIds shared_ids;
+    bool has_shared_ids = false;
+  };
+  // Of one type of event on one kind of line, by the bytes of the events' own stats.
+  struct Variants {
+    absl::node_hash_map<std::string, KnownType> all;
+    const std::pair<const std::string, KnownType>* latest = nullptr;
   };
 
   std::string_view name_of(int64_t stat) const {
@@ -175,7 +182,7 @@ class PlaneReader {
     return found == plane_.stat_names.end() ? std::string_view() : found->second;
   }
 
-  Json value_of(const Stat& stat) const {
+  [[gnu::noinline]] Json value_of(const Stat& stat) const {
     if (stat.type == Stat::kUnsigned)
       return {Json::Type::kNumber, "", std::to_string(static_cast<uint64_t>(stat.integer))};
     if (stat.type == Stat::kSigned) return {Json::Type::kNumber, "", std::to_string(stat.integer)};
@@ -205,7 +212,7 @@ class PlaneReader {
     return true;
   }
 
-  KnownType describe_type(std::string_view encoded_type, const Line& line, bool has_correlation) {
+  [[gnu::noinline]] KnownType describe_type(std::string_view encoded_type, const Line& line, bool has_correlation) {
     const Message type(encoded_type);
     std::vector<std::string_view> encoded = type.all_bytes(kTypeStats);
     encoded.insert(encoded.end(), own_stats_.begin(), own_stats_.end());
@@ -214,6 +221,7 @@ class PlaneReader {
     for (const std::string_view one : encoded) {
       if (const Stat stat(one); !take_varying(stat, known.shared_ids)) put(stat, stats);
     }
+    known.has_shared_ids = known.shared_ids != EventIds();
     const std::string_view full_name = type.bytes(kTypeName), shown = type.bytes(kTypeDisplayName);
     if (!shown.empty() && shown != full_name)
       stats.items.push_back({Json::Type::kString, "long_name", std::string(full_name)});
@@ -222,7 +230,21 @@ class PlaneReader {
     return known;
   }
 
-  bool add_event(std::string_view encoded, Line& line, Nanos line_start) try {
+  // Null if the plane does not list the type.
+  const KnownType* type_of(int64_t id, const Line& line, bool has_correlation) {
+    Variants& variants = types_[{id, 2 * static_cast<int64_t>(line.role) + (has_correlation ? 1 : 0)}];
+    if (variants.latest != nullptr && variants.latest->first == key_) return &variants.latest->second;
+    auto known = variants.all.find(key_);
+    if (known == variants.all.end()) {
+      const auto type = plane_.event_types.find(id);
+      if (type == plane_.event_types.end()) return nullptr;
+      known = variants.all.emplace(key_, describe_type(type->second, line, has_correlation)).first;
+    }
+    variants.latest = &*known;
+    return &known->second;
+  }
+
+  [[gnu::flatten]] bool add_event(std::string_view encoded, Line& line, Nanos line_start) try {
     std::array<int64_t, 4> numbers{};  // By field: the type's id, the offset and the duration.
     EventIds ids;
     own_stats_.clear();
@@ -238,19 +260,13 @@ class PlaneReader {
         key_ += stat;
       }
     }
-    key_.append(reinterpret_cast<const char*>(&numbers[1]), sizeof(int64_t));
-    key_ += {static_cast<char>(line.role), static_cast<char>(ids[kCorrelation].has_value())};
-    auto known = types_.find(key_);
-    if (known == types_.end()) {
-      const auto type = plane_.event_types.find(numbers[1]);
-      if (type == plane_.event_types.end()) return false;
-      known = types_.emplace(key_, describe_type(type->second, line, ids[kCorrelation].has_value())).first;
-    }
-    for (size_t slot = 0; slot < ids.size(); ++slot) {
-      if (!ids[slot]) ids[slot] = known->second.shared_ids[slot];
+    const KnownType* known = type_of(numbers[1], line, ids[kCorrelation].has_value());
+    if (known == nullptr) return false;
+    for (size_t slot = 0; known->has_shared_ids && slot < ids.size(); ++slot) {
+      if (!ids[slot]) ids[slot] = known->shared_ids[slot];
     }
     const Nanos start = after_picoseconds(line_start, numbers[2]);
-    capture_.add(line, known->second.type, {start, after_picoseconds(start, numbers[3])}, ids);
+    capture_.add(line, known->type, {start, after_picoseconds(start, numbers[3])}, ids);
     return true;
   } catch (const protozero::exception&) {
     return false;
@@ -261,7 +277,7 @@ class PlaneReader {
   const PlaneHead& plane_;
   Capture& capture_;
   absl::flat_hash_map<int64_t, const chrome::HotArgument*> varying_;
-  absl::flat_hash_map<std::string, KnownType> types_;
+  absl::flat_hash_map<std::pair<int64_t, int64_t>, Variants> types_;
   std::vector<std::string_view> own_stats_;
   std::string key_;
 };
