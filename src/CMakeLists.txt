@@ -124,14 +124,19 @@ opscope_library(cli USES ${SERVER} analysis/cost analysis/replay analysis/struct
 )
 target_compile_definitions(opscope_cli PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
 
-add_executable(opscope main.cpp)
+# The sanitizers bring their own allocator.
+if(NOT OPSCOPE_SANITIZE AND NOT OPSCOPE_CHECKER)
+  set(ALLOCATOR large_blocks.cpp)
+endif()
+
+add_executable(opscope main.cpp ${ALLOCATOR})
 target_link_libraries(opscope PRIVATE opscope_base opscope_cli opscope_cli_common)
 
 # Optional, so that the plain program needs no MPI.
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI COMPONENTS CXX)
 if(MPI_CXX_FOUND)
-  add_executable(opscope-mpi mpi/main.cpp mpi/mpi_team.cpp)
+  add_executable(opscope-mpi mpi/main.cpp mpi/mpi_team.cpp ${ALLOCATOR})
   target_link_libraries(opscope-mpi PRIVATE opscope_base opscope_cli opscope_cli_common MPI::MPI_CXX)
 endif()
 

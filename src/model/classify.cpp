@@ -8,6 +8,7 @@
 #include <map>
 #include <tuple>
 
+#include "base/gallop.h"
 #include "base/text.h"
 #include "catalog/data_type.h"
 #include "catalog/frames.h"
@@ -120,6 +121,12 @@ class DeviceWorkClassifier {
     }
   };
 
+  bool is_optimizing(Nanos time) {
+    const std::vector<Interval>& windows = optimizing_.intervals();
+    next_optimizing_ = gallop(windows, next_optimizing_, [&](Interval one) { return one.end <= time; });
+    return next_optimizing_ < windows.size() && windows[next_optimizing_].contains(time);
+  }
+
   Evidence evidence_of(SpanId id) {
     constexpr int kMostLevels = 32;  // Operators nest far less deep. The limit keeps odd input linear.
     const Details& details = timeline_.details_of(id);
@@ -129,7 +136,7 @@ class DeviceWorkClassifier {
                       .communicates = spans_.kind[id] == SpanKind::kCommunication};
     StringId types = details.input_types;
     SpanId around = spans_.cause[id];
-    evidence.is_in_optimizer = around != kNoSpan && optimizing_.contains(spans_.start[around]);
+    evidence.is_in_optimizer = around != kNoSpan && is_optimizing(spans_.start[around]);
     // The operator around a graph's launch is not the one that the graph captured.
     if (around != kNoSpan && timeline_.class_of(around).role == CallRole::kGraphLaunch) around = kNoSpan;
     for (int level = 0; around != kNoSpan && level < kMostLevels; ++level, around = spans_.parent[around]) {
@@ -177,6 +184,7 @@ class DeviceWorkClassifier {
   Spans& spans_;
   ClassTable table_;
   IntervalSet optimizing_;
+  size_t next_optimizing_ = 0;
   std::vector<std::optional<ClassId>> kernels_, copies_, types_;
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, ClassId> decided_;
 };

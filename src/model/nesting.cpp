@@ -59,9 +59,11 @@ void nest_track(Track& track, Spans& spans) {
 
 void nest_spans(Timeline& timeline) {
   Spans& spans = timeline.spans;
-  spans.parent.assign(spans.size(), kNoSpan);
-  spans.depth.assign(spans.size(), 0);
-  spans.self_time = spans.duration;
+  parallel_for(2, [&](size_t job) {
+    if (job == 0) return void(spans.self_time = spans.duration);
+    spans.parent.assign(spans.size(), kNoSpan);
+    spans.depth.assign(spans.size(), 0);
+  });
   parallel_for(timeline.tracks.size(), [&](size_t track) { nest_track(timeline.tracks[track], spans); });
 }
 

@@ -38,6 +38,12 @@ std::vector<Index> inverse(const std::vector<Index>& order, size_t count) {
   return positions;
 }
 
+// Room that is not yet used takes no memory, and each growth copies everything.
+void make_room(Spans& spans) {
+  const auto reserve = [room = 4 * spans.size()](auto&... columns) { (columns.reserve(room), ...); };
+  reserve(spans.start, spans.duration, spans.name, spans.kind, spans.track, spans.details, spans.role);
+}
+
 int section_of(const Track& track) { return track.kind == TrackKind::kProfiler ? 2 : track.device ? 1 : 0; }
 
 }  // namespace
@@ -66,6 +72,7 @@ DetailsId TimelineBuilder::add_details(const Details& details) {
 SpanId TimelineBuilder::add_span(const NewSpan& span) {
   Spans& spans = timeline_.spans;
   if (spans.size() == kNoSpan) throw FileError(profile_.file, "it has over four billion spans");
+  if (spans.size() == spans.start.capacity()) make_room(spans);
   spans.start.push_back(span.start);
   spans.duration.push_back(span.duration);
   spans.name.push_back(span.name);
@@ -96,11 +103,14 @@ void TimelineBuilder::finish(const std::function<void(Timeline&)>& repair, const
   order_spans();
   if (repair) repair(timeline_);
   nest_spans(timeline_);
-  std::move(ties_).resolve(final_spans_, final_tracks_, timeline_);
-  finish_steps();
-  finish_counters();
-  find_extent();
-  classify_host_spans(profile_);
+  const std::array<std::function<void()>, 3> jobs = {
+      [&] { std::move(ties_).resolve(final_spans_, final_tracks_, timeline_); }, [&] { classify_host_spans(profile_); },
+      [&] {
+        finish_steps();
+        finish_counters();
+        find_extent();
+      }};
+  parallel_for(jobs.size(), [&](size_t job) { jobs[job](); });
   if (refine) refine();
   read_operands(profile_);
   classify_device_work(profile_);

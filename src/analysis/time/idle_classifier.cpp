@@ -25,6 +25,7 @@ IntervalSet pauses_between(std::vector<Nanos> launches, const IntervalSet& waiti
   adaptive_sort(launches.begin(), launches.end(), std::less<>());
   launches.push_back(extent.end);
   std::vector<Nanos> lengths;
+  lengths.reserve(launches.size());
   std::vector<Interval> stretches;
   Nanos last = extent.start;
   for (const Nanos launch : launches) {
@@ -36,7 +37,7 @@ IntervalSet pauses_between(std::vector<Nanos> launches, const IntervalSet& waiti
     last = launch;
   }
   const Nanos shortest =
-      std::max(kShortestPause, lengths.size() < kFewestToTell ? 0 : kTimesUsual * lower_median(lengths));
+      std::max(kShortestPause, launches.size() < kFewestToTell ? 0 : kTimesUsual * lower_median(std::move(lengths)));
   std::vector<Interval> pauses;
   for (const Interval stretch : stretches) {
     const IntervalSet own = IntervalSet({stretch}).without(waiting.clipped(stretch));
@@ -55,7 +56,7 @@ IntervalSet unknown_time(const Spans& spans, const std::vector<SpanId>& lost, co
     if (spans.cause[id] != kNoSpan) ends.emplace_back(spans.start[spans.cause[id]], spans.start[id]);
   }
   for (const SpanId id : waits) ends.emplace_back(spans.start[id], spans.end(id));
-  std::ranges::sort(ends);
+  adaptive_sort(ends.begin(), ends.end(), std::less<>());
   std::vector<Interval> unknown;
   for (const SpanId id : lost) {
     if (feeders.size() > 1 && !feeders.contains(spans.track[id])) continue;

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include <utility>
 #include "analysis/time/idle_classifier.h"
 #include "analysis/time/stages.h"
 #include "base/adaptive_sort.h"
@@ -144,10 +145,19 @@ Ledger reported_ledger(const Profile& profile, const std::vector<TimedStep>& ste
   return ledger;
 }
 
+// So that each piece can be freed once it is used, while the ledger grows.
+std::vector<Entries> in_pieces(std::span<const LedgerEntry> entries) {
+  constexpr size_t kEntriesOfAPiece = 256 << 10;
+  std::vector<Entries> pieces;
+  for (size_t first = 0; first < entries.size(); first += kEntriesOfAPiece)
+    pieces.emplace_back(entries.begin() + first, entries.begin() + std::min(first + kEntriesOfAPiece, entries.size()));
+  return pieces;
+}
+
 DeviceLedger device_ledger(const Profile& profile, const HostEvidence& host, const IntervalSet& host_communication,
                            const std::vector<SpanId>& work, Interval window) {
   const Spans& spans = profile.timeline.spans;
-  const Entries busy = busy_entries(spans, work, host_communication);
+  Entries busy = busy_entries(spans, work, host_communication);
   IdleClassifier classifier(profile, host, work, busy);
   DeviceLedger ledger;
   // A gap may have two causes. Room that stays unused costs nothing, but growing would hold two copies.
@@ -163,10 +173,14 @@ DeviceLedger device_ledger(const Profile& profile, const HostEvidence& host, con
       now = end;
     }
   };
-  for (const LedgerEntry& entry : overlapping(busy, window)) {
-    idle_until(entry.window.start);
-    ledger.entries.push_back(entry);
-    now = entry.window.end;
+  std::vector<Entries> pieces = in_pieces(overlapping(busy, window));
+  busy = Entries();
+  for (Entries& piece : pieces) {
+    for (const LedgerEntry& entry : std::exchange(piece, Entries())) {
+      idle_until(entry.window.start);
+      ledger.entries.push_back(entry);
+      now = entry.window.end;
+    }
   }
   idle_until(window.end);
   std::vector<Interval> communication = host_communication.intervals();

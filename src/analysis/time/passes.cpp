@@ -8,7 +8,7 @@ namespace opscope {
 namespace {
 
 // The outermost modules, and the outermost operators around those that have a backward. By start.
-std::vector<Interval> forward_calls(const Timeline& timeline) {
+std::vector<Interval> forward_calls(const Timeline& timeline, Interval window) {
   const Spans& spans = timeline.spans;
   std::vector<Interval> calls;
   for (const Track& track : timeline.tracks) {
@@ -20,7 +20,9 @@ std::vector<Interval> forward_calls(const Timeline& timeline) {
         covered = spans.end(id);
       }
       SpanId forward = spans.cause[id];
-      if (forward == kNoSpan || spans.kind[id] != SpanKind::kOperator) continue;
+      if (forward == kNoSpan || spans.kind[id] != SpanKind::kOperator || spans.start[id] < window.start ||
+          spans.start[forward] > window.end)
+        continue;
       for (int level = 0;
            level < 8 && spans.parent[forward] != kNoSpan && spans.kind[spans.parent[forward]] == SpanKind::kOperator;
            ++level)
@@ -33,6 +35,7 @@ std::vector<Interval> forward_calls(const Timeline& timeline) {
 
 IntervalSet framework_time(const Timeline& timeline) {
   std::vector<Interval> windows;
+  if (std::ranges::count(timeline.classes, HostWork::kTraining, &SpanClass::work) == 0) return {};
   for (const SpanId id : timeline.spans.all()) {
     if (timeline.class_of(id).work == HostWork::kTraining && !timeline.track_of(id).device)
       windows.push_back(timeline.spans.interval(id));
@@ -43,13 +46,15 @@ IntervalSet framework_time(const Timeline& timeline) {
 }  // namespace
 
 std::vector<Interval> backward_passes(const Timeline& timeline, Interval window) {
-  const IntervalSet backward = HostStages(timeline).time_of(Stage::kBackward, IntervalSet({window}));
+  const IntervalSet backward = HostStages(timeline, window).time_of(Stage::kBackward, IntervalSet({window}));
   return backward.intervals();
 }
 
 IntervalSet time_beside_model(const Timeline& timeline, const std::vector<TimedStep>& steps) {
-  const HostStages stages(timeline);
-  const std::vector<Interval> calls = forward_calls(timeline);
+  if (steps.empty()) return {};
+  const Interval window = hull(steps.front().host, steps.back().host);
+  const HostStages stages(timeline, window);
+  const std::vector<Interval> calls = forward_calls(timeline, window);
   const bool has_modules = std::ranges::count(timeline.spans.kind, SpanKind::kModule) > 0;
   std::vector<Interval> beside;
   for (const TimedStep& step : steps) {

@@ -26,11 +26,26 @@ class HostStages {
     Stage stage = Stage::kOther;
   };
 
-  explicit HostStages(const Timeline& timeline);
+  // Only for times within `window`.
+  explicit HostStages(const Timeline& timeline, Interval window = {-kLatestTime, kLatestTime});
 
-  Stage at(Nanos time) const;
-  // Adds the whole window to `times`, each part to its stage.
-  void add_times(Interval window, ByStage<Nanos>& times) const;
+  // Quicker for one reader whose times mostly ascend.
+  class Cursor {
+   public:
+    explicit Cursor(const HostStages& stages) : stretches_(stages.stretches_) {}
+
+    Stage at(Nanos time);
+    // Adds the whole window to `times`, each part to its stage.
+    void add_times(Interval window, ByStage<Nanos>& times);
+
+   private:
+    void move_to(Nanos time);
+
+    const std::vector<Stretch>& stretches_;
+    size_t next_ = 0;
+  };
+
+  Stage at(Nanos time) const { return Cursor(*this).at(time); }
   // All the time of a stage within `windows`.
   IntervalSet time_of(Stage stage, const IntervalSet& windows) const;
 

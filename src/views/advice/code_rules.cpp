@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "analysis/time/passes.h"
 #include "analysis/time/stages.h"
 #include "base/units.h"
 #include "views/advice/blame.h"
@@ -54,7 +53,7 @@ Verdict check_side_work(const RuleContext& run, const Limits& limits) {
   if (!run.scope().has_steps()) return not_checked("The profile has no steps.");
   if (run.scope().step_source() == StepSource::kServer)
     return not_checked("The rules `serving.*` judge a server's steps.");
-  const IntervalSet beside = time_beside_model(run.timeline(), run.scope().steps());
+  const IntervalSet& beside = run.beside_model();
   if (beside.empty()) return not_checked("The profile shows neither modules nor which operators have a backward pass.");
   const IntervalSet waiting = waiting_time(run);
 
@@ -92,11 +91,9 @@ Verdict check_side_work(const RuleContext& run, const Limits& limits) {
 }
 
 Verdict check_python_time(const RuleContext& run, const Limits& limits) {
-  const HostStages stages(run.timeline());
-  IntervalSet inside = run.host_windows().without(waiting_time(run));
-  if (run.scope().has_steps()) inside = inside.without(time_beside_model(run.timeline(), run.scope().steps()));
+  IntervalSet inside = run.host_windows().without(waiting_time(run)).without(run.beside_model());
   for (const Stage stage : {Stage::kDataLoader, Stage::kBackward, Stage::kOptimizer})
-    inside = inside.without(stages.time_of(stage, inside));
+    inside = inside.without(run.host_time_of(stage));
 
   // Short gaps are what any call of an operator costs.
   std::vector<Interval> gaps = inside.without(time_of_spans(run, operators_in(run, run.host_windows()))).intervals();

@@ -29,11 +29,9 @@ class LoopFinder {
   LoopFinder(const RuleContext& run, int64_t fewest) : run_(run), spans_(run.spans()), fewest_(fewest) {}
 
   std::vector<OperatorLoop> find() && {
-    const HostStages stages(run_.timeline());
-    const IntervalSet steps = run_.host_windows();
-    IntervalSet time = steps;
+    IntervalSet time = run_.host_windows();
     for (const Stage stage : {Stage::kDataLoader, Stage::kBackward, Stage::kOptimizer})
-      time = time.without(stages.time_of(stage, steps));
+      time = time.without(run_.host_time_of(stage));
     const std::vector<SpanId> operators = operators_in(run_, time);
 
     // A call that holds a backward pass or a step's end is the training loop, so it is cut there.

@@ -243,7 +243,7 @@ Verdict check_optimizer(const RuleContext& run, const Limits& limits) {
   constexpr size_t kPassesOfAdam = 4;
   if (!shows_framework(run) || !run.traits().is_pytorch || run.profile().hardware.platform == kAscend)
     return not_checked("It takes PyTorch's operators, on a CPU or a GPU.");
-  const IntervalSet optimizing = HostStages(run.timeline()).time_of(Stage::kOptimizer, run.host_windows());
+  const IntervalSet optimizing = run.host_time_of(Stage::kOptimizer);
   const std::vector<SpanId> operators = operators_in(run, optimizing);
   std::set<StringId> passes;
   int64_t updates = 0;

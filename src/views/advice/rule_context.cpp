@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include <numeric>
+#include "analysis/time/passes.h"
 #include "analysis/time/stages.h"
 #include "base/adaptive_sort.h"
 #include "base/parallel.h"
@@ -50,12 +51,14 @@ RuleContext::RuleContext(const Scope& selected, Depth depth) : selected_(selecte
                 : is_sample_          ? 1.0 * time_.length() / whole
                                       : 1;
   step_time_ = selected_.has_steps() ? mean_period(counted) : whole;
-  const std::array<std::function<void()>, 7> parts = {
+  const std::array<std::function<void()>, 9> parts = {
       [&] { replay_.emplace(scope(), is_sample_ ? steps : steps_to_replay(selected_, steps)); },
       [&] {
         ledger_ = make_ledger(profile(), steps);
         for (const DeviceLedger& device : ledger_.devices) times_ += device.times(time_);
       },
+      [&] { stages_.emplace(timeline(), steps.empty() ? Interval() : hull(steps.front().host, steps.back().host)); },
+      [&] { beside_model_ = time_beside_model(timeline(), scope().steps()); },
       [&] { list_device_work(); },
       [&] { list_host_spans(); },
       [&] { sources_.emplace(profile()); },
@@ -96,6 +99,8 @@ IntervalSet RuleContext::host_windows() const {
   for (const TimedStep& step : scope().steps_or_whole()) windows.push_back(step.host);
   return IntervalSet(std::move(windows));
 }
+
+IntervalSet RuleContext::host_time_of(Stage stage) const { return stages_->time_of(stage, host_windows()); }
 
 std::optional<std::pair<PlaceId, double>> RuleContext::main_place(const Change& change) const {
   if (sources().is_empty()) return std::nullopt;

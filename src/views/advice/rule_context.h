@@ -11,6 +11,7 @@
 #include "analysis/scope/sources.h"
 #include "analysis/structure/engine_steps.h"
 #include "analysis/time/ledger.h"
+#include "analysis/time/stages.h"
 #include "report/report.h"
 #include "views/advice/run_traits.h"
 
@@ -74,7 +75,10 @@ class RuleContext {
 
   const Ledger& ledger() const { return ledger_; }
   const IntervalSet& periods() const { return time_; }
-  IntervalSet host_windows() const;  // The host's spans of the scope's steps.
+  IntervalSet host_windows() const;             // The host's spans of the scope's steps.
+  IntervalSet host_time_of(Stage stage) const;  // Within those.
+  // Likewise: see time_beside_model(). Empty without steps.
+  const IntervalSet& beside_model() const { return beside_model_; }
   // The ledger over the scope, its devices added; and the idle time that passes, by device and then by start.
   const LedgerTimes& times() const { return times_; }
   std::vector<LedgerEntry> idle_where(bool (*passes)(const LedgerEntry&)) const;
@@ -138,6 +142,8 @@ class RuleContext {
   RunTraits traits_;
   std::vector<EngineStep> engine_steps_;
   std::optional<SourceMap> sources_;
+  std::optional<HostStages> stages_;
+  IntervalSet beside_model_;
 };
 
 }  // namespace opscope

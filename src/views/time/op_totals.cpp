@@ -59,7 +59,7 @@ class OpCounter {
   }
 
   bool owns_work(SpanId launch) const { return !launches_work_.empty() && launches_work_[launch]; }
-  Nanos device_time_under(SpanId id) const { return device_time_.empty() ? 0 : device_time_[id]; }
+  Nanos device_time_under(SpanId id) const { return id < device_time_.size() ? device_time_[id] : 0; }
 
   Group& group_of(SpanId id) {
     const StringId shapes = grouping_ == OpGrouping::kShape ? timeline_.details_of(id).input_shapes : StringId::kEmpty;
@@ -79,7 +79,9 @@ class OpCounter {
     const std::vector<SpanId> work = scope_.device_work();
     totals_.has_device_work = !work.empty();
     if (work.empty()) return;
-    device_time_.resize(spans_.size());
+    SpanId launches_end = 0;
+    for (const SpanId id : work) launches_end = std::max(launches_end, spans_.cause[id] + 1);  // kNoSpan gives 0.
+    device_time_.resize(launches_end);
     launches_work_.resize(spans_.size());
     for (const SpanId id : work) {
       const Nanos duration = spans_.duration[id];
@@ -101,7 +103,7 @@ class OpCounter {
       device_time_[spans_.cause[id]] += duration;
     }
     // A parent comes before its children.
-    for (SpanId id = spans_.size(); id-- > 0;) {
+    for (SpanId id = launches_end; id-- > 0;) {
       if (spans_.parent[id] != kNoSpan) device_time_[spans_.parent[id]] += device_time_[id];
     }
   }
@@ -188,7 +190,7 @@ class OpCounter {
   const Spans& spans_;
   OpGrouping grouping_;
   ModuleMap modules_;
-  std::vector<Nanos> device_time_;  // By span, inclusive.
+  std::vector<Nanos> device_time_;  // By span, inclusive, up to the last launch.
   std::vector<bool> launches_work_;
   absl::flat_hash_map<uint64_t, Group> groups_;
   absl::flat_hash_map<std::pair<StringId, StringId>, OpSum*> compiled_;

@@ -7,7 +7,8 @@ namespace {
 
 // An instant belongs to the stage that launched the work then running; where none runs, to the host's stage.
 ByStage<Nanos> stages_of(Interval period, const std::vector<LedgerEntry>& entries, const Spans& spans,
-                         const HostStages& host) {
+                         const HostStages& stages) {
+  HostStages::Cursor host(stages), launches(stages);
   ByStage<Nanos> times{};
   Nanos now = period.start;
   for (const LedgerEntry& entry : overlapping(entries, period)) {
@@ -15,7 +16,8 @@ ByStage<Nanos> stages_of(Interval period, const std::vector<LedgerEntry>& entrie
     const Interval running = overlap(entry.window, period);
     const SpanId launch = spans.cause[entry.span];
     host.add_times({now, running.start}, times);
-    times[static_cast<size_t>(launch == kNoSpan ? Stage::kOther : host.at(spans.start[launch]))] += running.length();
+    times[static_cast<size_t>(launch == kNoSpan ? Stage::kOther : launches.at(spans.start[launch]))] +=
+        running.length();
     now = running.end;
   }
   host.add_times({now, period.end}, times);
@@ -54,7 +56,7 @@ StepTotals step_totals(const Scope& scope, const Ledger& ledger) {
                 .is_counted = counted.size() == steps.size() || step.state == StepState::kSteady,
                 .stages = stages_of(step.period, running, scope.spans(), host),
                 .lacks_kernels = profile.lacks_kernels});
-    host.add_times(step.host, row.host_stages);
+    HostStages::Cursor(host).add_times(step.host, row.host_stages);
     for (const DeviceLedger& device : ledger.devices)
       row.devices.emplace_back(device.device, device.times(step.period));
   }

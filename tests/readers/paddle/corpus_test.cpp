@@ -60,7 +60,7 @@ void expect_steps(const Profile& profile, const Json& expected, bool exact) {
     const Json& times = expected[std::to_string(step.number.value_or(-1))];
     expect_time(step.window.length(), times["ProfileStep"], exact, "a step");
     ByStage<Nanos> parts{};
-    stages.add_times(step.window, parts);
+    HostStages::Cursor(stages).add_times(step.window, parts);
     size_t stage = 0;
     for (const std::string_view name : {"Dataloader", "Forward", "Backward", "Optimization"}) {
       expect_time(parts[stage++], times[name], exact, name);
