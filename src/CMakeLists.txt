@@ -111,6 +111,7 @@ opscope_library(compat/tt_perf_report USES ${SUBCOMMAND} analysis/cost io reader
                 views/tenstorrent)
 opscope_library(compat/ttnn_visualizer USES ${SERVER} cli/common server)
 opscope_library(compat/visualdl USES ${SERVER} cli/common load render server)
+target_compile_definitions(opscope_compat_visualdl PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
 
 opscope_library(cli USES ${SERVER} analysis/cost analysis/replay analysis/structure cli/common export load
                 readers/common readers/graph remote render server sql views/advice views/graph views/list

@@ -18,8 +18,10 @@
 #include "export/run_report.h"
 #include "export/trace.h"
 #include "io/listing.h"
+#include "io/zip_writer.h"
 #include "load/open_run.h"
 #include "readers/graph/graph_formats.h"
+#include "views/graph/graph.h"
 
 namespace opscope {
 namespace {
@@ -110,6 +112,20 @@ int export_context_binaries(const Invocation& call) {
   return kExitDone;
 }
 
+std::string context_binaries_of_view(const ViewFileInput& input) {
+  const CostedGraph costed = graph_of_run(input.request);
+  if (!costed.owner) throw FileError(input.request.run().path, "it holds no graph");
+  std::error_code counts_as_absent;
+  if (!std::filesystem::is_regular_file(costed.owner->file, counts_as_absent))
+    throw FileError(costed.owner->file, "it is in an archive; unpack that, and open the model");
+  WarningLog unused;
+  const EmbeddedBinaries found = embedded_binaries(list_files(costed.owner->file, unused).front());
+  std::vector<std::pair<std::string, std::string_view>> files;
+  files.reserve(found.binaries.size());
+  for (const EmbeddedBinary& binary : found.binaries) files.emplace_back(binary.file_name, binary.bytes);
+  return zip_of(files);
+}
+
 }  // namespace
 
 Command report_command() {
@@ -123,6 +139,7 @@ Command export_command() {
       {{"chrome", {".json"}, write_trace}, {"sqlite", {".sqlite", ".sqlite3", ".db"}, export_database}});
   command.options.push_back({"context-binaries", OptionType::kFlag,
                              "Instead, write the QNN binaries of a .pte or ONNX model into the folder -o"});
+  command.files = {{"graph", "context_binaries.zip", "QNN context binaries", context_binaries_of_view}};
   command.run = [of_run = command.run](const Invocation& call) {
     return call.flag("context-binaries") ? export_context_binaries(call) : of_run(call);
   };

@@ -120,8 +120,10 @@ HttpResponse get_views(const Call& call) {
       for (const Option& option : view.options) write_option(out, option);
       out.end_array().key("files").begin_array();
       for (const ViewFile& file : call.workbench.view_files) {
-        if (file.view == view.name)
-          out.begin_object().key("name").text(file.name).key("label").text(file.label).end_object();
+        if (file.view != view.name) continue;
+        out.begin_object().key("name").text(file.name).key("label").text(file.label).key("options").begin_array();
+        for (const Option& option : file.options) write_option(out, option);
+        out.end_array().end_object();
       }
       out.end_array().end_object();
     }
@@ -177,6 +179,12 @@ HttpResponse get_view_file(const Call& call) {
   const auto file = std::ranges::find_if(
       files, [&](const ViewFile& one) { return one.view == asked.view->name && one.name == call.captures[2]; });
   if (file == files.end()) throw HttpError(404, "The view has no such file.");
+  std::map<std::string, std::string, std::less<>> options;
+  for (const Option& option : file->options) {
+    const std::string value = call.text(fmt::format("file.{}", option.name));
+    if (!value.empty()) check_option(option, value);
+    options.emplace(option.name, value.empty() ? option.fallback : value);
+  }
   // This also checks the options and the number of runs.
   const std::shared_ptr<const Report> report = kept_report(call, *asked.view, asked.runs, asked.request);
   std::vector<Run> runs;
@@ -187,7 +195,7 @@ HttpResponse get_view_file(const Call& call) {
   asked.request.visits = &visits;
   Redactor redactor = redactor_for(call);
   return {.body = file->make({asked.request, [&] { return redactor.redacted(*report); },
-                              [&](Value& value) { redactor.redact(value); }}),
+                              [&](Value& value) { redactor.redact(value); }, std::move(options)}),
           .media_type = "application/octet-stream",
           .file_name = std::string(file->name)};
 }

@@ -164,6 +164,19 @@ class GeGraphTest(EdgeTest):
         self.assertEqual(finding["saving_ns"] or finding["at_most_ns"], 30_000)
         self.assertEqual(self.figures(self.rows("nodes", "graph", self.folder), "output"), [("float16 [8,16]",)] * 2)
 
+    def test_patterns_that_branch_need_all_their_edges(self):
+        def passes(*nodes):
+            tables = self.report("advise", self.write_run([("x", "Data"), *nodes]))["tables"]
+            return [row["pass"] for row in tables.get("evidence_graph_fusion_pass", {"rows": []})["rows"]]
+
+        slices = ("a", "StridedSliceD", "x"), ("b", "StridedSliceD", "x")
+        self.assertEqual(passes(*slices, ("c", "ConcatD", "a", "b")), ["StridedSliceConcatFusionPass"])
+        self.assertEqual(passes(*slices, ("c", "ConcatD", "a", "a")), [])
+        gate = ("a", "Conv2D", "x"), ("b", "Sigmoid", "a")
+        quantise = ("d", "AscendQuant", "c")
+        self.assertEqual(passes(*gate, ("c", "Mul", "a", "b"), quantise), ["TbeConvSigmoidMulQuantFusionPass"])
+        self.assertEqual(passes(*gate, ("c", "Mul", "x", "b"), quantise), [])
+
     def test_a_product_that_others_read_too_passes(self):
         self.assertIsNone(
             self.finding("graph.fusion-pass", self.write_run([*self.NODES, ("out", "NetOutput", "product")]))

@@ -16,7 +16,9 @@ import unittest
 
 import openpyxl
 from program import release_only
+from test_original_flags import MSPROF_ADVISOR, MSPROF_CLUSTER, MSPROF_COMPARE, flags_in
 from test_recipes import CORPUS, RUNS, RecipeTest, alike, normal
+from vendor_files import Event, write_nsight
 
 ORIGINAL = os.environ.get("MSPROF_ANALYZE")
 # Columns that are not compared; docs/reference/cluster.md says why.
@@ -26,6 +28,8 @@ DIFFERENT = {
     "HcclSum/group_name_map.csv": ("Ranks",),
     "SlowRankAnalysis/slow_op_stats.csv": tuple(f"{name}(Us)" for name in "Mean Std Min Q1 Median Q3 Max Sum".split()),
     "CommunicatonBottleneckAnalysis/communication_bottleneck.csv": ("Reason",),
+    "AbnormalFrequencyRanks": ("aicoreFrequency",),  # With NumPy 2 it writes "[np.int64(1500)]".
+    "kernel_details.csv": ("task_wait_time",),
     "OperatorMFU": ("op_name", "mfu", "actual_tflops", "chip_peak_tflops"),
     "FreeAnalysis/free_analysis.csv": ("Reason", "Pytorch Idle Time(us)", "Cann Idle Time(us)"),
 }
@@ -43,6 +47,13 @@ LAUNCHING_OPERATORS = """WITH ops AS (SELECT 0 + startNs start, 0 + endNs end, g
             AND op.name LIKE 'aten::%'
         GROUP BY task.rowid)
     SELECT start, end, globalTid, min(first), max(last) FROM launches GROUP BY start ORDER BY start LIMIT 6"""
+
+# The original finds the peer of a send or a receive in its signals. The ranks from 4 up are the second stage.
+PLANT_SIGNALS = """INSERT INTO STRING_IDS VALUES (100000, 'Notify_Wait');
+    INSERT INTO COMMUNICATION_TASK_INFO (name, globalTaskId, taskType, planeId, groupName, srcRank, dstRank, opId)
+    SELECT opName, 100000 + opId, 100000, 0, groupName, rankId / 4, 1 - rankId / 4, opId
+    FROM COMMUNICATION_OP JOIN STRING_IDS ON id = opName, RANK_DEVICE_MAP
+    WHERE value LIKE 'hcom_send%' OR value LIKE 'hcom_receive%'"""
 
 
 def plant_ranges(path, message):
@@ -70,7 +81,7 @@ def plant_ranges(path, message):
             database.execute("INSERT INTO MSTX_EVENTS VALUES (?, ?, ?, 0, 0, ?, ?, ?, ?, ?)", row)
 
         for index, (start, end, thread, first, last) in enumerate(database.execute(LAUNCHING_OPERATORS).fetchall()):
-            add(f"layer{index % 2}", "Module", start - 20, end + 20)
+            add(f"Linear{index % 2}", "Module", start - 20, end + 20)
             add("1000000-matmul", "mfu_flops", start - 10, end + 10)
             if index % 2:
                 add(message, "default", start - 30, end + 30, (first, last))
@@ -100,6 +111,11 @@ def tables_in(folder):
                         row[first:] for row in ([one[0] for one in cursor.description], *map(list, cursor))
                     ]
     return tables
+
+
+def by_module(rows):
+    """The ratio and the difference of each module that a calibration found on both sides."""
+    return {row[1]: [round(float(cell), 2) for cell in row[-2:]] for row in rows[1:] if row[1] and row[-1] not in (None, " ")}
 
 
 @release_only
@@ -151,6 +167,60 @@ class AgainstTheOriginalTest(RecipeTest):
     def test_text_exports_of_a_real_run(self):
         modes = "cluster_time_summary compute_op_sum hccl_sum cann_api_sum communication_bottleneck free_analysis"
         self.check_modes(self.copy_of("db-level2"), "text", modes)
+
+    def test_recipes_that_the_original_writes_only_as_a_database(self):
+        run = self.copy_of("synthetic")
+        self.check_modes(run, "db", "slow_link freq_analysis ep_load_balance communication_group_map")
+        # It compares what an earlier call left in each run's folder.
+        subprocess.run([ORIGINAL, "-d", run, "-m", "cluster_time_summary", "--force"], capture_output=True, check=True)
+        ours, theirs = map(tables_in, self.run_both(run, "cluster_time_compare_summary", "db", "--bp", run))
+        name = "ClusterTimeCompareSummary"
+        self.check_rows(name, [row[:-3] for row in ours[name]], theirs[name])  # We add the delay of launches.
+
+    def test_export_summary(self):
+        """It writes into its input."""
+        run = self.copy_of("db-level2")
+        ours = tables_in(self.run_both(run, "export_summary", "db")[0] / "rank_0")
+        theirs = tables_in(run / "rank0_ascend_pt/ASCEND_PROFILER_OUTPUT")
+        self.assertEqual(sorted(ours), sorted(theirs))
+        rows = theirs["kernel_details.csv"]
+        kept = [index for index, heading in enumerate(rows[0]) if heading not in ("model_id", "context_id", "task_id")]
+        self.check_rows("kernel_details.csv", ours["kernel_details.csv"], [[row[at] for at in kept] for row in rows])
+        # It puts every kernel down to `launch`, so only the copies can be compared.
+        copies = ([row for row in side["api_statistic.csv"] if row[0] in ("API Name", "aclrtMemcpyAsync")] for side in (ours, theirs))
+        self.check_rows("api_statistic.csv", *copies)
+
+    def test_our_lists_of_flags_are_whole(self):
+        shared = "-h --help -d --profiling_path -o --output_path --agent "
+        for command, ours in (("cluster", MSPROF_CLUSTER), ("advisor all", MSPROF_ADVISOR), ("compare", MSPROF_COMPARE + " -bp --benchmark_profiling_path")):
+            usage = subprocess.check_output([ORIGINAL, *command.split(), "--help"], stderr=subprocess.STDOUT, text=True)
+            self.assertLessEqual(flags_in(usage), flags_in(shared + ours), command)
+
+    def test_p2p_pairing(self):
+        run = self.copy_of("synthetic")
+        for path in run.rglob("ascend_pytorch_profiler_*.db"):
+            with contextlib.closing(sqlite3.connect(path)) as database:
+                database.executescript(PLANT_SIGNALS)
+        self.check_edited(run, "p2p_pairing", "SELECT startNs, opConnectionId FROM COMMUNICATION_OP")
+
+    def test_calibrate_npu_gpu(self):
+        """It names a row after the innermost call and we after the operator, so rows are compared by module."""
+        run, events = self.copy_of("db-level2", message="block"), []
+        for index, module in enumerate(("Linear0", "Linear1", "Linear0", "Attention"), 1):
+            at = 100_000 * index
+            events += [Event("range", module, at, at + 900), Event("operator", "aten::mm", at + 10, at + 800)]
+            events += [Event("call", "cudaLaunchKernel", at + 20, at + 30, 1, index)]
+            events += [Event("kernel", "gemm", at + 1000, at + 1000 + 7000 * index, 7, index)]
+        gpu = write_nsight(self.folder / "gpu.sqlite", [events])
+        flags = "--baseline_profiling_path", gpu, "--dump_intermediate_results", "--rank_list", "0"
+        for kind in ("db", "text"):
+            ours, theirs = map(tables_in, self.run_both(run, "calibrate_npu_gpu", kind, *flags))
+            self.assertEqual(len(theirs), 3)
+            self.assertEqual(*({name: rows[0] for name, rows in side.items()} for side in (ours, theirs)))
+            of_gpu, compared = (next(name for name in theirs if re.search(word, name, re.I)) for word in ("gpu_?[pr]", "compare"))
+            self.check_rows(of_gpu, ours[of_gpu], theirs[of_gpu])
+            self.assertEqual(len(by_module(theirs[compared])), 2)
+            self.assertEqual(by_module(ours[compared]), by_module(theirs[compared]))
 
     def test_recipes_of_ranges(self):
         run = self.copy_of("db-level2", message="block")

@@ -1,5 +1,6 @@
 """Every flag in each replaced tool's own parser: none is refused, and one that has no effect says so."""
 
+import io
 import json
 import os
 import re
@@ -7,10 +8,12 @@ import signal
 import socket
 import subprocess
 import urllib.request
+import zipfile
 
 import openpyxl
 from program import OPSCOPE, ROOT
 from served import ServedTest
+from synthetic_pte import split_program
 
 ASCEND, CHIP = ROOT / "examples/ascend", ROOT / "examples/tenstorrent"
 RANK = ASCEND / "synthetic_rank0_ascend_pt"
@@ -23,7 +26,8 @@ TT_PERF_REPORT = """--start-signpost a|--end-signpost b|--ignore-signposts|--pri
 MSPROF_CLUSTER = """--mode hccl_sum|!--force|!--parallel_mode concurrent|--export_type text|--rank_list 0,1|
     --step_id -1|-m slow_link --top_num 3|-m communication_bottleneck --rank_id 1|-m compute_op_sum --exclude_op_name|
     -m computational_op_masking --parallel_types dp|-m cluster_time_compare_summary --bp {run}|
-    -m calibrate_npu_gpu --baseline_profiling_path {run} --fuzzy_threshold 0.5|!--dump_intermediate_results|
+    -m calibrate_npu_gpu --baseline_profiling_path {run} --fuzzy_threshold 0.5|
+    -m calibrate_npu_gpu --baseline_profiling_path {run} --dump_intermediate_results|
     !--data_simplification"""
 MSPROF_ADVISOR = """!-cv 8.0.0|!--cann_version 8.0.0|!-tv 2.1.0|!--torch_version 2.1.0|!-pt pytorch|
     !--profiling_type pytorch|!--force|-l cn|--language en|!--debug|-bp {run}|--benchmark_profiling_path {run}"""
@@ -35,6 +39,10 @@ VISUALDL = """--logdir {run} {run}|-t 127.0.0.1|!--cache_timeout 5|!--cache-time
     --public-path /app|!-A|!--api-only|!-vv|!--verbose|!--product normal|!--theme dark|!--disable-telemetry|
     !--component_tabs scalar profiler|--model {model}"""
 TTNN_VISUALIZER = "--profiler-path {run}|--performance-path {run}|--tt-metal-home {run}|--host 127.0.0.1"
+
+
+def flags_in(text):
+    return set(re.findall(r"(?<![\w-])--?[a-zA-Z][\w-]*", text))
 
 
 def free_port():
@@ -87,13 +95,41 @@ class OriginalFlagsTest(ServedTest):
         for flag in ("--version", "-V", "-v", "-H", "-h"):
             self.assertRegex(self.opscope("msprof-analyze", flag).stdout, rb"msprof-analyze")
 
+    def test_auto_completion_prints_a_line_that_turns_it_on(self):
+        line = self.opscope("msprof-analyze", "auto-completion").stdout.decode()
+        self.environment["PATH"] = os.path.dirname(OPSCOPE) + os.pathsep + self.environment["PATH"]
+        typed = 'COMP_WORDS=(opscope msprof-analyze au); COMP_CWORD=2; _opscope opscope au; echo "${COMPREPLY[@]}"'
+        self.assertEqual(subprocess.check_output(["bash", "-c", line + typed], env=self.environment), b"auto-completion\n")
+        self.assertIn(b"completion fish", self.opscope("msprof-analyze", "auto-completion", "Fish").stdout)
+        self.assertIn(b"'csh'", self.opscope("msprof-analyze", "auto-completion", "csh", status=2).stderr)
+
     def test_the_servers(self):
         model = ROOT / "examples/qualcomm/synthetic_net.json"
         self.check_flags(["visualdl", "-p", 0], VISUALDL, ROOT / "examples/paddle", model=model)
+        self.assertRegex(self.opscope("visualdl", "--version").stdout, rb"\d\.\d")
         self.check_flags(["ttnn-visualizer", "--port", 0], TTNN_VISUALIZER, CHIP)
         self.assertIn(
             b"other machines can reach", self.complaints_of_server(["ttnn-visualizer", "--port", 0, "--server"])
         )
+
+    def test_the_workbench_gives_a_recipes_files_and_a_models_context_binaries(self):
+        model = self.write("model.pte", split_program([b"first" * 8, b"second" * 8]))
+        server = self.serve(ASCEND, model)
+        run, program = (f"/api/v1/runs/{one['id']}/views/" for one in server.api("runs")["runs"])
+
+        def check(route, folder):
+            with zipfile.ZipFile(io.BytesIO(server.fetch(route).body)) as archive:
+                files = {name: archive.read(name) for name in archive.namelist()}
+            self.assertTrue(files)
+            self.assertEqual(files, {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.*")})
+
+        route = run + "cluster/files/cluster_analysis_output.zip?file.mode="
+        self.complaints_of(["msprof-analyze", "-d", ASCEND, "-m", "hccl_sum", "--export_type", "text", "-o", "sums"])
+        check(route + "hccl_sum&file.export_type=text", self.folder / "sums")
+        self.assertIn(b"has no rows", server.fetch(route + "p2p_pairing").body)
+        self.assertEqual(server.fetch(route + "calibrate_npu_gpu").status, 400)
+        self.complaints_of(["export", model, "--context-binaries", "-o", "binaries"])
+        check(program + "graph/files/context_binaries.zip", self.folder / "binaries")
 
     def test_a_daemon_detaches_and_takes_its_address_from_the_environment(self):
         port = free_port()
@@ -134,6 +170,8 @@ class OriginalFlagsTest(ServedTest):
         failure = reply("cluster", "-d", self.folder / "absent", status=2)
         self.assertEqual(failure["status"], "error")
         self.assertIn("absent", failure["message"]["err"])
+        (self.folder / "empty").mkdir()
+        self.assertEqual(reply("cluster", "-d", self.folder / "empty", status=1)["code"], 1)
 
     def test_the_advisor_speaks_chinese_when_asked_or_by_the_locale(self):
         for number, (flags, locale) in enumerate(((["-l", "cn"], "C"), ([], "zh_CN.UTF-8"))):

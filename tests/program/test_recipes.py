@@ -10,6 +10,7 @@ import sqlite3
 import unittest
 
 from program import ROOT, ProgramTest
+from vendor_files import Event, write_nsight
 
 CORPUS = ROOT.parent / "shared/corpus/ascend"
 RUNS = {
@@ -144,11 +145,34 @@ class OwnRunTest(RecipeTest):
         self.assertEqual(self.figures(rows, "computationDiff"), [(100,), (300,)])
         rows = self.table(run, "calibrate_npu_gpu", "--baseline", base)
         self.assertEqual(self.figures(rows, "Match Type", "(NPU/GPU) Module Time Ratio"), [("fuzzy", 2)] * 2)
-        output = self.cluster(run, "-m", "calibrate_npu_gpu", "--baseline_profiling_path", base)
+        flags = ["-m", "calibrate_npu_gpu", "--baseline_profiling_path", base]
+        (row,) = self.rows(self.cluster(run, *flags) / "cluster_analysis.db", "CompareProfileReportRank1")
+        self.assertEqual(row["(NPU-GPU,us) Module Time Diff"], 300)
+        output = self.cluster(run, *flags, "--export_type", "text", "--dump_intermediate_results") / "CalibrateNpuGpu"
         self.assertEqual(
             sorted(path.name for path in output.iterdir()),
-            ["compare_profile_report_0.xlsx", "compare_profile_report_1.xlsx"],
+            [f"{name}_report_{rank}.xlsx" for name in ("compare_profile", "gpu", "npu") for rank in (0, 1)],
         )
+
+    def test_ranges_named_after_classes_are_the_modules_of_an_nsight_export(self):
+        events = [Event("range", name, at, 900 - at) for at, name in enumerate(("forward", "Block", "Linear"))]
+        events += [Event("call", "cudaLaunchKernel", 10, 20, correlation=1), Event("kernel", "gemm", 30, 530, 7, 1)]
+        rows = self.table(write_nsight(self.folder / "gpu.sqlite", [events]), "module_statistic")
+        self.assertEqual(self.figures(rows, "parent_module", "module", "total_kernel_duration(ns)"), [("Block", "Linear", 500)])
+
+    def test_the_layers_of_a_pipeline_stage_are_not_taken_for_steps(self):
+        # A stage receives, runs four layers and sends. The table has no step ids.
+        def steps(count, cut=0):
+            layer = ["mm,MatMul,AI_CORE", "add,Add,AI_VECTOR_CORE"]
+            ends = [f"hcom_{kind}__503_0_1,hcom_{kind}_,COMMUNICATION" for kind in ("receive", "send")]
+            tasks = ([ends[0], *layer * 4, ends[1]] * count)[cut:]
+            rows = "".join(f"{task},{1000 + 10 * index},10\n" for index, task in enumerate(tasks))
+            table = self.write("kernel_details.csv", "Name,Type,Accelerator Core,Start Time(us),Duration(us)\n" + rows)
+            return [(row["step"], row["time_ns"]) for row in self.report("steps", table)["tables"]["steps"]["rows"]]
+
+        self.assertEqual(steps(3), [(0, 100_000), (1, 100_000), (2, 100_000)])
+        self.assertEqual(steps(1), [(None, 100_000)])
+        self.assertEqual(steps(3, cut=5), [(None, 250_000)])
 
     def test_text_exports_have_the_originals_names_and_units(self):
         output = self.cluster(self.write_run("run"), "-m", "hccl_sum", "--export_type", "text") / "HcclSum"
@@ -241,6 +265,16 @@ class CorpusTest(RecipeTest):
                 with self.subTest(f"{folder.name}/{expected.name}"):
                     self.check_table(self.rows(output / "cluster_analysis.db", expected.stem), expected)
 
+    def test_a_kernel_table_has_the_same_steps_without_their_ids(self):
+        for path in sorted((CORPUS / RUNS["synthetic-text"]).rglob("kernel_details.csv"))[::7]:
+            rows = list(csv.DictReader(path.read_text().splitlines()))
+            with (self.folder / "bare.csv").open("w", newline="") as file:
+                writer = csv.DictWriter(file, [name for name in rows[0] if name != "Step Id"], extrasaction="ignore")
+                writer.writeheader()
+                writer.writerows(rows)
+            ledgers = (self.report("steps", one)["tables"]["ledger"]["rows"] for one in (path, self.folder / "bare.csv"))
+            self.assertEqual(*([(row["compute_ns"], row["exposed_comm_ns"]) for row in ledger] for ledger in ledgers))
+
     def test_recipes_that_edit_write_a_copy(self):
         output = self.cluster(CORPUS / RUNS["synthetic"], "-m", "p2p_pairing")
         tags = [
@@ -251,7 +285,7 @@ class CorpusTest(RecipeTest):
             for rank in (0, 4)
         ]
         self.assertEqual(tags[0], tags[1])
-        self.assertEqual(tags[0], {None} | {f"503_{ends}_{n}" for ends in ("0_4", "4_0") for n in range(3)})
+        self.assertEqual(tags[0], {None} | {f"503_{ends}_{n}" for ends in ("0_1", "1_0") for n in range(3)})
         for mode, table, result in (
             ("pp_chart", "StepTaskInfo", "StepTaskInfo"),
             ("mstx2commop", "COMMUNICATION_OP", "CommunicationOp"),

@@ -66,6 +66,8 @@ class TenstorrentFiguresTest(ProgramTest):
         report, rows = self.perf([matmul(200_000), matmul(5 * 10**9, gap=-5 * 10**9), matmul(200_000, gap=500)])
         self.assertRegex(self.text, r"Device time +400 µs, in 2 operations\nGaps +500 ns")
         self.assertEqual([row["advice"] is None for row in rows], [False, True, False])
+        self.assertEqual([row["share"] for row in rows], [50, None, 50])
+        self.assertEqual([row["time_ns"] for row in report["tables"]["stacked"]["rows"]], [400_000])
         self.assertLess(max(finding["saving_ns"] for finding in report["findings"]), 400_000)
 
     def test_rows_without_times_are_counted_in_a_warning(self):

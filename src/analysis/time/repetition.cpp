@@ -4,10 +4,12 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 #include "analysis/time/stages.h"
 #include "base/median.h"
+#include "catalog/collectives.h"
 #include "model/runtime_calls.h"
 
 namespace opscope {
@@ -65,6 +67,8 @@ class ItemLister {
       }
     }
   }
+
+  bool has_launches() const { return has_launches_; }
 
   // Those of the thread that has the most; or the kernels of the fullest stream, where the host's calls launch nothing.
   std::vector<Item> list() {
@@ -205,6 +209,67 @@ std::vector<Items> find_iterations(Items items) {
   return {};
 }
 
+// The calls of one kind of collective on one stream, by start.
+struct CollectiveSeries {
+  std::vector<Interval> calls;
+  Nanos time = 0;
+  bool is_between_pair = false;
+};
+
+std::vector<CollectiveSeries> collective_series(const Profile& profile) {
+  const Spans& spans = profile.timeline.spans;
+  std::vector<CollectiveSeries> all;
+  for (const SpanRange stream : profile.timeline.spans_on(TrackKind::kStream)) {
+    std::map<std::string_view, CollectiveSeries> by_operation;
+    for (const SpanId id : stream) {
+      if (spans.kind[id] != SpanKind::kCommunication) continue;
+      const std::string_view operation = collective_operation_in(profile.name_of(id));
+      CollectiveSeries& series = by_operation[operation];
+      series.calls.push_back(spans.interval(id));
+      series.time += spans.duration[id];
+      series.is_between_pair = is_between_pair(operation);
+    }
+    for (auto& entry : by_operation) all.push_back(std::move(entry.second));
+  }
+  return all;
+}
+
+// Without the host, one stream's repeats may be the layers of a pipeline stage. A step holds each of its transfers and
+// large collectives at least once, so the rarest of those counts the steps. Empty if the repeats do not fit that count.
+std::vector<Interval> joined_by_collectives(const Profile& profile, std::vector<Interval> windows,
+                                            const std::vector<Items>& repeats) {
+  const std::vector<CollectiveSeries> all = collective_series(profile);
+  const Interval whole = hull(windows.front(), windows.back());
+  std::vector<size_t> counts;
+  for (const CollectiveSeries& series : all) {
+    const auto is_in_loop = [&](Interval call) { return whole.contains(call.start); };
+    const bool is_large = series.time > whole.length() / 20 && std::ranges::any_of(series.calls, is_in_loop);
+    if ((series.is_between_pair || is_large) && 2 * series.calls.size() <= repeats.size())
+      counts.push_back(series.calls.size());
+  }
+  if (counts.empty()) return windows;
+  const size_t steps = std::ranges::min(counts);
+  counts.push_back(repeats.size());
+  if (steps < 2 || std::ranges::any_of(counts, [&](size_t count) { return count % steps != 0; })) return {};
+  const size_t each = repeats.size() / steps;
+  std::vector<Interval> kernels;
+  for (size_t step = 0; step < steps; ++step)
+    kernels.push_back(hull(repeats[step * each].front().window, repeats[step * each + each - 1].back().window));
+  windows = kernels;
+  for (const CollectiveSeries& series : all) {
+    for (size_t call = 0; call < series.calls.size() && series.calls.size() % steps == 0; ++call) {
+      const size_t step = call / (series.calls.size() / steps);
+      const Interval time = series.calls[call];
+      if ((step > 0 && time.end < kernels[step - 1].end) || (step + 1 < steps && time.start > kernels[step + 1].start))
+        return {};
+      windows[step] = hull(windows[step], time);
+    }
+  }
+  for (size_t step = 1; step < steps; ++step)
+    windows[step].start = windows[step - 1].end = std::min(windows[step - 1].end, kernels[step].start);
+  return windows;
+}
+
 }  // namespace
 
 std::vector<Interval> repeated_windows(const Profile& profile) {
@@ -213,13 +278,15 @@ std::vector<Interval> repeated_windows(const Profile& profile) {
   std::vector<Interval> windows = training_windows(profile.timeline);
   if (windows.size() == 1) return {};
   if (!windows.empty()) return windows;
-  const std::vector<Item> items = ItemLister(profile).list();
+  ItemLister lister(profile);
+  const std::vector<Item> items = lister.list();
+  const std::vector<Items> repeats = find_iterations(items);
   // The time between two iterations goes to the later, which waits for whatever happens then.
-  for (const Items repeat : find_iterations(items)) {
+  for (const Items repeat : repeats) {
     const Nanos start = windows.empty() ? repeat.front().window.start : windows.back().end;
     windows.push_back({start, std::max(start, repeat.back().window.end)});
   }
-  return windows;
+  return windows.empty() || lister.has_launches() ? windows : joined_by_collectives(profile, windows, repeats);
 }
 
 }  // namespace opscope

@@ -22,16 +22,32 @@ bool wants_chinese(const Invocation& call) {
   return false;
 }
 
+Report in_language(Report advice, bool in_chinese) {
+  if (in_chinese) put_into_chinese(advice);
+  return advice;
+}
+
+std::string advisor_page(const Report& advice, bool in_chinese) {
+  return in_chinese ? chinese_html(advice) : render_html(advice, {});
+}
+
+template <auto kRender>
+std::string advisor_file_of_view(const ViewFileInput& input) {
+  const bool in_chinese = input.options.at("language") == "cn";
+  return kRender(in_language(input.report(), in_chinese), in_chinese);
+}
+
 AgentReply run_advisor(const Invocation& call, std::string_view part) {
   const bool in_chinese = wants_chinese(call);
   const Invocation as_page{{required_flag(call, "profiling_path")},
                            {{"format", "html"}, {"include-private", call.text("include-private")}},
                            call.console};
-  Report report = part_of_advice(advice_against(call.text("benchmark_profiling_path"), as_page), part);
-  if (in_chinese) put_into_chinese(report);
-  call.console.out(render_text(report, {call.console.width, call.console.colour}));
+  const Report report =
+      in_language(part_of_advice(advice_against(call.text("benchmark_profiling_path"), as_page), part), in_chinese);
+  const RenderOptions screen{call.console.width, call.console.colour};
+  call.console.out(in_chinese ? chinese_text(report, screen) : render_text(report, screen));
   const std::string name = "mstt_advisor_" + msprof_timestamp();
-  return {.files = write_msprof_files(call, {{name + ".html", render_html(report, {})},
+  return {.files = write_msprof_files(call, {{name + ".html", advisor_page(report, in_chinese)},
                                              {"log/" + name + ".xlsx", advisor_workbook(report, in_chinese)}}),
           .sheets = {problems_sheet(report, in_chinese)}};
 }
@@ -56,8 +72,17 @@ std::vector<Command> msprof_advisor_commands() {
       command("msprof-analyze advisor all", "All advice, in the files of msprof-analyze advisor"),
       command("msprof-analyze advisor computation", "The same for kernels alone"),
       command("msprof-analyze advisor schedule", "The same for the host alone")};
-  commands.front().files = {{"advise", "mstt_advisor.xlsx", "Workbook of msprof-analyze advisor",
-                             [](const ViewFileInput& input) { return advisor_workbook(input.report(), false); }}};
+  const Option language{"language", OptionType::kChoice, "English or Chinese", {"en", "cn"}, "en"};
+  commands.front().files = {{"advise",
+                             "mstt_advisor.xlsx",
+                             "Workbook of msprof-analyze advisor",
+                             advisor_file_of_view<advisor_workbook>,
+                             {language}},
+                            {"advise",
+                             "mstt_advisor.html",
+                             "Page of msprof-analyze advisor",
+                             advisor_file_of_view<advisor_page>,
+                             {language}}};
   return commands;
 }
 

@@ -113,7 +113,7 @@ std::string advisor_workbook(const Report& advice, bool in_chinese) {
         Row headings;
         for (const Column& column : evidence->columns) {
           book.set_width(headings.size(), column.unit <= Unit::kSymbol ? 50 : 16);
-          headings.emplace_back(column.name);
+          headings.emplace_back(in_chinese ? column.label : column.name);
         }
         write_cells(book, line = 0, headings, bold);
       }

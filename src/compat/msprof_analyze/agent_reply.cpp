@@ -69,7 +69,11 @@ int answer_agent(const Invocation& call, const std::function<AgentReply(const In
   write_agent_texts(out.key("warnings"), warnings);
   out.end_object();
   call.console.out(text + '\n');
-  return failure ? kExitFailed : kExitDone;
+  if (!failure) return kExitDone;
+  // The original ends with 1, except where its parser refuses a path.
+  constexpr int kExitAgentError = 1;
+  std::error_code counts_as_absent;
+  return std::filesystem::exists(call.text("profiling_path"), counts_as_absent) ? kExitAgentError : kExitFailed;
 }
 
 }  // namespace opscope

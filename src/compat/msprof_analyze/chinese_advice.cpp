@@ -5,6 +5,11 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
+#include "base/units.h"
+#include "compat/msprof_analyze/chinese_phrases.h"
+#include "render/terminal.h"
+
 namespace opscope {
 namespace {
 
@@ -78,6 +83,7 @@ constexpr auto kChineseRules = std::to_array<ChineseRule>({
     {"cluster.stalled-collective", "通信卡顿", "有一次通信远慢于同类通信", "检查当时的网络拥塞和重传"},
     {"cluster.expert-imbalance", "专家负载不均衡", "各卡的专家收到的 token 数不均衡",
      "加强负载均衡损失，或重新放置专家"},
+    {"memory.out-of-memory", "内存不足", "有内存申请失败", "减少峰值时占用的内存"},
     {"memory.growth", "内存增长", "内存在每个迭代都在增长", "查找跨迭代保留的张量"},
     {"memory.unused_reserve", "内存碎片", "大量预留内存在峰值时也未被使用", "检查内存分配器的配置，减少碎片"},
     {"config.environment", "环境变量分析", "部分环境变量的设置会影响性能", "按下列建议修改"},
@@ -88,17 +94,69 @@ const ChineseRule* chinese_rule(std::string_view rule) {
   return found == kChineseRules.end() ? nullptr : found;
 }
 
-void translate_finding(std::string_view rule, std::string& title, std::string& remedy) {
-  const ChineseRule* words = chinese_rule(rule);
-  if (words == nullptr) return;
-  title = fmt::format("{}。{}", words->problem, title);
-  remedy = fmt::format("{}。{}", words->remedy, remedy);
+void translate_in_place(std::string& text) { text = translated(text, chinese_phrases()).value_or(text); }
+
+// Wording that the phrases lack stays English, after what the rule means in general.
+std::string in_chinese_or_after(std::string_view lead, const std::string& text) {
+  return translated(text, chinese_phrases()).value_or(lead.empty() ? text : fmt::format("{}。{}", lead, text));
 }
+
+void translate_finding(std::string_view rule, std::string& title, std::string& remedy) {
+  const ChineseRule words = chinese_rule(rule) == nullptr ? ChineseRule() : *chinese_rule(rule);
+  title = in_chinese_or_after(words.problem, title);
+  remedy = in_chinese_or_after(words.remedy, remedy);
+}
+
+// Cells that hold names from the profile are left alone.
+void translate_table(Table& table) {
+  constexpr std::array<std::string_view, 5> kOfOwnWords = {"remark", "advice", "bound", "state", "reason"};
+  translate_in_place(table.title);
+  for (size_t index = 0; index < table.columns.size(); ++index) {
+    translate_in_place(table.columns[index].label);
+    if (table.name != "step_parts" && std::ranges::count(kOfOwnWords, table.columns[index].name) == 0) continue;
+    for (Row& row : table.rows) {
+      if (!row[index].text()) continue;
+      if (std::optional<std::string> words = translated(*row[index].text(), chinese_phrases())) row[index] = *words;
+    }
+  }
+}
+
+// Renderers add a finding's rank and saving to its title in English, so here they become part of the title.
+Report with_chinese_headlines(Report advice) {
+  for (Finding& one : advice.findings) {
+    std::vector<std::string> details;
+    if (one.rank && !contains(one.title, "号卡")) details.push_back(fmt::format("{} 号卡", *one.rank));
+    if (const std::optional<Nanos> saving = one.saving ? one.saving : one.at_most) {
+      details.push_back(fmt::format("{}{}可节省 {}", one.saving_is_total ? "总共" : "每个迭代",
+                                    one.saving_is_bound ? "最多" : "", human_duration(*saving)));
+    }
+    if (!details.empty()) one.title += fmt::format("（{}）", join(details, "；"));
+    one.rank = one.saving = one.at_most = std::nullopt;
+  }
+  return advice;
+}
+
+// The few words that renderers add of their own.
+std::string with_chinese_frame(std::string page, std::initializer_list<Phrase> words) {
+  for (const Phrase& one : words) {
+    if (const size_t at = page.find(one.english); at != page.npos)
+      page.replace(at, one.english.size(), one.translation);
+  }
+  return page;
+}
+
+constexpr Phrase kOneFolded{" minor finding folded away: ", " 个次要问题已折叠："},
+    kSeveralFolded{" minor findings folded away: ", kOneFolded.translation};
 
 }  // namespace
 
 void put_into_chinese(Report& advice) {
-  advice.title = "性能优化建议。" + advice.title;
+  translate_in_place(advice.title);
+  for (Fact& fact : advice.facts) {
+    translate_in_place(fact.label);
+    translate_in_place(fact.text);
+  }
+  for (Warning& warning : advice.warnings) translate_in_place(warning.message);
   for (Finding& finding : advice.findings) translate_finding(finding.rule, finding.title, finding.advice);
   Table& ranked = advice.tables.front();
   const size_t title_column = ranked.column_index("title"), remedy_column = ranked.column_index("advice");
@@ -108,6 +166,25 @@ void put_into_chinese(Report& advice) {
     row[title_column] = std::move(title);
     row[remedy_column] = std::move(remedy);
   }
+  for (Table& table : advice.tables) translate_table(table);
+}
+
+std::string chinese_text(const Report& advice, const RenderOptions& options) {
+  const Paint paint{options.colour};
+  const auto heading = [&](std::string_view title) { return '\n' + paint.bold(title) + '\n'; };
+  return with_chinese_frame(
+      render_text(with_chinese_headlines(advice), options),
+      {{heading("Findings"), heading("问题")}, {heading("Warnings"), heading("警告")}, kOneFolded, kSeveralFolded});
+}
+
+std::string chinese_html(const Report& advice) {
+  return with_chinese_frame(render_html(with_chinese_headlines(advice), {}),
+                            {{R"(<html lang="en">)", R"(<html lang="zh-CN">)"},
+                             {"<h3>Findings</h3>", "<h3>问题</h3>"},
+                             {" warning about the input</summary>", " 条关于输入的警告</summary>"},
+                             {" warnings about the input</summary>", " 条关于输入的警告</summary>"},
+                             kOneFolded,
+                             kSeveralFolded});
 }
 
 std::string_view chinese_category(std::string_view rule) {

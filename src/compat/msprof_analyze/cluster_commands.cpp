@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
+#include <list>
+#include <sstream>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -14,6 +17,8 @@
 #include "cli/common/shared_options.h"
 #include "compat/msprof_analyze/recipes/run_recipe.h"
 #include "compat/msprof_analyze/subcommand.h"
+#include "io/scratch_folder.h"
+#include "io/zip_writer.h"
 #include "load/open_run.h"
 #include "render/terminal.h"
 
@@ -38,7 +43,8 @@ RecipeSettings settings_of(const Invocation& call) {
   RecipeSettings settings{
       .rank = parse_integer(call.text("rank_id")).value_or(0),
       .by_operator_name = !call.flag("exclude_op_name"),
-      .least_similarity = std::clamp(parse_double(call.text("fuzzy_threshold")).value_or(0.8), 0.0, 1.0)};
+      .least_similarity = std::clamp(parse_double(call.text("fuzzy_threshold")).value_or(0.8), 0.0, 1.0),
+      .lists_each_side = call.flag("dump_intermediate_results")};
   if (const std::optional<int64_t> top = parse_integer(call.text("top_num"))) settings.top = std::max<int64_t>(*top, 1);
   const std::string kinds = call.text("parallel_types");
   if (kinds.empty()) return settings;
@@ -71,6 +77,41 @@ std::vector<std::string_view> recipe_names() {
   std::vector<std::string_view> names;
   for (const Recipe& recipe : all_recipes({})) names.push_back(recipe.name);
   return names;
+}
+
+// What `msprof-analyze cluster` would write. Of two runs the first is the baseline.
+std::string recipe_files_of_view(const ViewFileInput& input) {
+  const Console silent;
+  const Invocation call{.options = input.options, .console = silent};
+  const std::vector<const Run*>& runs = input.request.runs;
+  RecipeRun run(recipe_named(call.text("mode"), settings_of(call)),
+                {.runs = {runs.back(), runs.front()}, .selection = input.request.selection});
+  const ScratchFolder scratch;
+  const std::vector<std::string> paths =
+      run.write(scratch.path() + "/cluster_analysis_output", call.text("export_type"));
+  if (paths.empty()) throw Error(run.warnings().back().message);
+  std::list<std::string> contents;
+  std::vector<std::pair<std::string, std::string_view>> files;
+  for (const std::string& path : paths) {
+    std::ostringstream bytes;
+    bytes << std::ifstream(path, std::ios::binary).rdbuf();
+    files.emplace_back(path.substr(scratch.path().size() + 1), contents.emplace_back(std::move(bytes).str()));
+  }
+  return zip_of(files);
+}
+
+// `flags` are those of the command that bear on the recipes of this view.
+ViewFile recipe_files(std::string_view view, const Command& command, std::string_view flags) {
+  ViewFile file{view, "cluster_analysis_output.zip", "Files of a msprof-analyze recipe", recipe_files_of_view};
+  Option mode{"mode", OptionType::kChoice, "The recipe"};
+  for (const Recipe& recipe : all_recipes({})) {
+    if (recipe.needs_baseline == (view == "compare")) mode.choices.push_back(recipe.name);
+  }
+  mode.fallback = mode.choices.front();
+  file.options = {mode};
+  for (const std::string_view flag : split(flags, ' '))
+    file.options.push_back(*std::ranges::find(command.options, flag, &Option::name));
+  return file;
 }
 
 }  // namespace
@@ -110,9 +151,11 @@ Command msprof_cluster_command() {
        {"exclude_op_name", OptionType::kFlag, "Leave out compute_op_sum's table by name"},
        {"parallel_mode", OptionType::kText, "Accepted; see --threads"},
        {"data_simplification", OptionType::kFlag, "Accepted and ignored"},
-       {"dump_intermediate_results", OptionType::kFlag, "Accepted and ignored"}},
+       {"dump_intermediate_results", OptionType::kFlag, "Also write each side of calibrate_npu_gpu"}},
       run_msprof_cluster);
   command.is_default = true;
+  command.files = {recipe_files("cluster", command, "export_type top_num rank_id parallel_types exclude_op_name"),
+                   recipe_files("compare", command, "export_type fuzzy_threshold dump_intermediate_results")};
   return command;
 }
 

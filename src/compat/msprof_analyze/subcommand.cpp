@@ -11,7 +11,6 @@
 #include "cli/common/shared_options.h"
 
 namespace opscope {
-namespace {
 
 std::vector<std::string> respell_msprof(std::vector<std::string> arguments) {
   static const std::map<std::string, std::string> kLongForms = {{"-d", "--profiling_path"},
@@ -31,8 +30,6 @@ std::vector<std::string> respell_msprof(std::vector<std::string> arguments) {
   }
   return arguments;
 }
-
-}  // namespace
 
 Command msprof_command(std::string_view name, std::string_view description, std::string example,
                        const std::vector<Option>& options, const std::function<AgentReply(const Invocation&)>& run) {

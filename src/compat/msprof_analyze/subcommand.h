@@ -9,6 +9,9 @@
 
 namespace opscope {
 
+// Gives the original's short flags their long names.
+std::vector<std::string> respell_msprof(std::vector<std::string> arguments);
+
 // `opscope msprof-analyze NAME` with the flags that all of the original's subcommands take: -d, -o, --force and the
 // like. Options go by the original's long names, as "profiling_path"; its short ones, as -bp, are respelt.
 // `name` is the whole of it, as "msprof-analyze compare".

@@ -12,7 +12,8 @@ class PictureFailure : public Error {
   using Error::Error;
 };
 
-// The table `stacked` as a PNG, with a bar for each row. Graphviz draws it. Throws PictureFailure.
+// The table `stacked` as a PNG, with its rows stacked into one bar, or one for each device. Graphviz draws it.
+// Throws PictureFailure.
 std::string stacked_picture(const Table& stacked, bool colours_each_row);
 
 }  // namespace opscope

@@ -32,6 +32,10 @@ std::vector<std::string> respell_visualdl(std::vector<std::string> arguments) {
 }
 
 int serve_log_folders(const Invocation& invocation) {
+  if (invocation.flag("version")) {
+    invocation.console.out("opscope " OPSCOPE_VERSION ", in place of VisualDL\n");
+    return kExitDone;
+  }
   ServeOptions options = serve_options_of(invocation);
   options.usual_port = kVisualDlPort;
   options.path_prefix = invocation.text("public-path");
@@ -59,6 +63,7 @@ void add_visualdl(std::vector<Command>& commands) {
   command.options.insert(command.options.end(),
                          {{"public-path", OptionType::kText, "Serve under this path, as /app"},
                           {"model", OptionType::kText, "Open this model file too"},
+                          {"version", OptionType::kFlag, "Print the version"},
                           {"cache-timeout", OptionType::kNumber, kIgnored},
                           {"language", OptionType::kText, kIgnored},
                           {"product", OptionType::kText, kIgnored},

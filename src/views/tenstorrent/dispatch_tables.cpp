@@ -93,7 +93,7 @@ Table dispatches_table(const Profile& profile, const std::vector<DispatchFigures
   double total = 0, with_gaps = 0;
   std::vector<int64_t> beyond_ideal;
   for (const DispatchFigures& row : rows) {
-    total += row.time.value_or(0);
+    total += row.dispatch->is_suspect ? 0 : row.time.value_or(0);
     with_gaps += row.elapsed_time();
   }
   for (const DispatchFigures& row : rows) {
@@ -108,7 +108,7 @@ Table dispatches_table(const Profile& profile, const std::vector<DispatchFigures
                  strings[row.setup->label],
                  one.device,
                  whole_nanos(row.time),
-                 row.time ? percent_of(*row.time, total) : Value(),
+                 row.time && !one.is_suspect ? percent_of(*row.time, total) : Value(),
                  row.gap,
                  row.time ? percent_of(row.elapsed_time(), with_gaps) : Value(),
                  text_or_null(bound_name(row.bound)),
@@ -166,7 +166,8 @@ Table stacked_table(const Profile& profile, const std::vector<DispatchFigures>& 
     if (row.dispatch->kind == DispatchKind::kSignpost) continue;
     const std::string_view code = profile.strings[row.setup->name],
                            placement = profile.strings[row.setup->input(0).placement];
-    std::string name(grouping == "category" ? category_name(row.setup->category) : code.substr(0, code.find(' ')));
+    std::string name(grouping == "category" ? category_name(row.setup->category)
+                                            : code.substr(0, code.starts_with('(') ? code.npos : code.find(' ')));
     if (grouping == "memory" && !placement.empty()) name += fmt::format(" (in0:{})", placement);
     const std::optional<int64_t> device = by_device ? row.dispatch->device : std::nullopt;
     Stack& stack = stacks[{name, device}];

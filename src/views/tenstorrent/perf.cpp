@@ -55,9 +55,11 @@ Report perf_of(const Scope& scope, const Request& request) {
   for (Finding& finding : findings) {
     if (finding.saving && length > 1) finding.saving = std::min(*finding.saving, length - 1);
   }
+  std::vector<DispatchFigures> sound = rows;
+  std::erase_if(sound, [](const DispatchFigures& row) { return row.dispatch->is_suspect; });
   return {.facts = dispatch_facts(profile, rows, options),
           .tables = {dispatches_table(profile, rows),
-                     stacked_table(profile, rows, request.text("group-by"), !options.merges_devices),
+                     stacked_table(profile, sound, request.text("group-by"), !options.merges_devices),
                      windows_table(profile, signpost_windows(in_asked_order(profile, request)))},
           .findings = std::move(findings)};
 }

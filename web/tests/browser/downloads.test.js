@@ -1,6 +1,6 @@
 // What the Report menu writes, and the matrix of links.
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "../../tools/drive.js";
@@ -47,4 +47,14 @@ test("a link that carried next to nothing is not judged, and its bandwidth has a
   await bench.text("[role=tooltip]").toMatch(/50.0 MB\/s.*Too little data/);
   const [red, , blue] = await matrix.evaluate((canvas) => [...canvas.getContext("2d").getImageData(70, 5, 1, 1).data]);
   expect(red).toBeLessThan(blue);
+});
+
+test("a recipe is chosen before its files are downloaded", async () => {
+  await bench.visit("cluster", "cluster");
+  await bench.button("Report").click();
+  await bench.button("Files of a msprof-analyze recipe…").click();
+  await bench.page.getByLabel("Mode", { exact: true }).selectOption("hccl_sum");
+  await bench.page.getByLabel("Export type").selectOption("text");
+  const [file] = await Promise.all([bench.page.waitForEvent("download"), bench.button("Save").click()]);
+  expect(readFileSync(await file.path(), "latin1")).toContain("cluster_analysis_output/HcclSum/all_stats.csv");
 });

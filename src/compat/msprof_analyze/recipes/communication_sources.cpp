@@ -23,6 +23,14 @@ ProcessGroup group_named(const Profile& profile, StringId name) {
   return found != profile.parallelism.groups.end() ? *found : ProcessGroup();
 }
 
+// Its place in the group.
+Value index_of_peer(const Profile& profile, const Collective& call, const ProcessGroup& group) {
+  const auto recorded = log_of(profile).peer_indices.find(call.span);
+  if (recorded != log_of(profile).peer_indices.end()) return recorded->second;
+  const auto member = std::find(group.ranks.begin(), group.ranks.end(), call.peer);
+  return member == group.ranks.end() ? Value() : Value(member - group.ranks.begin());
+}
+
 void add_calls(const Scope& scope, std::vector<Row>& rows) {
   const Profile& profile = scope.profile();
   const StringPool& strings = profile.strings;
@@ -35,7 +43,6 @@ void add_calls(const Scope& scope, std::vector<Row>& rows) {
     const bool is_numbered = name.starts_with("hcom_") && contains(name, "__");
     const ProcessGroup group = group_named(profile, one.group);
     const Json arguments = Json::parse(strings[scope.timeline().details_of(one.span).arguments]).value_or(Json());
-    const auto peer_index = log_of(profile).peer_indices.find(one.span);
     rows.push_back(
         {step_number_of(scope, one.span),
          is_numbered ? std::string(name) : fmt::format("{}_{}", strings[one.operation], one.sequence.value_or(ordinal)),
@@ -43,7 +50,7 @@ void add_calls(const Scope& scope, std::vector<Row>& rows) {
          strings[one.group], strings[group.id == StringId::kEmpty ? one.group : group.id],
          unix_time(scope, scope.spans().start[one.span]), scope.spans().duration[one.span],
          text_or_null(arguments["data_type"].text), arguments["count"].integer(), one.bytes, one.peer,
-         peer_index != log_of(profile).peer_indices.end() ? Value(peer_index->second) : Value(), group.own_index,
+         index_of_peer(profile, one, group), group.own_index,
          contains(strings[one.operation], "send") || contains(strings[one.operation], "recv"), ordinal});
   }
 }

@@ -17,7 +17,8 @@ std::vector<Recipe> editing_recipes() {
   SELECT rank, name opName, start startNs,
          substr(hash, -3) || '_' || ends || '_' || (row_number() OVER (PARTITION BY rank, hash, ends ORDER BY start) - 1) opConnectionId
   FROM (SELECT *, iif(operation = 'send', own || '_' || other, other || '_' || own) ends FROM (
-    SELECT *, iif(peer IS NULL, own_index, rank) own, ifnull(peer, peer_index) other FROM calls WHERE operation IN ('send', 'recv')))
+    SELECT *, iif(own_index + peer_index IS NULL, rank, own_index) own, iif(own_index + peer_index IS NULL, peer, peer_index) other
+    FROM calls WHERE operation IN ('send', 'recv')))
   WHERE ends NOT NULL)sql"}},
            .edit = R"sql(
   ALTER TABLE out.COMMUNICATION_OP ADD COLUMN opConnectionId TEXT;

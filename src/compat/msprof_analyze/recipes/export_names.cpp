@@ -18,6 +18,7 @@ struct TextFileNames {
   std::string_view file;
   std::string_view headings;  // "ours=Theirs|...". A column without a new name is left out.
   std::string_view rank_column;
+  std::string_view table_of_rank;
 };
 
 constexpr std::string_view kModuleHeadings =
@@ -67,6 +68,9 @@ constexpr auto kTextFiles = std::to_array<TextFileNames>({
     {"SlowLinkSum", "slow_link_sum.csv"},
     {"SlowOpStats", "slow_op_stats.csv"},
     {"SlowRank", "rank_stats.csv"},
+    {"compare_profile_report", "compare_profile_report_{}.xlsx", "rank=", "rank", "CompareProfileReportRank"},
+    {"gpu_report", "gpu_report_{}.xlsx", "rank=", "rank", "GPUProfileRank"},
+    {"npu_report", "npu_report_{}.xlsx", "rank=", "rank", "NPUProfileRank"},
 });
 
 TextFileNames text_names_of(std::string_view table) {
@@ -98,7 +102,7 @@ TextExport text_export_of(std::string_view table) {
   std::string file = names.file.empty() ? fmt::format("{}.csv", table) : std::string(names.file);
   if (const size_t at = file.find("TIME"); at != file.npos)
     file.replace(at, 4, fmt::format("{:%Y%m%d%H%M%S}", fmt::gmtime(std::time(nullptr))));
-  return {file, names.rank_column};
+  return {file, names.rank_column, names.table_of_rank};
 }
 
 Table as_text_export(Table table) {

@@ -14,6 +14,8 @@ std::string text_folder_of(std::string_view recipe);
 struct TextExport {
   std::string file;              // With "{}" where each rank has its own.
   std::string_view rank_column;  // Set in that case.
+  // Set where each rank has a table of its own in the database too: this name, followed by the rank.
+  std::string_view table_of_rank;
 };
 TextExport text_export_of(std::string_view table);
 

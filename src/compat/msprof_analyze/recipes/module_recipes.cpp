@@ -37,30 +37,44 @@ Recipe operator_efficiency() {
            {"ModuleMFU", fmt::format("SELECT rank rank_id, {}, mfu avg_mfu FROM modules", kModuleColumns)}}};
 }
 
+// `totals` has a row for each module, and `operators` for each of its operators, numbered from the longest.
 std::string side_of_calibration(std::string_view prefix) {
   return fmt::format(R"sql(
   CREATE TABLE {0}totals AS
-  SELECT rank, path, parent_module, module, group_concat(DISTINCT op) ops, sum(calls) calls,
-         group_concat(DISTINCT kernel_list) kernel_list, total(time) / 1e3 time,
-         100 * total(time) / total(total(time)) OVER (PARTITION BY rank) share
-  FROM {0}modules GROUP BY rank, path;)sql",
+  SELECT rank, path, parent_module, module, total(time) / 1e3 time FROM {0}modules GROUP BY rank, path;
+  CREATE TABLE {0}operators AS
+  SELECT t.rowid total, op, sum(calls) calls, group_concat(kernel_list, ', ') kernel_list, total(m.time) / 1e3 time,
+         100 * total(m.time) / total(total(m.time)) OVER (PARTITION BY rank) share,
+         row_number() OVER (PARTITION BY t.rowid ORDER BY total(m.time) DESC) place
+  FROM {0}modules m JOIN {0}totals t USING (rank, path) GROUP BY t.rowid, op;
+  CREATE INDEX {0}operator_places ON {0}operators (total, place);)sql",
                      prefix);
 }
 
+// The columns of a row of `operators`.
+std::string calibration_columns(std::string_view table, std::string_view label, bool with_share) {
+  return fmt::format(R"sql({0}.op "{1}Op Name", {0}.calls "{1}Op Count", {0}.kernel_list "{1}Kernel List",
+    {0}.time "{1}Total Kernel Duration(us)", {2} {0}.time / {0}.calls "{1}Avg Kernel Duration(us)")sql",
+                     table, label,
+                     with_share ? fmt::format(R"sql({}.share "{}Total Kernel Duration(%)",)sql", table, label) : "");
+}
+
+RecipeResult report_of_side(std::string name, std::string_view prefix, std::string_view rank) {
+  return {std::move(name), fmt::format(R"sql(
+  SELECT s.rank, parent_module "Parent Module", module "Module", {1}
+  FROM sides s JOIN {0}totals t ON t.rank = s.{2} JOIN {0}operators o ON o.total = t.rowid
+  ORDER BY s.rank, parent_module, module, op)sql",
+                                       prefix, calibration_columns("o", "", false), rank)};
+}
+
 // A rank that the GPU's run lacks is set against its first.
-Recipe calibration(double least_similarity) {
-  const auto columns = [](std::string_view table, std::string_view label) {
-    return fmt::format(R"sql({0}.ops "({1}) Op Name", {0}.calls "({1}) Op Count", {0}.kernel_list "({1}) Kernel List",
-      {0}.time "({1}) Total Kernel Duration(us)", {0}.share "({1}) Total Kernel Duration(%)",
-      {0}.time / {0}.calls "({1}) Avg Kernel Duration(us)")sql",
-                       table, label);
-  };
-  return {.name = "calibrate_npu_gpu",
-          .description = "Each module's kernel time against a run on a GPU",
-          .sources = {kernel_source()},
-          .setup = modules_setup("", "kernels", "NULL") + modules_setup("base_", "kernels", "NULL") +
-                   side_of_calibration("") + side_of_calibration("base_") +
-                   fmt::format(R"sql(
+Recipe calibration(const RecipeSettings& settings) {
+  Recipe recipe{.name = "calibrate_npu_gpu",
+                .description = "Each module's kernel time against a run on a GPU",
+                .sources = {kernel_source()},
+                .setup = modules_setup("", "kernels", "NULL") + modules_setup("base_", "kernels", "NULL") +
+                         side_of_calibration("") + side_of_calibration("base_") +
+                         fmt::format(R"sql(
   CREATE TABLE sides AS
   SELECT DISTINCT rank, iif(rank IN (SELECT rank FROM base_totals), rank, (SELECT min(rank) FROM base_totals)) base FROM totals;
   CREATE TABLE pairs AS
@@ -74,16 +88,25 @@ Recipe calibration(double least_similarity) {
   INSERT INTO pairs SELECT rowid, NULL, rank, 'unmatched' FROM totals WHERE rowid NOT IN (SELECT npu FROM pairs);
   INSERT INTO pairs SELECT NULL, g.rowid, s.rank, 'unmatched' FROM sides s JOIN base_totals g ON g.rank = base
   WHERE (g.rowid, s.rank) NOT IN (SELECT gpu, rank FROM pairs WHERE gpu NOT NULL))sql",
-                               least_similarity),
-          .results = {{"compare_profile_report", fmt::format(R"sql(
+                                     settings.least_similarity),
+                .results = {{"compare_profile_report", fmt::format(R"sql(
+  WITH places AS (SELECT p.rowid pair, place FROM pairs p JOIN operators ON total = npu
+                  UNION SELECT p.rowid, place FROM pairs p JOIN base_operators ON total = gpu)
   SELECT p.rank, g.parent_module "(GPU) Parent Module", g.module "(GPU) Module", n.parent_module "(NPU) Parent Module",
          n.module "(NPU) Module", how "Match Type", {}, {}, n.time / g.time "(NPU/GPU) Module Time Ratio",
          n.time - g.time "(NPU-GPU,us) Module Time Diff"
-  FROM pairs p LEFT JOIN totals n ON n.rowid = npu LEFT JOIN base_totals g ON g.rowid = gpu
-  ORDER BY p.rank, n.time - g.time DESC)sql",
-                                                             columns("g", "GPU"), columns("n", "NPU"))}},
-          .file_of_rank = "{table}_{rank}.xlsx",
-          .needs_baseline = true};
+  FROM places JOIN pairs p ON p.rowid = pair
+  LEFT JOIN totals n ON n.rowid = npu LEFT JOIN operators a ON a.total = npu AND a.place = places.place
+  LEFT JOIN base_totals g ON g.rowid = gpu LEFT JOIN base_operators b ON b.total = gpu AND b.place = places.place
+  ORDER BY p.rank, n.time - g.time DESC, pair, places.place)sql",
+                                                                   calibration_columns("a", "(NPU) ", true),
+                                                                   calibration_columns("b", "(GPU) ", true))}},
+                .needs_baseline = true};
+  if (settings.lists_each_side) {
+    recipe.results.push_back(report_of_side("npu_report", "", "rank"));
+    recipe.results.push_back(report_of_side("gpu_report", "base_", "base"));
+  }
+  return recipe;
 }
 
 }  // namespace
@@ -95,7 +118,7 @@ std::vector<Recipe> module_recipes(const RecipeSettings& settings) {
            modules_setup("", "kernels", "NULL"),
            {{"ModuleStatistic", fmt::format("SELECT {}, rank rankID FROM modules", kModuleColumns)}}},
           operator_efficiency(),
-          calibration(settings.least_similarity)};
+          calibration(settings)};
 }
 
 }  // namespace opscope

@@ -22,6 +22,8 @@ struct RowSource {
 struct RecipeResult {
   std::string name;
   std::string select;
+  // For columns that depend on the data: a query whose one cell takes the place of "{}" in `select`.
+  std::string more_columns;
 };
 
 // One of msprof-analyze's analyses of a cluster, as queries on the rows of any source.
@@ -47,6 +49,7 @@ struct RecipeSettings {
   int64_t rank = 0;  // Whose collectives communication_bottleneck looks at.
   bool by_operator_name = true;
   double least_similarity = 0.8;
+  bool lists_each_side = false;  // Of calibrate_npu_gpu.
 };
 
 // Beside its sources, each recipe has the table `ranks`, with each rank's stage and tokens.
@@ -57,5 +60,6 @@ std::vector<Recipe> slowness_recipes(const RecipeSettings& settings);
 std::vector<Recipe> summing_recipes(const RecipeSettings& settings);
 std::vector<Recipe> module_recipes(const RecipeSettings& settings);
 std::vector<Recipe> editing_recipes();
+Recipe summary_export();
 
 }  // namespace opscope

@@ -81,8 +81,12 @@ RecipeRun::RecipeRun(Recipe recipe, Request request) : recipe_(std::move(recipe)
   load(request, request.run(), "");
   if (recipe_.needs_baseline) load(request, *request.runs.at(1), "base_");
   workspace_.execute(recipe_.setup);
-  for (const RecipeResult& result : recipe_.results)
-    workspace_.execute(fmt::format("CREATE TABLE {} AS {}", result.name, result.select));
+  for (const RecipeResult& result : recipe_.results) {
+    std::string select = result.select;
+    if (!result.more_columns.empty())
+      select.replace(select.find("{}"), 2, exact_text(workspace_.query("", result.more_columns).rows.at(0).at(0)));
+    workspace_.execute(fmt::format("CREATE TABLE {} AS {}", result.name, select));
+  }
   warnings_ = visits.warnings();
   if (tables_with_rows().empty()) {
     warnings_.push_back(
@@ -145,8 +149,7 @@ std::vector<std::string> RecipeRun::write(const std::string& folder, std::string
     std::string script;
     for (const RecipeResult& result : recipe_.results)
       script += fmt::format("DROP TABLE IF EXISTS out.{};", result.name);
-    for (const std::string& table : tables)
-      script += fmt::format("CREATE TABLE out.{0} AS SELECT * FROM main.{0};", table) + database_renames(table);
+    for (const std::string& table : tables) script += copy_into_database(table);
     const std::string path = folder + "/cluster_analysis.db";
     workspace_.write_database(written_.add(path), path, script);
   } else {
@@ -154,6 +157,20 @@ std::vector<std::string> RecipeRun::write(const std::string& folder, std::string
   }
   if (!recipe_.edit.empty() && !tables.empty()) write_edited_copies(folder);
   return written_.commit();
+}
+
+std::string RecipeRun::copy_into_database(const std::string& table) {
+  const TextExport names = text_export_of(table);
+  if (names.table_of_rank.empty())
+    return fmt::format("CREATE TABLE out.{0} AS SELECT * FROM main.{0};", table) + database_renames(table);
+  std::string script;
+  for (const std::string& rank : ranks_in(table, names.rank_column)) {
+    script += fmt::format(
+        R"(DROP TABLE IF EXISTS out."{0}{1}"; CREATE TABLE out."{0}{1}" AS SELECT * FROM main.{2} WHERE {3} = {1};)"
+        R"(ALTER TABLE out."{0}{1}" DROP COLUMN {3};)",
+        names.table_of_rank, rank, table, names.rank_column);
+  }
+  return script;
 }
 
 void RecipeRun::write_text(const std::string& path, const Table& table) {

@@ -25,6 +25,8 @@ class RecipeRun {
  private:
   void load(const Request& request, const Run& run, const std::string& prefix);
   std::vector<std::string> ranks_in(const std::string& table, std::string_view column);
+  // Returns the statements that do it.
+  std::string copy_into_database(const std::string& table);
   void write_text_exports(const std::string& folder, bool with_notebook);
   void write_text(const std::string& path, const Table& table);
   void write_by_rank(const std::string& folder);

@@ -150,18 +150,7 @@ std::vector<Recipe> summing_recipes(const RecipeSettings& settings) {
           collective_sums(settings.top.value_or(15)),
           runtime_sums(),
           range_sums(),
-          {.name = "export_summary",
-           .description = "Each rank's runtime calls and kernels",
-           .sources = {runtime_source(), kernel_source()},
-           .results = {{"api_statistic", R"sql(
-  SELECT rank, name "API Name", count(*) Count, total(duration) / 1e3 "Total Time(us)", avg(duration) / 1e3 "Avg Time(us)",
-         min(duration) / 1e3 "Min Time(us)", max(duration) / 1e3 "Max Time(us)"
-  FROM runtime_calls GROUP BY rank, name ORDER BY rank, 4 DESC)sql"},
-                       {"kernel_details", R"sql(
-  SELECT rank, name op_name, type op_type, core task_type, duration / 1e3 task_duration, shapes input_shapes, output_shapes,
-         trim(grid, '[]') block_dim, types input_data_types, output_types output_data_types
-  FROM kernels ORDER BY rank, start)sql"}},
-           .file_of_rank = "rank_{rank}/{table}.csv"}};
+          summary_export()};
 }
 
 }  // namespace opscope

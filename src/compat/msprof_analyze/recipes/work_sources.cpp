@@ -84,6 +84,17 @@ std::vector<SpanId> ranges_around(const Scope& scope, SpanId work) {
   return ranges;
 }
 
+// Nsight Systems records no modules, so users put a range around each and name it after its class.
+std::string path_of_class_ranges(const Scope& scope, SpanId work) {
+  std::string path;
+  for (const SpanId range : ranges_around(scope, work)) {
+    const std::string_view name = scope.profile().name_of(range);
+    if (name.empty() || name.front() < 'A' || name.front() > 'Z' || name.find_first_of(" :#/") != name.npos) continue;
+    path = path.empty() ? std::string(name) : fmt::format("{}/{}", name, path);
+  }
+  return path;
+}
+
 void add_kernel_rows(const Scope& scope, std::vector<Row>& rows) {
   const Profile& profile = scope.profile();
   const StringPool& strings = profile.strings;
@@ -96,7 +107,9 @@ void add_kernel_rows(const Scope& scope, std::vector<Row>& rows) {
     if (scope.spans().kind[id] != SpanKind::kCompute) continue;
     const Details& details = scope.timeline().details_of(id);
     const SpanId owner = owner_of(scope.timeline(), id);
-    const std::string_view path = modules.paths[owner == kNoSpan ? 0 : modules.of_span[owner]];
+    const std::string path = modules.paths.size() == 1 && profile.hardware.platform != "Ascend"
+                                 ? path_of_class_ranges(scope, id)
+                                 : modules.paths[owner == kNoSpan ? 0 : modules.of_span[owner]];
     const size_t leaf = path.rfind('/') + 1;
     Row& row = rows.emplace_back(
         Row{profile.name_of(id),
@@ -110,7 +123,7 @@ void add_kernel_rows(const Scope& scope, std::vector<Row>& rows) {
             unix_time(scope, scope.spans().start[id]),
             scope.spans().duration[id],
             owner == kNoSpan ? kUnlinked : profile.name_of(owner),
-            owner,
+            owner == kNoSpan ? id : owner,
             scope.anchor(id) + scope.timeline().clock_origin.value_or(0),
             path.substr(0, std::max<size_t>(leaf, 1) - 1),
             path.substr(leaf),

@@ -77,7 +77,7 @@ export interface View {
   repeats_last_input: boolean;
   options: ViewOption[];
   /** Files of other layouts that can be made of it. */
-  files: { name: string; label: string }[];
+  files: { name: string; label: string; options: ViewOption[] }[];
 }
 
 /** What the marks of a chart stand for, where that is not a row of its own table. */

@@ -23,10 +23,11 @@ export function downloadsOf(id: string, name: string, view: View | undefined, pa
   const ofView = (format: string, label: string) =>
     source ? [{ label, source: withQuery(source, { format }), fileName: `${shown.name}.${format}` }] : [];
   return [
-    ...(shown?.files ?? []).map(({ name: fileName, label }) => ({
+    ...(shown?.files ?? []).map(({ name: fileName, label, options }) => ({
       label,
       source: below(source!, "files", fileName),
       fileName,
+      options,
     })),
     report("Every view as one HTML file", "html"),
     report("Every view as a workbook", "xlsx"),

@@ -1,7 +1,9 @@
 import { useMutation } from "@tanstack/react-query";
 import { ChevronDown, Download, LoaderCircle } from "lucide-react";
 import { useId, useRef, useState, type ReactNode } from "react";
-import { download, type Source } from "../../core/api/client";
+import { download, withQuery, type Source } from "../../core/api/client";
+import type { ViewOption } from "../../core/api/types";
+import { OptionsDialog } from "./OptionsDialog";
 
 interface MenuProps {
   label: string;
@@ -70,10 +72,13 @@ export interface DownloadChoice {
   label: string;
   source: Source;
   fileName: string;
+  /** What to ask before the file is made. */
+  options?: ViewOption[];
 }
 
 export function DownloadMenu({ label, choices }: { label: string; choices: DownloadChoice[] }) {
   const saving = useMutation({ mutationFn: ({ source, fileName }: DownloadChoice) => download(source, fileName) });
+  const [asking, setAsking] = useState<DownloadChoice>();
   const icon = saving.isPending ? <LoaderCircle className="spinner" /> : <Download />;
   return (
     <>
@@ -92,11 +97,20 @@ export function DownloadMenu({ label, choices }: { label: string; choices: Downl
         }
       >
         {choices.map((choice) => (
-          <button key={choice.label} className="menu-item" onClick={() => saving.mutate(choice)}>
+          <button key={choice.label} className="menu-item" onClick={() => (choice.options?.length ? setAsking(choice) : saving.mutate(choice))}>
             {choice.label}
+            {choice.options?.length ? "…" : ""}
           </button>
         ))}
       </Menu>
+      {asking?.options && (
+        <OptionsDialog
+          title={asking.label}
+          options={asking.options}
+          onClose={() => setAsking(undefined)}
+          onSubmit={(query) => saving.mutate({ ...asking, source: withQuery(asking.source, query) })}
+        />
+      )}
     </>
   );
 }
