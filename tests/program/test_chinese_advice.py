@@ -9,7 +9,9 @@ from synthetic_runs import write_run
 from test_rules import CASES, CORPUS
 
 # Names and settings stay English, but they have none of these words.
-ENGLISH = re.compile(r"(?<![\w.:=/-])(the|a|an|of|and|in|is|are|for|to|with|on|that|it|than|takes?|saves) (?![\w.]*[:_(])")
+ENGLISH = re.compile(
+    r"(?<![\w.:=/-])(the|a|an|of|and|in|is|are|for|to|with|on|that|it|than|takes?|saves) (?![\w.]*[:_(])"
+)
 
 
 def figures(text):
@@ -19,7 +21,9 @@ def figures(text):
 @release_only
 class ChineseAdviceTest(ProgramTest):
     def advisor(self, run, language, *flags):
-        return self.opscope("msprof-analyze", "advisor", "all", "-d", run, "-o", self.folder, "-l", language, *flags).stdout
+        return self.opscope(
+            "msprof-analyze", "advisor", "all", "-d", run, "-o", self.folder, "-l", language, *flags
+        ).stdout
 
     def check_findings(self, run, *flags):
         english, chinese = (

@@ -115,7 +115,11 @@ def tables_in(folder):
 
 def by_module(rows):
     """The ratio and the difference of each module that a calibration found on both sides."""
-    return {row[1]: [round(float(cell), 2) for cell in row[-2:]] for row in rows[1:] if row[1] and row[-1] not in (None, " ")}
+    return {
+        row[1]: [round(float(cell), 2) for cell in row[-2:]]
+        for row in rows[1:]
+        if row[1] and row[-1] not in (None, " ")
+    }
 
 
 @release_only
@@ -187,12 +191,19 @@ class AgainstTheOriginalTest(RecipeTest):
         kept = [index for index, heading in enumerate(rows[0]) if heading not in ("model_id", "context_id", "task_id")]
         self.check_rows("kernel_details.csv", ours["kernel_details.csv"], [[row[at] for at in kept] for row in rows])
         # It puts every kernel down to `launch`, so only the copies can be compared.
-        copies = ([row for row in side["api_statistic.csv"] if row[0] in ("API Name", "aclrtMemcpyAsync")] for side in (ours, theirs))
+        copies = (
+            [row for row in side["api_statistic.csv"] if row[0] in ("API Name", "aclrtMemcpyAsync")]
+            for side in (ours, theirs)
+        )
         self.check_rows("api_statistic.csv", *copies)
 
     def test_our_lists_of_flags_are_whole(self):
         shared = "-h --help -d --profiling_path -o --output_path --agent "
-        for command, ours in (("cluster", MSPROF_CLUSTER), ("advisor all", MSPROF_ADVISOR), ("compare", MSPROF_COMPARE + " -bp --benchmark_profiling_path")):
+        for command, ours in (
+            ("cluster", MSPROF_CLUSTER),
+            ("advisor all", MSPROF_ADVISOR),
+            ("compare", MSPROF_COMPARE + " -bp --benchmark_profiling_path"),
+        ):
             usage = subprocess.check_output([ORIGINAL, *command.split(), "--help"], stderr=subprocess.STDOUT, text=True)
             self.assertLessEqual(flags_in(usage), flags_in(shared + ours), command)
 
@@ -217,7 +228,9 @@ class AgainstTheOriginalTest(RecipeTest):
             ours, theirs = map(tables_in, self.run_both(run, "calibrate_npu_gpu", kind, *flags))
             self.assertEqual(len(theirs), 3)
             self.assertEqual(*({name: rows[0] for name, rows in side.items()} for side in (ours, theirs)))
-            of_gpu, compared = (next(name for name in theirs if re.search(word, name, re.I)) for word in ("gpu_?[pr]", "compare"))
+            of_gpu, compared = (
+                next(name for name in theirs if re.search(word, name, re.I)) for word in ("gpu_?[pr]", "compare")
+            )
             self.check_rows(of_gpu, ours[of_gpu], theirs[of_gpu])
             self.assertEqual(len(by_module(theirs[compared])), 2)
             self.assertEqual(by_module(ours[compared]), by_module(theirs[compared]))

@@ -99,7 +99,9 @@ class OriginalFlagsTest(ServedTest):
         line = self.opscope("msprof-analyze", "auto-completion").stdout.decode()
         self.environment["PATH"] = os.path.dirname(OPSCOPE) + os.pathsep + self.environment["PATH"]
         typed = 'COMP_WORDS=(opscope msprof-analyze au); COMP_CWORD=2; _opscope opscope au; echo "${COMPREPLY[@]}"'
-        self.assertEqual(subprocess.check_output(["bash", "-c", line + typed], env=self.environment), b"auto-completion\n")
+        self.assertEqual(
+            subprocess.check_output(["bash", "-c", line + typed], env=self.environment), b"auto-completion\n"
+        )
         self.assertIn(b"completion fish", self.opscope("msprof-analyze", "auto-completion", "Fish").stdout)
         self.assertIn(b"'csh'", self.opscope("msprof-analyze", "auto-completion", "csh", status=2).stderr)
 

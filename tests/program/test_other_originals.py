@@ -61,7 +61,8 @@ bindings = package.backends.qualcomm.python.PyQnnManagerAdaptor
 bindings.Qnn_QuantizationEncoding_t.QNN_QUANTIZATION_ENCODING_SCALE_OFFSET = 0
 bindings.Qnn_QuantizationEncoding_t.QNN_QUANTIZATION_ENCODING_AXIS_SCALE_OFFSET = 1
 bindings.Qnn_TensorType_t.QNN_TENSOR_TYPE_STATIC = 4
-wrappers = [Object(GetOpWrapper=lambda one=one: Object(GetOpConfig=lambda: one)) for one in pickle.load(sys.stdin.buffer)]
+configs = pickle.load(sys.stdin.buffer)
+wrappers = [Object(GetOpWrapper=lambda one=one: Object(GetOpConfig=lambda: one)) for one in configs]
 runpy.run_path(sys.argv[1])["DrawGraph"]("net", ".", wrappers, dot_string=True)"""
 
 # Each rule's first pattern, as nodes for ge_dump().
@@ -92,17 +93,25 @@ class OtherOriginalsTest(ProgramTest):
 
     def test_our_lists_of_flags_are_whole(self):
         """Their usage starts with Python's own -c."""
-        self.assertLessEqual(flags_in(self.original(RUN_PERF_REPORT, "--help")), flags_in(TT_PERF_REPORT + " -c -h --help"))
+        self.assertLessEqual(
+            flags_in(self.original(RUN_PERF_REPORT, "--help")), flags_in(TT_PERF_REPORT + " -c -h --help")
+        )
         usage = self.original(WITHOUT_PAGES + "from ttnn_visualizer.app import parse_args; parse_args()", "--help")
         self.assertLessEqual(flags_in(usage), flags_in(TTNN_VISUALIZER + " -c -h --help --port --server -d --daemon"))
 
     def test_the_stacked_picture(self):
-        for name, grouping in (("bh20_oft", "op"), ("ops_perf_results_2025_09_18_11_39_20", "memory"), ("bh20_oft", "category")):
+        for name, grouping in (
+            ("bh20_oft", "op"),
+            ("ops_perf_results_2025_09_18_11_39_20", "memory"),
+            ("bh20_oft", "category"),
+        ):
             flags = [CORPUS / f"perf/{name}.csv.gz", "--ignore-signposts", "--group-by", grouping, "--summary-file"]
             self.original(RUN_PERF_REPORT, *flags, "theirs")
             self.opscope("tt-perf-report", *flags, self.folder / "ours")
             # Near the bar's right edge, where there is no text.
-            ours, theirs = (json.loads(self.original(READ_BAR, *side)) for side in (("ours.png", 1724), ("theirs.png", 1580)))
+            ours, theirs = (
+                json.loads(self.original(READ_BAR, *side)) for side in (("ours.png", 1724), ("theirs.png", 1580))
+            )
             self.assertEqual(ours[0], theirs[0])
             self.assertEqual([hue for hue, _ in ours[1]], [hue for hue, _ in theirs[1]])
             for (_, mine), (_, share) in zip(ours[1], theirs[1]):
@@ -116,20 +125,32 @@ class OtherOriginalsTest(ProgramTest):
                 copy.chmod(0o700)
                 self.original(WITHOUT_PAGES + ASK_VISUALIZER, copy, rank)
                 theirs = json.loads((self.folder / "answers.json").read_text())
-                ours = {key: table["rows"] for key, table in self.report("buffers", report, "--rank", rank)["tables"].items()}
+                ours = {
+                    key: table["rows"]
+                    for key, table in self.report("buffers", report, "--rank", rank)["tables"].items()
+                }
                 self.assertEqual(
                     [(row["id"], row["name"]) for row in ours["operations"]],
                     [(row["id"], row["name"]) for row in theirs["operations"]],
                 )
                 self.assertEqual(
-                    {row["tensor"]: (json.loads(row["shape"]), row["address"], row["consumers"] or []) for row in ours["mapped_tensors"]},
                     {
-                        row["id"]: (list(map(int, re.findall(r"\d+", row["shape"]))), row["address"], sorted(set(row["consumers"])))
+                        row["tensor"]: (json.loads(row["shape"]), row["address"], row["consumers"] or [])
+                        for row in ours["mapped_tensors"]
+                    },
+                    {
+                        row["id"]: (
+                            list(map(int, re.findall(r"\d+", row["shape"]))),
+                            row["address"],
+                            sorted(set(row["consumers"])),
+                        )
                         for row in theirs["tensors"]
                     },
                 )
                 for operation in theirs["operation-buffers"]:
-                    rows = self.report("operation", report, "--rank", rank, "--id", operation["id"])["tables"]["operation_buffers"]["rows"]
+                    rows = self.report("operation", report, "--rank", rank, "--id", operation["id"])["tables"][
+                        "operation_buffers"
+                    ]["rows"]
                     self.assertEqual(
                         sorted((row["address"], row["bytes"]) for row in rows if row["after"]),
                         sorted((row["address"], row["size"]) for row in operation["buffers"]),
@@ -139,7 +160,9 @@ class OtherOriginalsTest(ProgramTest):
         patterns = json.loads(self.original(LIST_FUSION_RULES))
         self.write("kernel_details.csv", "Name,Type,Accelerator Core,Start Time(us),Duration(us)\na,Add,AI_CORE,1,1\n")
         dump = ge_dump([node for nodes in patterns.values() for node in nodes])
-        self.write("ge_proto_1_Build.txt", dump.replace("Transdate", "TransData").replace("PooV2l", "PoolV2"))  # Its typos.
+        self.write(
+            "ge_proto_1_Build.txt", dump.replace("Transdate", "TransData").replace("PooV2l", "PoolV2")
+        )  # Its typos.
         rows = self.report("advise", self.folder)["tables"]["evidence_graph_fusion_pass"]["rows"]
         self.assertEqual(
             {row["name"].split("/")[0]: row["pass"] for row in rows},
@@ -163,7 +186,10 @@ class OtherOriginalsTest(ProgramTest):
         sides = self.folder / "ours", self.folder
         self.assertEqual(*(sorted(path.name for path in side.glob("net.*")) for side in sides))
         self.assertEqual(
-            *({sheet.title: sorted(sheet.values) for sheet in openpyxl.load_workbook(side / "net.xlsx")} for side in sides)
+            *(
+                {sheet.title: sorted(sheet.values) for sheet in openpyxl.load_workbook(side / "net.xlsx")}
+                for side in sides
+            )
         )
         # It draws only tensors, so each of ours is drawn too.
         ours, theirs = ([text.text for text in xml.parse(side / "net.svg").iterfind(".//{*}text")] for side in sides)

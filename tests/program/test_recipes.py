@@ -158,7 +158,9 @@ class OwnRunTest(RecipeTest):
         events = [Event("range", name, at, 900 - at) for at, name in enumerate(("forward", "Block", "Linear"))]
         events += [Event("call", "cudaLaunchKernel", 10, 20, correlation=1), Event("kernel", "gemm", 30, 530, 7, 1)]
         rows = self.table(write_nsight(self.folder / "gpu.sqlite", [events]), "module_statistic")
-        self.assertEqual(self.figures(rows, "parent_module", "module", "total_kernel_duration(ns)"), [("Block", "Linear", 500)])
+        self.assertEqual(
+            self.figures(rows, "parent_module", "module", "total_kernel_duration(ns)"), [("Block", "Linear", 500)]
+        )
 
     def test_the_layers_of_a_pipeline_stage_are_not_taken_for_steps(self):
         # A stage receives, runs four layers and sends. The table has no step ids.
@@ -272,7 +274,9 @@ class CorpusTest(RecipeTest):
                 writer = csv.DictWriter(file, [name for name in rows[0] if name != "Step Id"], extrasaction="ignore")
                 writer.writeheader()
                 writer.writerows(rows)
-            ledgers = (self.report("steps", one)["tables"]["ledger"]["rows"] for one in (path, self.folder / "bare.csv"))
+            ledgers = (
+                self.report("steps", one)["tables"]["ledger"]["rows"] for one in (path, self.folder / "bare.csv")
+            )
             self.assertEqual(*([(row["compute_ns"], row["exposed_comm_ns"]) for row in ledger] for ledger in ledgers))
 
     def test_recipes_that_edit_write_a_copy(self):

@@ -139,3 +139,20 @@ class JoinedFilesTest(ProgramTest):
         self.opscope("tt-perf-report", *files, "--id-range", "-9", "--csv", self.folder / "out.csv")
         (row,) = read_rows(self.folder / "out.csv")
         self.assertEqual((row["ID"], row["Device"], row["Device Time"]), ("3", "1", "3"))
+
+
+class PictureTest(ProgramTest):
+    def test_groups_are_stacked_by_category_and_then_by_time(self):
+        rows = [("Reshape", 4000), ("Softmax", 1000), ("Matmul", 3000)]
+        heading = "OP CODE,OP TYPE,DEVICE ID,DEVICE KERNEL DURATION [ns]\n"
+        table = self.write(
+            "ops.csv", heading + "".join(f"{name}DeviceOperation,tt_dnn_device,0,{time}\n" for name, time in rows)
+        )
+        # In place of Graphviz, so that the file holds what it was asked to draw.
+        self.write("dot", "#!/bin/sh\nexec /bin/cat\n").chmod(0o755)
+        self.opscope("tt-perf-report", table, "--summary-file", self.folder / "sums", env={"PATH": str(self.folder)})
+        boxes = re.findall(r"P 4 \S+ (\S+) \S+ \S+ \S+ (\S+)", (self.folder / "sums.png").read_text())
+        edges = [
+            (float(y) - float(boxes[0][0])) / (float(boxes[-1][1]) - float(boxes[0][0])) for box in boxes for y in box
+        ]
+        self.assertEqual([round(8 * edge, 2) for edge in edges], [0, 3, 3, 4, 4, 8])

@@ -166,8 +166,9 @@ Table stacked_table(const Profile& profile, const std::vector<DispatchFigures>& 
     if (row.dispatch->kind == DispatchKind::kSignpost) continue;
     const std::string_view code = profile.strings[row.setup->name],
                            placement = profile.strings[row.setup->input(0).placement];
-    std::string name(grouping == "category" ? category_name(row.setup->category)
-                                            : code.substr(0, code.starts_with('(') ? code.npos : code.find(' ')));
+    std::string name(grouping == "category"
+                         ? category_name(row.setup->category)
+                         : code.substr(0, code.starts_with('(') && code.ends_with(')') ? code.npos : code.find(' ')));
     if (grouping == "memory" && !placement.empty()) name += fmt::format(" (in0:{})", placement);
     const std::optional<int64_t> device = by_device ? row.dispatch->device : std::nullopt;
     Stack& stack = stacks[{name, device}];

@@ -97,7 +97,11 @@ export function DownloadMenu({ label, choices }: { label: string; choices: Downl
         }
       >
         {choices.map((choice) => (
-          <button key={choice.label} className="menu-item" onClick={() => (choice.options?.length ? setAsking(choice) : saving.mutate(choice))}>
+          <button
+            key={choice.label}
+            className="menu-item"
+            onClick={() => (choice.options?.length ? setAsking(choice) : saving.mutate(choice))}
+          >
             {choice.label}
             {choice.options?.length ? "…" : ""}
           </button>
