@@ -11,16 +11,17 @@ from harness import argument_parser
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--perfetto", help="its trace_processor_shell")
+    parser.add_argument("--earlier", help="an earlier build of opscope")
     parser.add_argument("--tt-perf-report", help="that program")
     parser.add_argument("--msprof-analyze", help="that program")
     parser.add_argument("--accuracy-compare", help="Paddle's paddle/amp/accuracy_compare.py")
     parser.add_argument("--python", help="a Python with PyTorch, numpy and xlsxwriter")
     options = parser.parse_args()
     benchmarks: dict[str, dict[str, str | None]] = {
-        "summary": {"--perfetto": options.perfetto},
+        "summary": {"--perfetto": options.perfetto, "--earlier": options.earlier},
         "advise": {},
         "serving": {},
-        "questions": {},
+        "questions": {"--perfetto": options.perfetto},
         "compare": {"--original": options.msprof_analyze},
         "browser": {},
         "timeline": {},

@@ -6,16 +6,32 @@ import importlib.util
 import os
 import statistics
 import sys
+import tempfile
 import time
+from pathlib import Path
 from typing import Callable
 
-from harness import OPSCOPE, ROOT, Targets, argument_parser, grown_trace, measure
+from harness import OPSCOPE, ROOT, Targets, argument_parser, grown_trace, measure, run_once
 
 QUERIES = {
     "group by name": "SELECT name, count(*), sum(time_ns) FROM spans GROUP BY name",
     "join to parents": "SELECT count(*), sum(p.time_ns) FROM spans s JOIN spans p ON p.id = s.parent_id",
     "longest ten": "SELECT name, time_ns FROM spans ORDER BY time_ns DESC LIMIT 10",
 }
+IN_PERFETTO = {
+    "group by name": "SELECT name, count(*), sum(dur) FROM slice GROUP BY name",
+    "join to parents": "SELECT count(*), sum(p.dur) FROM slice s JOIN slice p ON p.id = s.parent_id",
+    "longest ten": "SELECT name, dur FROM slice ORDER BY dur DESC LIMIT 10",
+}
+
+
+def seconds_in_perfetto(shell: str, trace: Path, name: str) -> float:
+    """As it times the query itself, after loading."""
+    with tempfile.NamedTemporaryFile("r") as times:
+        run_once([shell, trace, "-Q", IN_PERFETTO[name], "--perf-file", times.name])
+        seconds = int(times.read().split(",")[1]) / 1e9
+    print(f"{'Perfetto: ' + name:<40}{seconds:8.3f} s")
+    return seconds
 
 
 def timed(label: str, work: Callable[[], object], repeats: int) -> float:
@@ -29,7 +45,9 @@ def timed(label: str, work: Callable[[], object], repeats: int) -> float:
 
 
 def main() -> None:
-    options = argument_parser(__doc__).parse_args()
+    parser = argument_parser(__doc__)
+    parser.add_argument("--perfetto", help="its trace_processor_shell")
+    options = parser.parse_args()
     trace, database = grown_trace(options.data, 70), options.data / "run.sqlite"
     commands = measure({"summary": [OPSCOPE, "summary", trace], "advise": [OPSCOPE, "advise", trace],
                         "load": [OPSCOPE, "sql", trace, "SELECT count(*) FROM tracks"]}, options.repeats)
@@ -50,6 +68,8 @@ def main() -> None:
                 timed(f"DuckDB: {name}", lambda: duckdb.sql(query).fetchall(), options.repeats)
 
     targets, load, summary = Targets(), commands["load"].seconds, commands["summary"]
+    for name in QUERIES if options.perfetto else ():
+        targets.at_most(f"{name} / in Perfetto", times[name] / seconds_in_perfetto(options.perfetto, trace, name), 1)
     targets.at_most("grouping by name / loading", times["group by name"] / load, 0.5)
     targets.at_most("Python's second question / loading", second / load, 0.15)
     targets.at_most("all spans as a DataFrame / loading", frame / load, 2)

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Time `opscope summary` on a gigabyte PyTorch trace, beside simdjson's DOM parser and Perfetto."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -18,9 +19,20 @@ def gzipped(plain: Path) -> Path:
     return cached(plain.with_name(plain.name + ".gz"), compress)
 
 
+def without_repeats(plain: Path) -> Path:
+    """Under another name, each operator's serial number stays among its arguments, so that those never repeat."""
+
+    def rename(out: Path) -> None:
+        with out.open("wb") as file:
+            subprocess.run(["sed", 's/"Ev Idx"/"Ev Num"/', plain], stdout=file, check=True)
+
+    return cached(plain.with_name("unique-" + plain.name), rename)
+
+
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--perfetto", default=shutil.which("trace_processor_shell"), help="its trace_processor_shell")
+    parser.add_argument("--earlier", help="an earlier build of opscope")
     parser.add_argument("--huge", action="store_true", help="also load a 5 GB trace")
     options = parser.parse_args()
 
@@ -28,20 +40,31 @@ def main() -> None:
     commands: dict[str, Command] = {
         "plain": [OPSCOPE, "summary", large],
         "gzip": [OPSCOPE, "summary", gzipped(large)],
+        "one thread": [OPSCOPE, "summary", large, "--threads=1"],
+        "arguments that never repeat": [OPSCOPE, "summary", without_repeats(large)],
         "7 copies": [OPSCOPE, "summary", grown_trace(options.data, 7)],
         "simdjson DOM": [OPSCOPE.with_name("simdjson-dom"), large],
     }
     if options.perfetto:
         commands["Perfetto"] = [options.perfetto, large, "-Q", KERNEL_SUMS]
+    if options.earlier:
+        commands["the earlier build"] = [options.earlier, "summary", large]
     results = measure(commands, options.repeats)
     plain, packed, small, size = results["plain"], results["gzip"], results["7 copies"], large.stat().st_size
 
     print()
     targets = Targets()
     if options.perfetto:
-        targets.at_least("times faster than Perfetto", results["Perfetto"].seconds / plain.seconds, 6)
+        targets.at_least("times faster than Perfetto", results["Perfetto"].seconds / plain.seconds, 16)
     else:
         print("Perfetto was not measured: give --perfetto")
+    if options.earlier:
+        targets.at_most("time / time of the earlier build", plain.seconds / results["the earlier build"].seconds, 1)
+    # By Amdahl's law. On few cores it is too low: a pipeline's serial stages hide behind the parallel one.
+    cores = len(os.sched_getaffinity(0))
+    if cores > 1:
+        serial = (cores * plain.seconds / results["one thread"].seconds - 1) / (cores - 1)
+        targets.at_most("serial share of the time on one thread", serial, 0.1)
     targets.at_least("times faster than simdjson's DOM", results["simdjson DOM"].seconds / plain.seconds, 4)
     targets.at_most("peak memory / size of the text, plain", plain.peak_bytes / size, 0.4)
     targets.at_most("peak memory / size of the text, gzip", packed.peak_bytes / size, 0.4)
