@@ -15,6 +15,12 @@ enum ColumnTrait : unsigned {
   kDetail = 2,    // Left out of text output.
   kOptional = 4,  // Left out of text output when the terminal is narrow.
   kSpanName = 8,  // Holds names of spans, so pages link the row to the timeline.
+  // The length of a stretch of the timeline. It begins at the row's `start_ns`, counted from the start of its profile.
+  kStretch = 16,
+  kTimelineStep = 32,  // Holds numbers of the timeline's steps.
+  kSentence = 64,      // Holds opscope's own sentences, which pages put in their own words.
+  // The row is about one call of its kSpanName, which runs at this time, counted from the start of its profile.
+  kDuringCall = 128,
 };
 
 struct Column {

@@ -43,6 +43,27 @@ Profiles profiles_to_describe(ServedRun& served, const Selection& selection) {
   return profiles;
 }
 
+// For a run whose own profiler cannot record the facet.
+std::string_view where_facet_is_from(Facet facet) {
+  static constexpr std::pair<Facet, std::string_view> kSources[] = {
+      {Facet::kUnitCosts, "a profile of Qualcomm's QNN, ExecuTorch or ONNX Runtime"},
+      {Facet::kDispatches, "Tenstorrent's performance report, which `python -m tracy -r` writes"},
+      {Facet::kTraffic, "Tenstorrent's NoC traces, as NPE simulates them"},
+      {Facet::kTopology, "the cluster_descriptor.yaml of a Tenstorrent memory report"},
+      {Facet::kMemoryMap, "the db.sqlite of a Tenstorrent memory report"},
+      {Facet::kGraph, "a model's .onnx, .pte or QNN _net.json, opened alone or in the run's folder"},
+      {Facet::kMemory, "`opscope.record_memory`, or from PyTorch's profiler with profile_memory=True"},
+      {Facet::kTensorStats, "`opscope.record_numerics`, or from Paddle's precision logs"},
+      {Facet::kServerSteps, "the profiler of a recent vLLM, SGLang or ATOM"},
+      {Facet::kFlightRecord,
+       "PyTorch's flight recorder, with TORCH_FR_BUFFER_SIZE=2000 and TORCH_NCCL_DUMP_ON_TIMEOUT=1"},
+      {Facet::kMeasuredKernels, "`ncu --csv` or `rocprofv3 --pmc`"},
+      {Facet::kCollectives, "a trace of a job whose ranks communicate"},
+      {Facet::kStacks, "PyTorch's profiler with with_stack=True"}};
+  const auto found = std::ranges::find(kSources, facet, &std::pair<Facet, std::string_view>::first);
+  return found != std::end(kSources) ? found->second : "a trace, such as `opscope.profile` records of PyTorch";
+}
+
 class Availabilities {
  public:
   explicit Availabilities(const Profiles& profiles) : profiles_(profiles) {}
@@ -68,7 +89,7 @@ class Availabilities {
     for (const auto& [facet, hint] : profiles_.front()->recording_hints) {
       if (facet == missing) return fmt::format("To record that, {}.", hint);
     }
-    return {};
+    return fmt::format("That comes from {}.", where_facet_is_from(missing));
   }
 
   const Profiles& profiles_;

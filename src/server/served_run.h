@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -25,6 +26,8 @@ struct SpanMatches;
 class TimelineIndex;
 class FlameGraph;
 class MemoryPicture;
+
+using SpanNameSet = std::set<std::string>;
 
 struct RunLabel {
   std::string id;
@@ -82,6 +85,7 @@ class ServedRun {
   Memo<FlameGraph> flames{8};
   Memo<MemoryPicture> memory_pictures{2};
   Memo<SpanMatches> matches{4};
+  Memo<std::optional<SpanNameSet>> span_names{1};
 
  private:
   void load();

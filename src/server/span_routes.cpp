@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "io/json.h"
 #include "render/json.h"
 #include "server/flame/flame.h"
@@ -20,6 +21,7 @@ struct SpanMatches {
     uint32_t profile;
     SpanId span;
     Nanos duration;
+    bool has_shapes;  // Those that were asked for.
   };
   std::vector<Match> by_start;
 };
@@ -90,9 +92,24 @@ void quote_long_integers(Json& value) {
   for (Json& item : value.items) quote_long_integers(item);
 }
 
+// Tables write shapes in several ways, "8x64" or "[[8,64],[]]", and may leave out the last, so only the sizes count.
+bool begins_with_sizes(std::string_view shapes, std::string_view wanted) {
+  const auto sizes_in = [](std::string_view text) {
+    std::string sizes;
+    for (size_t at = 0; at < text.size(); ++at) {
+      if (!is_digit(text[at])) continue;
+      sizes += text[at];
+      if (at + 1 == text.size() || !is_digit(text[at + 1])) sizes += ' ';
+    }
+    return sizes;
+  };
+  return sizes_in(shapes).starts_with(sizes_in(wanted));
+}
+
 std::shared_ptr<const SpanMatches> find_matches(const Call& call) {
   const Selection selection = call.selection();
   const bool exact = call.choice("exact", {"false", "true"}) == 1;
+  const std::string shapes = call.text("shapes");
   const auto matches = std::make_shared<SpanMatches>();
   for (const size_t number : listed_profiles(call)) {
     const PlacedProfile placed = placed_profile(call, number);
@@ -100,9 +117,15 @@ std::shared_ptr<const SpanMatches> find_matches(const Call& call) {
     if (!selection.ranks.empty() && std::ranges::count(selection.ranks, profile.rank) == 0) continue;
     for (const SpanId span : find_spans(Scope(profile, selection), call.text("text"), exact, short_name)) {
       const Nanos start = placed.placement.on_axis(profile.timeline.spans.start[span]);
-      matches->by_start.push_back({start, static_cast<uint32_t>(number), span, profile.timeline.spans.duration[span]});
+      const bool has_shapes =
+          !shapes.empty() && begins_with_sizes(profile.strings[profile.timeline.details_of(span).input_shapes], shapes);
+      matches->by_start.push_back(
+          {start, static_cast<uint32_t>(number), span, profile.timeline.spans.duration[span], has_shapes});
     }
   }
+  // A kernel bears no shapes, even where its row names those of its operator.
+  if (std::ranges::any_of(matches->by_start, &SpanMatches::Match::has_shapes))
+    std::erase_if(matches->by_start, [](const SpanMatches::Match& one) { return !one.has_shapes; });
   std::ranges::stable_sort(matches->by_start, {}, &SpanMatches::Match::start);
   return matches;
 }
@@ -135,12 +158,16 @@ HttpResponse get_timeline_span(const Call& call) {
 
 HttpResponse get_timeline_search(const Call& call) {
   if (call.text("text").empty()) throw Error("text must be given");
-  const auto matches =
-      call.served->matches.get(call.key_without({"index", "from", "longest"}), [&] { return find_matches(call); });
+  const auto matches = call.served->matches.get(call.key_without({"index", "from", "during", "longest"}),
+                                                [&] { return find_matches(call); });
   const std::vector<SpanMatches::Match>& all = matches->by_start;
   const int64_t total = std::ssize(all);
-  const auto first_from =
+  auto first_from =
       std::ranges::lower_bound(all, call.time("from").value_or(-kLatestTime), {}, &SpanMatches::Match::start);
+  if (const std::optional<Nanos> during = call.time("during")) {
+    first_from = std::ranges::upper_bound(all, *during, {}, &SpanMatches::Match::start);
+    if (first_from != all.begin()) --first_from;
+  }
   const bool wants_longest = call.choice("longest", {"false", "true"}) == 1;
   const auto first = wants_longest ? std::ranges::max_element(all, {}, &SpanMatches::Match::duration) : first_from;
   const int64_t wanted = call.integer("index").value_or(first - all.begin());

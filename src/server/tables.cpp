@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <numeric>
-
 #include <set>
+
 #include "render/json.h"
 #include "render/render.h"
 #include "render/symbol.h"
@@ -33,16 +33,28 @@ HttpResponse listing_as_file(const Call& call, const TableListing& listing) {
   return download_reply(call, report, whole.name);
 }
 
-// Some sources name operations that have no span, such as those that never reach the chip, so their rows lead nowhere.
+// Nothing where every name in a table is that of a span. Some sources also name operations that have none, such as
+// those that never reach the chip.
+std::shared_ptr<const std::optional<SpanNameSet>> names_of_spans(ServedRun& served) {
+  return served.span_names.get("", [&] {
+    const auto names = std::make_shared<std::optional<SpanNameSet>>();
+    if (served.run().entries.size() != 1) return names;
+    const std::shared_ptr<const Profile> profile = served.run().entries.front().load();
+    if (!profile->dispatches && !profile->unit_costs && !profile->memory_map) return names;
+    names->emplace();
+    for (const StringId name : std::set(profile->timeline.spans.name.begin(), profile->timeline.spans.name.end()))
+      (*names)->emplace(profile->strings[name]);
+    return names;
+  });
+}
+
+// Their rows lead nowhere.
 Value::List names_without_spans(const Call& call, const Table& table, const std::vector<size_t>& rows) {
-  const Run& run = call.served->run();
   const auto names_spans = [](const Column& column) { return column.has(kSpanName); };
-  if (run.entries.size() != 1 || std::ranges::none_of(table.columns, names_spans)) return {};
-  const std::shared_ptr<const Profile> profile = run.entries.front().load();
-  if (!profile->dispatches && !profile->unit_costs && !profile->memory_map) return {};
-  std::set<std::string_view> names;
-  for (const StringId name : std::set(profile->timeline.spans.name.begin(), profile->timeline.spans.name.end()))
-    names.insert(profile->strings[name]);
+  if (std::ranges::none_of(table.columns, names_spans)) return {};
+  const auto known = names_of_spans(*call.served);
+  if (!known->has_value()) return {};
+  const SpanNameSet& names = **known;
   Value::List missing;
   for (size_t column = 0; column < table.columns.size(); ++column) {
     for (const size_t row : names_spans(table.columns[column]) ? rows : std::vector<size_t>()) {
@@ -60,7 +72,9 @@ std::string short_name(std::string_view name) { return short_symbol(name, kShort
 void write_column(JsonWriter& out, const Column& column) {
   out.begin_object().key("name").text(column.name).key("label").text(column.label.empty() ? column.name : column.label);
   out.key("unit").text(unit_name(column.unit)).key("additive").boolean(column.has(kAdditive));
-  out.key("detail").boolean(column.has(kDetail)).key("span_name").boolean(column.has(kSpanName)).end_object();
+  out.key("detail").boolean(column.has(kDetail)).key("span_name").boolean(column.has(kSpanName));
+  out.key("stretch").boolean(column.has(kStretch)).key("timeline_step").boolean(column.has(kTimelineStep));
+  out.key("sentence").boolean(column.has(kSentence)).key("during_call").boolean(column.has(kDuringCall)).end_object();
 }
 
 void write_rows(JsonWriter& out, const Table& table, const std::vector<size_t>& columns,

@@ -8,6 +8,7 @@
 #include "render/json.h"
 #include "render/render.h"
 #include "server/chart_rows.h"
+#include "server/finding_evidence.h"
 #include "server/reports.h"
 #include "server/routes.h"
 #include "server/tables.h"
@@ -88,6 +89,7 @@ void write_finding(JsonWriter& out, const Finding& finding) {
   const FindingReferences& references = finding.references;
   write_members(out.begin_object(), finding);
   write_json(out.key("table"), text_or_null(references.table));
+  write_evidence_rows(out, finding);
   write_json(out.key("what_if"), text_or_null(references.what_if));
   if (const std::optional<TimelinePlace>& moment = references.moment) {
     out.key("moment").begin_object().key("capture").integer(moment->capture);

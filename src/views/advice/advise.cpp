@@ -34,8 +34,8 @@ Table advice_table(const std::vector<Finding>& findings, Nanos step_time) {
                           {"is_bound", Unit::kBoolean, "At most"},
                           {"minor", Unit::kBoolean, "Minor"},
                           {"rank", Unit::kId, "Rank"},
-                          {"title", Unit::kText, "Finding"},
-                          {"advice", Unit::kText, "What to do", kDetail},
+                          {"title", Unit::kText, "Finding", kSentence},
+                          {"advice", Unit::kText, "What to do", kDetail | kSentence},
                           {"at_most_ns", Unit::kNanos, "Guess", kDetail}},
               .text_rows = 0};
   for (const Finding& one : findings)

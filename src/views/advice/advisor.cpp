@@ -259,7 +259,7 @@ Table Advisor::rules_table() const {
               .columns = {{"rule", Unit::kText, "Rule"},
                           {"state", Unit::kText, "Result"},
                           {"platform", Unit::kText, "Only for"},
-                          {"trigger", Unit::kText, "Fires when"}},
+                          {"trigger", Unit::kText, "Fires when", kSentence}},
               .text_rows = 0};
   for (size_t index = 0; index < rules_.size(); ++index) {
     const Rule& rule = all_rules()[index];
@@ -277,7 +277,7 @@ Table Advisor::rules_table() const {
 Table Advisor::not_checked_table() const {
   Table table{.name = "not_checked",
               .title = "Not checked",
-              .columns = {{"rule", Unit::kText, "Rule"}, {"reason", Unit::kText, "Why, and what to record"}},
+              .columns = {{"rule", Unit::kText, "Rule"}, {"reason", Unit::kText, "Why, and what to record", kSentence}},
               .text_rows = 0};
   for (size_t index = 0; index < rules_.size(); ++index) {
     if (rules_[index].applies && !rules_[index].missing_input.empty())

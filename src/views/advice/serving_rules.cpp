@@ -101,7 +101,9 @@ Verdict check_padding(const RuleContext& run, const Limits& limits) {
             *step.batch.padded_to;
   }
   if (tokens == 0)
-    return not_checked("The profile does not give the graphs' sizes. Add their capture with --capture-trace.");
+    return not_checked(
+        "The profile does not give the graphs' sizes. Put the trace of their capture in the run's folder "
+        "(or give --capture-trace).");
   if (padding < limits["share"] * tokens) return {};
   return {{run.guessed(
       {.title = fmt::format("{} of the tokens in graph replays are padding", human_percent(100 * padding / tokens)),

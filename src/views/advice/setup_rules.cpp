@@ -30,7 +30,7 @@ Verdict check_environment(const RuleContext& run, const Limits& /*limits*/) {
                 "The profile does not record its environment. Open the whole folder, with profiler_metadata.json."};
   Table cases{.columns = {{"name", Unit::kText, "Variable"},
                           {"value", Unit::kText, "Value"},
-                          {"advice", Unit::kText, "Advice"}}};
+                          {"advice", Unit::kText, "Advice", kSentence}}};
   std::vector<std::string> steps;
   bool any_is_set = false;
   for (const auto& [name, value] : run.profile().environment) {

@@ -119,8 +119,8 @@ Verdict check_pauses(const RuleContext& run, const Limits& limits) {
     if (run.spans().kind[id] == SpanKind::kRuntime) calls.push_back(run.spans().interval(id));
   }
   const IntervalSet calling(std::move(calls));
-  Verdict verdict{
-      .evidence = {.columns = {{"start_ns", Unit::kNanos, "Start"}, {"time_ns", Unit::kNanos, "Time", kAdditive}}}};
+  Verdict verdict{.evidence = {.columns = {{"start_ns", Unit::kNanos, "Start"},
+                                           {"time_ns", Unit::kNanos, "Time", kAdditive | kStretch}}}};
   Nanos total = 0, longest = 0;
   for (const LedgerEntry& idle : unexplained) {
     if (calling.clipped(idle.window).length() >= limits["runtime_share"] * idle.window.length()) continue;

@@ -121,7 +121,7 @@ Table prediction_table(const JointGraph& joint, const std::vector<Lags>& lags, b
   Table table{.name = "prediction",
               .title = "Steps",
               .columns = {{"rank", Unit::kId, "Rank"},
-                          {"step", Unit::kId, "Step"},
+                          {"step", Unit::kId, "Step", kTimelineStep},
                           {"measured_ns", Unit::kNanos, "Measured"},
                           {"replayed_ns", Unit::kNanos, "Replayed"},
                           {"predicted_ns", Unit::kNanos, "Predicted"},

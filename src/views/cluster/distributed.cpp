@@ -60,7 +60,7 @@ Table workers_table(const Workers& workers) {
 Table worker_steps_table(const Workers& workers) {
   Table table{.name = "distributed_steps",
               .title = "By worker and step",
-              .columns = overlap_columns({"step", Unit::kId, "Step"})};
+              .columns = overlap_columns({"step", Unit::kId, "Step", kTimelineStep})};
   for (const WorkerOverlap& worker : workers) {
     for (const StepOverlap& step : worker.steps) table.add_row(overlap_row(worker, step.step, step.times));
   }

@@ -82,7 +82,7 @@ void add_ranks(const Cluster& cluster, const std::vector<ClockOffset>& offsets, 
               .title = "Ranks by step",
               .columns = with_step_columns({{"rank", Unit::kId, "Rank"},
                                             {"capture", Unit::kId, "Capture", kDetail},
-                                            {"step", Unit::kId, "Step"},
+                                            {"step", Unit::kId, "Step", kTimelineStep},
                                             {"time_ns", Unit::kNanos, "Time"}},
                                            0),
               .text_rows = 0};

@@ -86,7 +86,7 @@ Side read_side(const Request& request, const Run& run, const SideOptions& option
   if (!others.empty()) {
     side.warnings.push_back({"compare.other_recordings", run.path, std::ssize(others),
                              fmt::format("Recordings that do not repeat recording {} were left out: {}. Choose one "
-                                         "with --recording N; --recording 0 lists them.",
+                                         "with --recording N (or give --recording 0 to list them).",
                                          run.recording.number, as_ranges(others))});
   }
   return side;

@@ -30,13 +30,16 @@ void add_scale_findings(const Graph& graph, std::vector<Finding>& findings) {
   // A bias's scale is the product of two others, so it may be much smaller than they.
   constexpr double kLargest = 1e6, kSmallest = 1e-10, kSmallestOfBias = 1e-13;
   Suspects zero, absurd;
+  std::string first_absurd;
   for (const GraphTensor& tensor : graph.tensors) {
     const std::vector<double>& scales = tensor.quantisation.scales;
     const double smallest = tensor.dtype == "int32" ? kSmallestOfBias : kSmallest;
     if (std::ranges::any_of(scales, [](double scale) { return !(scale > 0); })) zero.names.push_back(tensor.name);
     const auto odd =
         std::ranges::find_if(scales, [&](double scale) { return scale > kLargest || (scale > 0 && scale < smallest); });
-    if (odd != scales.end()) absurd.names.push_back(fmt::format("{} ({:.3g})", tensor.name, *odd));
+    if (odd == scales.end()) continue;
+    if (absurd.names.empty()) first_absurd = tensor.name;
+    absurd.names.push_back(fmt::format("{} ({:.3g})", tensor.name, *odd));
   }
   zero.report("quant.zero-scale", "tensor", "with a scale that is not above zero",
               "Calibration saw only zeros there, or never reached it. Calibrate on data that exercises every branch.",
@@ -45,6 +48,7 @@ void add_scale_findings(const Graph& graph, std::vector<Finding>& findings) {
                 "Calibration saw garbage or nearly nothing. Check the calibration inputs' type and layout, and look "
                 "for Inf in the float model.",
                 findings);
+  if (!absurd.names.empty()) findings.back().evidence.emplace_back("tensor", first_absurd);
 }
 
 class QuantisedFlow {

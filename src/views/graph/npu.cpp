@@ -118,9 +118,10 @@ std::vector<Fact> npu_facts(const Scope& scope, Table& totals) {
   if (!is_traced(costs) && !costs.calls.empty() && !costs.stated_units.empty())
     facts.push_back(
         {"Sources", "the log gives the operators, over all inferences; the summary gives the rest, of one"});
-  facts.push_back({"Covers", costs.are_placements
-                                 ? "every operator of every inference, wherever it ran"
-                                 : "the delegated part only; `opscope graph MODEL.pte` lists what runs on the CPU"});
+  facts.push_back(
+      {"Covers", costs.are_placements
+                     ? "every operator of every inference, wherever it ran"
+                     : "the delegated part only; for what runs on the CPU, open the model's .pte in `opscope graph`"});
   return facts;
 }
 

@@ -49,7 +49,7 @@ Table remedies_table(const MemoryFit* fit) {
       .name = "remedies",
       .title = refused != nullptr ? "What would make it fit" : "What would lower the peak",
       .columns = space_columns({{"remedy", Unit::kText, "Remedy", kDetail},
-                                {"action", Unit::kText, "Change"},
+                                {"action", Unit::kText, "Change", kSentence},
                                 {"saves_bytes", Unit::kBytes, "Saves"},
                                 {"peak_after_bytes", Unit::kBytes, refused != nullptr ? "Then needs" : "New peak"},
                                 {"pool", Unit::kText, "Of"},

@@ -84,7 +84,7 @@ Table peaks_table(const Spaces& spaces) {
                                         {"step", Unit::kId, "Step", kOptional},
                                         {"stage", Unit::kText, "Stage", kOptional},
                                         {"operator", Unit::kText, "Reached by", kOptional | kSpanName},
-                                        {"time_ns", Unit::kNanos, "Time", kDetail},
+                                        {"time_ns", Unit::kNanos, "Time", kDetail | kDuringCall},
                                         {"reserved_at_peak_bytes", Unit::kBytes, "Reserved at the peak", kDetail},
                                         {"high_water_bytes", Unit::kBytes, "Most ever allocated", kDetail},
                                         {"relative", Unit::kBoolean, "Relative", kDetail}}),

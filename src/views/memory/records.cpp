@@ -129,7 +129,7 @@ MemoryRecords::MemoryRecords()
              .columns = space_columns({{"operator", Unit::kText, "Allocated by", kSpanName},
                                        {"pool", Unit::kText, "Pool"},
                                        {"bytes", Unit::kBytes, "Size", kAdditive},
-                                       {"allocated_at_ns", Unit::kNanos, "Allocated at"},
+                                       {"allocated_at_ns", Unit::kNanos, "Allocated at", kDuringCall},
                                        {"freed_at_ns", Unit::kNanos, "Freed at", kDetail},
                                        {"lifetime_ns", Unit::kNanos, "Lifetime"},
                                        {"freed_by", Unit::kText, "Freed by", kOptional},

@@ -88,8 +88,9 @@ void add_floor(const Request& request, const DecodeReads& reads, bool replays_gr
                                request.time_text(floor), with_si_prefix(*bandwidth, "B/s"), human_number(step / floor))
        : !is_known
            ? fmt::format("unknown: only {} of the matrix work has known sizes. {}", human_percent(100 * known),
-                         replays_graphs ? "Give the trace of the graph's capture with --capture-trace"
-                                        : "Record with shapes, and with the annotations that hold context lengths")
+                         replays_graphs
+                             ? "Put the trace of the graph's capture in the run's folder (or give --capture-trace)"
+                             : "Record with shapes, and with the annotations that hold context lengths")
        : bandwidth ? "unknown: the step is faster than reading all weights and the whole cache, so it reads less"
                    : bytes + "; give --device-model or --peak-gbps for the time that takes"});
 }

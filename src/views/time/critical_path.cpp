@@ -157,7 +157,7 @@ Table stretches_table(const JointGraph& joint, const std::vector<NodeLabels>& la
                               {"capture", Unit::kId, "Capture"},
                               {"track_id", Unit::kId, "Track"},
                               {"start_ns", Unit::kNanos, "Start"},
-                              {"time_ns", Unit::kNanos, "Time"}},
+                              {"time_ns", Unit::kNanos, "Time", kStretch}},
                   .note = "They are listed with --stretches, and the timeline draws them.",
                   .text_rows = totals.stretches.empty() ? 0U : 20U};
   for (const auto& [place, pieces] : totals.stretches) {

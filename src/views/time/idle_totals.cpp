@@ -139,7 +139,7 @@ Table IdleTotals::steps_table() const {
               .title = "Idle time by step",
               .columns = {{"rank", Unit::kId, "Rank"},
                           {"capture", Unit::kId, "Capture", captures ? 0U : kDetail},
-                          {"step", Unit::kId, "Step"},
+                          {"step", Unit::kId, "Step", kTimelineStep},
                           {"idle_ns", Unit::kNanos, "Idle", kAdditive}},
 
               .text_rows = 12};
@@ -180,7 +180,7 @@ Table IdleTotals::gaps_table() const {
                           {"device", Unit::kId, "Device", kDetail},
                           {"step", Unit::kId, "Step"},
                           {"start_ns", Unit::kNanos, "Start", kOptional},
-                          {"time_ns", Unit::kNanos, "Length"},
+                          {"time_ns", Unit::kNanos, "Length", kStretch},
                           {"cause", Unit::kText, "Cause id", kDetail},
                           {"host_activity", Unit::kSymbol, "The host was in"},
                           {"next_op", Unit::kSymbol, "Next operator", kOptional},

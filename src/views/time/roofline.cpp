@@ -110,22 +110,25 @@ void describe_coverage(const RooflineTotals& totals, Report& report, const Reque
 std::vector<Chart> roofline_charts(const RooflineTotals& totals) {
   if (totals.workloads.empty()) return {};
   const bool several_ranks = !totals.steps.empty() && totals.steps.front().rank != totals.steps.back().rank;
-  return {{.kind = ChartKind::kScatter,
-           .title = "Roofline",
-           .table = "roofline_plot",
-           .x = "intensity",
-           .y = {"flops_per_second"},
-           .series = "series",
-           .label = "name",
-           .log_x = true,
-           .log_y = true,
-           .references = {{.table = "roofline", .keys = {{"operator", "name"}, {"shapes", "shapes"}}}}},
-          {.kind = several_ranks ? ChartKind::kLines : ChartKind::kStackedBars,
-           .title = flops_utilization(totals.steps) ? "Model FLOPs utilisation" : "Model FLOP/s",
-           .table = "flops_steps",
-           .x = "step",
-           .y = {flops_utilization(totals.steps) ? "flops_utilization" : "flops_per_second"},
-           .series = several_ranks ? "rank" : ""}};
+  std::vector<Chart> charts = {
+      {.kind = ChartKind::kScatter,
+       .title = "Roofline",
+       .table = "roofline_plot",
+       .x = "intensity",
+       .y = {"flops_per_second"},
+       .series = "series",
+       .label = "name",
+       .log_x = true,
+       .log_y = true,
+       .references = {{.table = "roofline", .keys = {{"operator", "name"}, {"shapes", "shapes"}}}}},
+      {.kind = several_ranks ? ChartKind::kLines : ChartKind::kStackedBars,
+       .title = flops_utilization(totals.steps) ? "Model FLOPs utilisation" : "Model FLOP/s",
+       .table = "flops_steps",
+       .x = "step",
+       .y = {flops_utilization(totals.steps) ? "flops_utilization" : "flops_per_second"},
+       .series = several_ranks ? "rank" : ""}};
+  if (std::ranges::none_of(totals.steps, [](const StepUse& step) { return step.flops > 0; })) charts.pop_back();
+  return charts;
 }
 
 Report analyse_roofline(const Request& request) {

@@ -162,7 +162,7 @@ Table roofline_steps_table(const RooflineTotals& totals) {
               .title = "Model FLOPs utilisation by step",
               .columns = {{"rank", Unit::kId, "Rank"},
                           {"capture", Unit::kId, "Capture", captures ? 0U : kDetail},
-                          {"step", Unit::kId, "Step"},
+                          {"step", Unit::kId, "Step", kTimelineStep},
                           {"time_ns", Unit::kNanos, "Time", kAdditive},
                           {"flops", Unit::kFlops, "FLOPs", kAdditive},
                           {"flops_per_second", Unit::kFlopsPerSecond, "Rate"},

@@ -135,7 +135,7 @@ Report analyse_sources(const Request& request) {
                                                     human_percent(100.0 * all.in_packages / host))});
   }
   if (!all.rows.empty())
-    report.charts = {{.title = "Time by function",
+    report.charts = {{.title = all.has_device_work ? "Device time by function" : "Host time by function",
                       .table = "sources",
                       .x = "name",
                       .y = {all.has_device_work ? "device_time_ns" : "host_time_ns"},

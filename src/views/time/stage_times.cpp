@@ -129,7 +129,7 @@ Table device_steps_table(const StageTimes& times) {
               .title = "Kernel time by step and stage",
               .columns = {{"rank", Unit::kId, "Rank"},
                           {"capture", Unit::kId, "Capture"},
-                          {"step", Unit::kId, "Step"},
+                          {"step", Unit::kId, "Step", kTimelineStep},
                           {"kernel_time_ns", Unit::kNanos, "Kernels", kAdditive}},
               .text_rows = 0};
   append_stage_columns(table, kAdditive);

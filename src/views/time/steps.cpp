@@ -22,7 +22,7 @@ std::vector<Column> step_key_columns(const StepTotals& totals) {
   const bool has_captures = std::ranges::any_of(totals.rows, &StepRow::capture);
   return {{"rank", Unit::kId, "Rank"},
           {"capture", Unit::kId, "Capture", has_captures ? 0U : kDetail},
-          {"step", Unit::kId, "Step"}};
+          {"step", Unit::kId, "Step", kTimelineStep}};
 }
 
 Table stage_table(const StepTotals& totals, Interval TimedStep::*window, ByStage<Nanos> StepRow::*stages) {

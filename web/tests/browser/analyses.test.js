@@ -40,11 +40,15 @@ test("a comparison has a waterfall, aligned steps and a differential flame graph
   await bench.text(".differential").not.toMatch(/All/);
 });
 
-test("the heat map leads to the straggler's timeline", async () => {
+test("the heat map leads to the straggler's timeline, at the step that was clicked", async () => {
   await bench.visit("job", "cluster");
   await bench.text(".findings").toMatch(/Rank 1/);
-  await bench.page.getByRole("img", { name: /column for each rank/ }).click({ position: { x: 64 + 120 + 5, y: 5 } });
-  await expect.poll(() => bench.page.url()).toMatch(/timeline\?rank=1/);
+  await bench.page
+    .getByRole("img", { name: /column for each rank/ })
+    .click({ position: { x: 64 + 120 + 5, y: 2 * 22 + 5 } });
+  await expect.poll(() => bench.page.url()).toMatch(/timeline\?rank=1&step=2/);
+  // One step of 10 ms, and a margin of 3% on each side.
+  await bench.text(".rulers-corner").toContain("10.6 ms");
 });
 
 test("a slider speeds an operator up, and the path shows on the timeline", async () => {

@@ -1,8 +1,10 @@
-// Follows every kind of link on every page of each example, and of the corpus where it is present.
-import { existsSync, readdirSync } from "node:fs";
+// Follows every kind of link and mark on every page of each example, and of the corpus where it is present.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ROOT, settled } from "../../tools/drive.js";
+import { formatDuration, parseQuantity } from "../../src/core/format/units";
+import { ROOT } from "../../tools/drive.js";
+import { installCrawler } from "./crawler.js";
 import { setUpWorkbench } from "./harness.js";
 
 const EXAMPLES = join(ROOT, "examples");
@@ -13,82 +15,141 @@ runs["gpu-training"] = join(runs["gpu-training"], "before");
 runs.precision = join(runs.precision, "fp16");
 const RESNET = join(ROOT, "../shared/corpus/pytorch/mi300-ddp-resnet");
 if (existsSync(RESNET)) runs.resnet = RESNET;
-const bench = setUpWorkbench(runs);
+/** For the views that compare: the view, and the run to put beside the one that is crawled. */
+const PARTNERS = { "gpu-training": ["compare", "after"], precision: ["numerics", "fp32"] };
+const bench = setUpWorkbench({
+  ...runs,
+  after: join(EXAMPLES, "gpu-training/after"),
+  fp32: join(EXAMPLES, "precision/fp32"),
+});
 
-/** One link of each kind: each of a finding's and of a share chart's, and the first of a chart or a column. */
-function linksOnPage() {
-  const found = new Map();
-  for (const link of document.querySelectorAll("main a[href^='#/v1/']")) {
-    const cell = link.closest("[role=gridcell]");
-    const isPart = link.closest(".share-parts, .finding-links");
-    if (link.closest(".share-bar") || link.classList.contains("empty")) continue;
-    const kind = [
-      link.closest("[aria-label]:not(a)")?.getAttribute("aria-label"),
-      cell ? [...cell.parentElement.children].indexOf(cell) : isPart ? link.innerText : link.parentElement.className,
-    ].join(" / ");
-    const figure = link.closest(".bars") ? link.querySelector(".figure")?.textContent : undefined;
-    const name = cell?.querySelector(".clipped").textContent;
-    if (!found.has(kind)) found.set(kind, { kind, href: link.getAttribute("href"), figure, name });
+const crawler = (action, given) => bench.page.evaluate(([name, one]) => window.crawler[name](one), [action, given]);
+const nanos = (text) => parseQuantity(text.replace(/ a step.*/, ""), "ns");
+
+const FLAG = /(?<![\w-])--[a-z][\w-]*/g;
+const INTERFACE = readFileSync(join(ROOT, "tests/program/interface.txt"), "utf8").split("\n");
+const VIEW_FLAGS = new Set(INTERFACE.filter((line) => line.includes(" --table")).flatMap((line) => line.match(FLAG)));
+
+/** Only what is typed into another program, such as a profiler, may be shown as code. */
+function terminalWords({ prose, code }) {
+  const isOwn = (text) => VIEW_FLAGS.has(text) || /^opscope (?!capture)/.test(text);
+  return new Set([...prose.filter((text) => text.includes("`") || text.match(FLAG)), ...code.filter(isOwn)]);
+}
+
+/** Rows of one of a page's tables, with their hidden columns. */
+async function recordsOf(hash, table, query) {
+  const [run, view, given = ""] = hash.split(/[/?]/).slice(2);
+  const address = bench.server.address.replace("?", `api/v1/runs/${run}/views/${view}/tables/${table}?`);
+  const { columns, rows } = await (await fetch(`${address}&${given}&${query}`)).json();
+  return rows.map((row) => Object.fromEntries(columns.map(({ name }, place) => [name, row[place]])));
+}
+
+const differs = (what, shown, wanted) => (shown === wanted ? "" : `its ${what} is ${shown}, not ${wanted}`);
+
+/** For the tables that give it, the length of the call that a row leads to: the longest of a total, or its own. */
+const CALL_LENGTHS = { kernels: "max_ns", ops: "host_max_ns", dispatches: "time_ns" };
+
+function faultOfSpan(target, params, link, record) {
+  if (!target.matches.includes(" of ")) return target.matches;
+  if (target.drawer !== link.name && !params.get("find").includes(target.drawer)) return `shows ${target.drawer}`;
+  const length = record?.[CALL_LENGTHS[link.row.table]];
+  if (length) return differs("length", target.span.Duration, formatDuration(length));
+  if (record?.allocated_at_ns != null) {
+    const since = record.allocated_at_ns - nanos(target.span.Start);
+    return since >= 0 && since <= 1.01 * nanos(target.span.Duration) ? "" : "is not the call that allocated the block";
   }
-  return [...found.values()];
+  const sizes = (text = "") => text.match(/\d+/g)?.join() ?? "";
+  const shapes = target.span["Input shapes"];
+  return !shapes || sizes(shapes).startsWith(sizes(params.get("shapes") ?? "")) ? "" : `has the shapes ${shapes}`;
 }
 
-async function open(hash) {
-  // An empty page between, so that nothing of the last one is taken for this one's.
-  await bench.page.evaluate(() => void (window.location.hash = "#/v1"));
-  await bench.page.locator(".shell").waitFor({ state: "detached" });
-  await bench.page.evaluate((next) => void (window.location.hash = next), hash);
-  await settled(bench.page);
+function faultOfRows(target, params, figures) {
+  if (params.has("table") && target.table !== params.get("table")) return `shows the table ${target.table}`;
+  if (params.has("table") && !target.rows) return "has no rows";
+  // A mark that stands for a whole page, as a share of the device's time does, may be in its facts or charts.
+  const isShown = (figure) =>
+    target.cells.includes(figure) || (!params.has("match") && target.summary.includes(figure));
+  const lacking = figures.filter((figure) => figure && !isShown(figure));
+  return lacking.length ? `lacks ${lacking.join(", ")}` : "";
 }
 
-/** What is wrong with the page that a link led to. */
-async function faultOfTarget({ href, figure, name }) {
+/** No row holds the time of all compute. Its kernels add up to no less, since they may overlap or lie outside the steps. */
+async function faultOfCompute({ href, figures: [figure] }) {
+  const kernels = await recordsOf(href, "kernels", "where=kind:eq:compute&limit=10000");
+  const sum = kernels.reduce((total, { time_ns, time_cycles }) => total + (time_ns ?? time_cycles), 0);
+  const share = nanos(figure) ?? parseQuantity(figure, "cycles");
+  return sum >= 0.99 * share ? "" : `its kernels take ${formatDuration(sum)}`;
+}
+
+/** What is wrong with the page that a link leads to. */
+async function faultOfLink(from, link) {
+  const [target, [record]] = await Promise.all([
+    crawler("target", link.href),
+    link.row ? recordsOf(from, link.row.table, `offset=${link.row.index}&limit=1`) : [],
+  ]);
+  const params = new URLSearchParams(link.href.split("?")[1]);
+  if (target.alert) return target.alert;
+  if (params.has("find")) return faultOfSpan(target, params, link, record);
+  if (params.has("area") && record) return differs("length", target.drawer.split(" on ")[0], link.name);
+  if (target.inView && record?.time_ns) {
+    const part = record.time_ns / nanos(target.inView);
+    return part > 0.4 && part <= 1 ? "" : `shows ${target.inView} for a step of ${formatDuration(record.time_ns)}`;
+  }
+  if (params.has("opt.fix") && link.saving)
+    return differs("saving", target.facts.Saves?.split(" a step")[0], link.saving);
+  if (link.href.endsWith("/kernels") && link.figures.length === 1) return faultOfCompute(link);
+  return faultOfRows(target, params, link.figures);
+}
+
+/** Points at a mark that is no link, and clicks it: its row must have the figures of its tooltip. */
+async function faultOfPlot(from, title) {
   const { page } = bench;
-  const params = new URLSearchParams(href.split("?")[1]);
-  if (await page.locator("main [role=alert]").count()) return page.locator("main [role=alert]").first().innerText();
-  if (params.has("find")) {
-    const matches = await page.getByLabel("Matches").innerText();
-    if (!matches.includes(" of ")) return matches;
-    const shown = await page.locator(".drawer h2").innerText();
-    return [params.get("find"), name].includes(shown) || params.get("find").includes(shown) ? "" : `shows ${shown}`;
-  }
-  if (!params.has("table")) return "";
-  const grid = page.getByRole("grid");
-  const table = await grid.getAttribute("aria-label");
-  if (table !== params.get("table")) return `shows the table ${table}`;
-  if ((await grid.getAttribute("aria-rowcount")) === "1") return "has no rows";
-  if (!figure) return "";
-  await page.locator("[role=row][aria-rowindex]").first().click();
-  const text = await page.locator(".tables").innerText();
-  return text.includes(figure) ? "" : `lacks the figure ${figure}`;
+  await crawler("open", from);
+  const mark = await crawler("mark", { title });
+  if (!mark) return "draws nothing";
+  await page.mouse.move(...mark);
+  const tip = page.locator(".chart-tip .row:not(:has-text('Total')) .figure");
+  await tip.first().waitFor();
+  const figures = await tip.allTextContents();
+  await page.mouse.click(...mark);
+  const hash = await page.evaluate(() => window.location.hash);
+  if (hash === from) return "leads nowhere";
+  const target = await crawler("target");
+  return target.alert ?? faultOfRows(target, new URLSearchParams(hash.split("?")[1]), figures.slice(0, 2));
 }
+
+// Plots are slow to click, so each is tried on the first run that has it.
+const clickedPlots = new Set();
 
 test.each(Object.keys(runs))(
   "no link of %s is a dead end",
   async (run) => {
     const { page } = bench;
     await bench.visit(run);
+    await page.evaluate(installCrawler);
     const pages = await page.locator("nav a").evaluateAll((links) => links.map((link) => link.getAttribute("href")));
+    const [view, partner] = PARTNERS[run] ?? [];
+    if (view) pages.push(`#/v1/${bench.ids[partner]}/${view}?with=${bench.ids[run]}`);
     const [faults, followed] = [[], new Set()];
     for (const hash of pages) {
-      await open(hash);
-      const links = await page.evaluate(linksOnPage);
-      for (const tab of (await page.getByRole("tab").all()).slice(1)) {
-        await tab.click();
-        await settled(page);
-        links.push(...(await page.evaluate(linksOnPage)));
-      }
-      if (/`/.test(await page.locator("main").innerText())) faults.push(`${hash} shows a backtick`);
-      for (const link of links) {
+      const name = hash.split("/").at(-1);
+      const note = (what, fault) => fault && faults.push(`${name}: ${what.slice(0, 260)}: ${fault}`);
+      const found = await crawler("survey", hash);
+      for (const text of terminalWords(found)) note(text, "is written for a terminal");
+      for (const rule of found.bareFindings) note(rule, "leads nowhere");
+      for (const link of found.links) {
         if (followed.has(link.href)) continue;
         followed.add(link.href);
-        await open(link.href);
-        const fault = await faultOfTarget(link);
-        if (fault) faults.push(`${hash.split("/").at(-1)}: ${link.kind} → ${link.href.slice(0, 160)}: ${fault}`);
+        note(`${link.kind} → ${link.href}`, await faultOfLink(hash, link));
+      }
+      for (const title of found.plots) {
+        if (clickedPlots.has(title)) continue;
+        clickedPlots.add(title);
+        note(title, await faultOfPlot(hash, title).catch((error) => error.message.slice(0, 40)));
       }
     }
     expect(pages.length).toBeGreaterThan(1);
-    expect(faults).toEqual([]);
+    expect(faults, run).toEqual([]);
   },
   300_000,
 );

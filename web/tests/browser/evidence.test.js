@@ -4,14 +4,19 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parseQuantity } from "../../src/core/format/units";
 import { ROOT, settled } from "../../tools/drive.js";
+import { installCrawler } from "./crawler.js";
 import { setUpWorkbench } from "./harness.js";
 
 const PLANTED = join(ROOT, "../shared/corpus/planted");
 const hasCorpus = existsSync(PLANTED);
-const planted = ["healthy", "slow-loader", "ddp-healthy", "ddp-straggler"];
+const planted = ["healthy", "slow-loader", "extra-layers", "ddp-healthy", "ddp-straggler"];
 const bench = setUpWorkbench({
   faulty: join(ROOT, "examples/gpu-training/before"),
   fixed: join(ROOT, "examples/gpu-training/after"),
+  cpu: join(ROOT, "examples/pytorch-cpu"),
+  fp32: join(ROOT, "examples/precision/fp32"),
+  fp16: join(ROOT, "examples/precision/fp16"),
+  tenstorrent: join(ROOT, "examples/tenstorrent"),
   ...(hasCorpus && { resnet: join(PLANTED, "../pytorch/mi300-ddp-resnet") }),
   ...(hasCorpus && Object.fromEntries(planted.map((name) => [name, join(PLANTED, name)]))),
 });
@@ -33,13 +38,24 @@ test.each([
   await bench.text(".span-details").toContain(`Function ${source}`);
 });
 
+// These recordings have no Python stacks, so they can name no function.
 test.skipIf(!hasCorpus).each([
-  ["slow-loader", /load/i],
-  ["ddp-straggler", /holds the others up/],
-])("the cause planted in %s is one click from the overview", async (run, title) => {
+  ["slow-loader", /load/i, /DataLoader/, 40e6],
+  ["ddp-straggler", /Rank 2 holds the others up/, /ProfilerStep/, 120e6],
+])("the sleep planted in %s is one click from the overview", async (run, title, sleeper, slept) => {
   await bench.visit(run);
   await follow(title, "On the timeline");
-  await bench.page.locator(".drawer").waitFor();
+  await expect.poll(async () => (await bench.rows())[0]?.[0]).toMatch(sleeper);
+  const selfTime = nanos((await bench.rows())[0].at(-1));
+  expect(Math.abs(selfTime / slept - 1)).toBeLessThan(0.1);
+});
+
+test.skipIf(!hasCorpus)("the layers planted in extra-layers are two clicks from the overview", async () => {
+  await bench.visit("extra-layers");
+  await bench.page.locator(".bars a").first().click();
+  await bench.text(".row-count").toMatch(/^1 of /);
+  await bench.page.getByRole("link", { name: "Show on the timeline" }).click();
+  await bench.text(".drawer h2").toMatch(/convolution/);
 });
 
 test("What if opens with the finding's change, and saves what the finding says", async () => {
@@ -48,6 +64,7 @@ test("What if opens with the finding's change, and saves what the finding says",
   await follow("log_activation_norm", "What if it were fixed");
   const saves = await bench.page.locator(".facts div", { hasText: "Saves" }).locator("dd").first().innerText();
   expect(nanos(saves.replace(" a step", "")) / promised).toBeCloseTo(1, 0);
+  expect(await bench.page.getByRole("checkbox", { name: /log_activation_norm/ }).isChecked()).toBe(true);
   const sliders = await bench.page.getByRole("slider").evaluateAll((all) => all.map((one) => one.ariaLabel));
   expect(new Set(sliders).size).toBe(sliders.length);
 });
@@ -62,6 +79,43 @@ test("a kernel's panel has its launch, operator and function, and its range sele
   await expect
     .poll(async () => (await bench.rows()).map(([name]) => name))
     .toEqual(["at::native::cunn_SoftMaxForward"]);
+});
+
+/** Clicks a dot of that radius in a chart, and gives its tooltip's title. */
+async function clickDot(name, radius) {
+  const { page } = bench;
+  const title = await page.locator(".plot").getByRole("img", { name }).getAttribute("aria-label");
+  await page.evaluate(installCrawler);
+  const mark = await page.evaluate((asked) => window.crawler.mark(asked), { title, radius });
+  await page.mouse.move(...mark);
+  const tip = await page.locator(".chart-tip strong").innerText();
+  await page.mouse.click(...mark);
+  await bench.text(".row-count").toMatch(/^1 of /);
+  return tip;
+}
+
+test("a roofline point leads to its row, and that to a call with its shapes", async () => {
+  await bench.visit("cpu", "roofline");
+  const [, name, shapes] = /^(\S+) \((.*)\)$/.exec(await clickDot(/Roofline/, 2));
+  await expect.poll(bench.rows).toEqual([expect.arrayContaining([name, shapes])]);
+  await bench.page.getByRole("link", { name: "Show on the timeline" }).click();
+  await bench.text(".drawer h2").toBe(name);
+  await bench.text(".span-details").toContain(`Input shapes [[${shapes.replaceAll(", ", "],[").replaceAll("x", ",")}]`);
+});
+
+test("the first cause in Numerics leads to its own row, from the chart and from the finding", async () => {
+  await bench.visit("fp32", "numerics", { with: bench.ids.fp16 });
+  await clickDot(/Largest absolute value/, 3);
+  await expect.poll(async () => (await bench.rows()).map((cells) => cells.slice(0, 2))).toEqual([["3", "exp"]]);
+  await follow("First cause", "Evidence");
+  await expect.poll(bench.rows).toEqual([expect.arrayContaining(["3", "exp", "overflow"])]);
+});
+
+test("a dispatch leads to its own call, not to the longest of its code", async () => {
+  await bench.visit("tenstorrent", "perf");
+  // The matmuls take 95 and 90 µs.
+  await bench.page.getByRole("row", { name: "90.0 µs" }).getByRole("link").click();
+  await bench.text(".span-details").toContain("Duration 90.0 µs");
 });
 
 async function changeInFlame(base, now) {
@@ -117,6 +171,13 @@ test("quick keys all count, and every tab is in view", async () => {
   await bench.text("nav [aria-current]").toBe(titles[4].trim());
   await bench.visit("faulty", "cluster");
   expect(await bench.page.locator(".tabs").evaluate((tabs) => tabs.scrollWidth - tabs.clientWidth)).toBe(0);
+});
+
+test("each page that a run lacks says what records it", async () => {
+  await bench.visit("fp16", "not-recorded");
+  const hints = await bench.page.locator(".lacking section > :last-child").allInnerTexts();
+  expect(hints.length).toBeGreaterThan(10);
+  expect(hints.filter((hint) => !/^(To record that|That comes from)/.test(hint))).toEqual([]);
 });
 
 test("a mistyped step expression is corrected where it stands", async () => {

@@ -137,6 +137,23 @@ test("a rank whose collectives all end 2 ms late has its clock put back by that 
   await bench.text(".drawer").toMatch(/=cmd.*Start 6.000000 ms .*Rank 1/);
 });
 
+test("a range dragged across ranks by clock selects on each what lay under it", async () => {
+  // Rank 1 starts 2 ms later. From 3.2 to 4.7 ms, rank 0 launches MARKUP and rank 1 its GEMM.
+  const { page } = bench;
+  await bench.visit("apart", "timeline", WHOLE);
+  const { y } = await page.locator(".ruler").boundingBox();
+  const onRuler = async (ms) => [(await pointAt(ms, "stream 7"))[0], y + 5];
+  await drag(await onRuler(3.2), await onRuler(4.7));
+  await bench.button("Use as range").click();
+  await page.getByRole("navigation").getByRole("link", { name: "Kernels" }).click();
+  await expect
+    .poll(async () => (await bench.rows()).map((cells) => cells.slice(0, 3)))
+    .toEqual([
+      ["gemm_kernel<float, 128, 64>", "1", "2.00 ms"],
+      [MARKUP, "1", "500 µs"],
+    ]);
+});
+
 test("ranks share a clock or a start, and a pinned track goes to the top", async () => {
   const { page } = bench;
   await bench.visit("apart", "timeline", WHOLE);

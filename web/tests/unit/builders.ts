@@ -5,4 +5,8 @@ export const column = (name, unit, label = name) => ({
   additive: false,
   detail: false,
   span_name: false,
+  stretch: false,
+  timeline_step: false,
+  sentence: false,
+  during_call: false,
 });

@@ -103,12 +103,14 @@ describe("table filters", () => {
   test.each([
     ["TENSOR_CORES=Yes", ["tensor_cores:eq:true"]],
     ['"Matrix unit" = no and Time<2 US', ["tensor_cores:eq:false", "time_ns:lt:2000"]],
+    ["matrix Unit=yes calls>2", ["tensor_cores:eq:true", "calls:gt:2"]],
     ["name='Some Gemm'", ["name:is:Some Gemm"]],
   ])("%s is understood", (text, where) => expect(parseFilter(text, columns)).toEqual({ filter: "", where }));
 
   test.each([
     ["calls>many", "takes a number"],
     ["time>5", "with its unit"],
+    ["time >", "needs a value"],
     ["tmie>1ms", "no column tmie"],
     ["tensor_cores=maybe", "yes or no"],
     ["calls=1 or calls=2", "no “or”"],

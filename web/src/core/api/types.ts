@@ -9,6 +9,13 @@ export interface Column {
   additive: boolean;
   detail: boolean;
   span_name: boolean;
+  /** The length of a stretch of the timeline, which begins at the row's `start_ns`. */
+  stretch: boolean;
+  timeline_step: boolean;
+  /** Holds opscope's own sentences. */
+  sentence: boolean;
+  /** A time at which the one call that the row is about runs. */
+  during_call: boolean;
 }
 
 export interface Rows {
@@ -119,8 +126,8 @@ export interface Finding {
   at_most_ns?: number;
   minor: boolean;
   evidence: Record<string, Cell>;
-  /** Of the view `advise`. */
-  table: string | null;
+  /** Where its evidence is listed. */
+  rows: { view: string; table: string; sort: string | null; values: Record<string, string> } | null;
   /** "OPTION=VALUE" of the view `whatif`. */
   what_if: string | null;
   moment?: { capture: number; start: number; end: number; span: string | null };

@@ -118,8 +118,13 @@ export function splitUnit(name: string): { label: string; unit: string } {
   return { label: (name.replace(ending, "") || name).replaceAll("_", " "), unit };
 }
 
+const SPELLINGS: Record<string, string> = { gbps: "GB/s", tflops: "TFLOP/s", id: "ID", noc: "NoC" };
+
 /** "step-marker" and "REFERENCE" as "Step marker" and "Reference". */
 export function titleOf(name: string): string {
-  const words = name.toLowerCase().replace(/[-_]/g, " ");
+  const words = name
+    .toLowerCase()
+    .replace(/[-_]/g, " ")
+    .replace(/\b(gbps|tflops|id|noc)\b/g, (word) => SPELLINGS[word]!);
   return words.charAt(0).toUpperCase() + words.slice(1);
 }

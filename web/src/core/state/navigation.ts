@@ -1,5 +1,6 @@
 import { useMemo, useSyncExternalStore } from "react";
 import { hashOf, parsePlace, withParams, type Params, type Place } from "./place";
+import { placeOf, type Reference } from "./references";
 
 // The address changes before its event comes. A component that rendered in between would see a page it is not part of.
 let announced = globalThis.location?.hash ?? "";
@@ -25,6 +26,8 @@ export function go(place: Place, { replace = false } = {}) {
   window.history[replace ? "replaceState" : "pushState"](null, "", hash);
   window.dispatchEvent(new HashChangeEvent("hashchange"));
 }
+
+export const follow = (reference: Reference) => go(placeOf(currentPlace(), reference));
 
 /** Changes the current page's parameters. Only a change marked `undoable` is a stop for the Back button. */
 export function setParams(params: Params, { undoable = false } = {}) {

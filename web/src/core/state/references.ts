@@ -1,6 +1,6 @@
 // What a row, a mark or a finding stands for, and the one place that turns that into a link.
 import type { Cell, Column, Finding } from "../api/types";
-import { hashOf, intervalText, pageOf, type Interval, type Params, type Place } from "./place";
+import { hashOf, intervalText, listOf, pageOf, type Interval, type Params, type Place } from "./place";
 
 interface OnProfile {
   rank?: number | null;
@@ -8,12 +8,12 @@ interface OnProfile {
 }
 
 export type Reference =
-  /** The call that starts at `start`, counted from the start of its profile; else the longest of that name. */
-  | ({ to: "span"; name: string; start?: number; step?: number | null } & OnProfile)
+  /** The call that runs at `during`, counted from the start of its profile; else the longest of that name and shapes. */
+  | ({ to: "span"; name: string; during?: number; shapes?: string; step?: number | null } & OnProfile)
   | ({ to: "time"; interval: Interval } & OnProfile)
   | ({ to: "step"; step?: number | null } & OnProfile)
   /** The rows that hold these values. Without a table, the view's first. */
-  | { to: "rows"; view: string; table?: string | null; values?: Record<string, string> }
+  | { to: "rows"; view: string; table?: string | null; values?: Record<string, string>; sort?: string | null }
   | { to: "view"; view: string; options: Record<string, string> };
 
 /** The server refuses very long addresses, so a name longer than this is looked for by its beginning. */
@@ -43,9 +43,9 @@ function timelineParams(reference: Extract<Reference, { to: "span" | "time" | "s
   }
   const find = reference.name.slice(0, LONGEST_NAME);
   const which =
-    reference.start === undefined
-      ? { at: "longest", ...given("step", reference.step) }
-      : { ...anywhere, at: String(reference.start) };
+    reference.during === undefined
+      ? { at: "longest", shapes: reference.shapes?.slice(0, LONGEST_NAME), ...given("step", reference.step) }
+      : { ...anywhere, at: String(reference.during) };
   return { ...profile, find, exact: find === reference.name ? "1" : undefined, ...which };
 }
 
@@ -57,34 +57,30 @@ export function placeOf(from: Place, reference: Reference): Place {
   if (reference.to !== "rows") return pageOf(from, "timeline", timelineParams(reference));
   const kept = reference.view === from.page ? from.params : {};
   const table = { ...NO_TABLE_PARAMS, table: reference.table ?? undefined, ...rowParams(reference.values ?? {}) };
-  return pageOf(from, reference.view, { ...kept, ...table });
+  // The ranks that were selected need not hold the target.
+  const rank = reference.values?.rank;
+  const ranks = rank === undefined || listOf(from.params.rank).includes(rank) ? {} : { rank: undefined };
+  return pageOf(from, reference.view, { ...kept, ...table, ...ranks, sort: reference.sort ?? undefined });
 }
 
 export const linkTo = (from: Place, reference: Reference) => hashOf(placeOf(from, reference));
 
-/** Tables whose `start_ns` counts from the start of the row's profile. */
-const TIMED_TABLES = /^(idle_gaps|critical_stretches|evidence_.*)$/;
-
 /** What one cell stands for on the timeline, given the rest of its row. */
-export function referenceOfCell(table: string, columns: Column[], cells: Cell[], index: number): Reference | undefined {
-  const number = (name: string) => {
-    const cell = cells[columns.findIndex((column) => column.name === name)];
-    return typeof cell === "number" ? cell : undefined;
-  };
+export function referenceOfCell(columns: Column[], cells: Cell[], index: number): Reference | undefined {
+  const named = (name: string) => cells[columns.findIndex((column) => column.name === name)];
+  const number = (cell: Cell | undefined) => (typeof cell === "number" ? cell : undefined);
   const [column, cell] = [columns[index]!, cells[index]];
-  const profile = { rank: number("rank"), capture: number("capture") };
-  const [start, length] = [number("start_ns"), number("time_ns")];
-  if (column.span_name && typeof cell === "string" && cell !== "" && !cell.startsWith("("))
-    return { to: "span", name: cell, step: number("step"), ...profile };
-  if (column.name === "time_ns" && TIMED_TABLES.test(table) && start !== undefined && length !== undefined)
-    return { to: "time", interval: { start, end: start + length }, ...profile };
-  if (column.name === "step" && column.unit === "id" && typeof cell === "number" && STEP_TABLES.test(table))
-    return { to: "step", step: cell, ...profile };
-  return undefined;
+  const profile = { rank: number(named("rank")), capture: number(named("capture")) };
+  if (column.span_name && typeof cell === "string" && cell !== "" && !cell.startsWith("(")) {
+    const during = number(cells[columns.findIndex((other) => other.during_call)]);
+    const shapes = [named("shapes"), named("input_shapes")].find((text) => typeof text === "string");
+    return { to: "span", name: cell, during, shapes, step: number(named("step")), ...profile };
+  }
+  if (typeof cell !== "number") return undefined;
+  const start = number(named("start_ns"));
+  if (column.stretch && start !== undefined) return { to: "time", interval: { start, end: start + cell }, ...profile };
+  return column.timeline_step ? { to: "step", step: cell, ...profile } : undefined;
 }
-
-/** Tables whose steps are the timeline's. */
-const STEP_TABLES = /^(steps|ledger|host_steps|idle_steps|flops_steps|prediction)$/;
 
 /** The frame of the user's function in "lib.py(8): f, called from train.py(32): step". */
 export const usersFrame = (source: string) => source.split(", called from ").at(-1)!;
@@ -96,18 +92,18 @@ export interface FindingLinks {
   whatIf?: Reference;
 }
 
-export function referencesOfFinding({ table, what_if, moment, rank, evidence }: Finding): FindingLinks {
+export function referencesOfFinding({ rows, what_if, moment, rank, evidence }: Finding): FindingLinks {
   const frame = typeof evidence.source === "string" ? usersFrame(evidence.source) : undefined;
   const [option, value] = what_if?.split("=") ?? [];
   const profile = { rank, capture: moment?.capture };
   const timeline = (): Reference | undefined => {
-    if (moment?.span) return { to: "span", name: moment.span, start: moment.start, ...profile };
+    if (moment?.span) return { to: "span", name: moment.span, during: moment.start, ...profile };
     if (moment) return { to: "time", interval: moment, ...profile };
     if (frame && what_if) return { to: "span", name: frame, rank };
     return what_if ? { to: "step", rank } : undefined;
   };
   return {
-    evidence: table ? { to: "rows", view: "advise", table } : undefined,
+    evidence: rows ? { to: "rows", ...rows } : undefined,
     timeline: timeline(),
     source: frame ? { to: "rows", view: "sources", table: "sources", values: { name: frame } } : undefined,
     whatIf: option && value ? { to: "view", view: "whatif", options: { [option]: value } } : undefined,

@@ -4,12 +4,13 @@ import { useRecords } from "../../core/api/records";
 import { Picture, useTip, type PictureProps } from "../../widgets/pictures/Picture";
 import { go, setParams, usePlace } from "../../core/state/navigation";
 import { pageOf } from "../../core/state/place";
-import { freshPen } from "../../widgets/ui/canvas";
+import { useInk } from "../../core/state/theme";
+import { freshPen, writeWithin } from "../../widgets/ui/canvas";
 import { Segmented } from "../../widgets/ui/controls";
 import { useSize } from "../../widgets/ui/hooks";
 import { addressScale, blockColor, blockTip, hex, type Block } from "./blocks";
 
-const HEIGHT = 320;
+const [HEIGHT, FOOT] = [320, 18];
 
 interface Operation {
   rank: number;
@@ -32,6 +33,7 @@ export function BuffersPicture({ source }: PictureProps) {
   const hasOtherRanks = operations?.at(-1)?.rank !== rank;
   const [box, canvas] = [useRef<HTMLDivElement>(null), useRef<HTMLCanvasElement>(null)];
   const { width } = useSize(box);
+  const ink = useInk();
   const { show, tip } = useTip();
   const [hovered, setHovered] = useState<Block>();
   const spaces = [...new Set(all?.map((block) => block.space))].sort();
@@ -72,7 +74,22 @@ export function BuffersPicture({ source }: PictureProps) {
   }, [searching, foundTensors, foundOperations, boxes, rank]);
 
   useEffect(() => {
-    const pen = freshPen(canvas.current!, width, HEIGHT, "sans-serif");
+    if (width === 0) return;
+    const pen = freshPen(canvas.current!, width, HEIGHT + FOOT, ink.font);
+    pen.globalAlpha = 1;
+    pen.fillStyle = ink.muted;
+    const every = Math.ceil((110 * own.length) / width);
+    own.forEach(({ id, name }, at) => {
+      const pitch = width / own.length;
+      if (at % every === 0)
+        writeWithin(
+          pen,
+          `${id} ${name}`,
+          at * pitch - 4,
+          HEIGHT + FOOT / 2 + 1,
+          Math.min(every * pitch, width - at * pitch),
+        );
+    });
     for (const { block, left, stale, right, top, bottom } of boxes) {
       pen.globalAlpha = (hovered ? hovered === block : (marked?.has(block) ?? true)) ? 0.85 : 0.25;
       pen.fillStyle = blockColor(block);
@@ -80,7 +97,7 @@ export function BuffersPicture({ source }: PictureProps) {
       pen.fillStyle = "#d9434f";
       if (stale < right) pen.fillRect(stale, top, right - stale - 1, Math.max(bottom - top, 1));
     }
-  }, [boxes, canvas, hovered, marked, width]);
+  }, [boxes, canvas, hovered, marked, width, own, ink]);
 
   const operationAt = (event: MouseEvent) => own[Math.floor((event.nativeEvent.offsetX / width) * own.length)];
   function point(event: MouseEvent) {
@@ -101,7 +118,7 @@ export function BuffersPicture({ source }: PictureProps) {
       <div ref={box}>
         <canvas
           ref={canvas}
-          style={{ width, height: HEIGHT }}
+          style={{ width, height: HEIGHT + FOOT }}
           aria-label={`${boxes.length} buffers in ${space}${marked ? `, ${marked.size} found` : ""}`}
           onMouseMove={point}
           onMouseLeave={(event) => [setHovered(undefined), show(event, undefined)]}

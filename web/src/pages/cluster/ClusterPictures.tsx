@@ -3,8 +3,7 @@ import { useRecords } from "../../core/api/records";
 import "../compare/compare.css";
 import { formatDuration, formatNumber } from "../../core/format/units";
 import { HeatScale, Picture, useTip, type PictureProps } from "../../widgets/pictures/Picture";
-import { currentPlace, go, setParams, usePlace } from "../../core/state/navigation";
-import { placeOf } from "../../core/state/references";
+import { follow, setParams, usePlace } from "../../core/state/navigation";
 import { Segmented } from "../../widgets/ui/controls";
 import { HeatGrid } from "./HeatGrid";
 import { linkCells, type Link } from "./links";
@@ -27,9 +26,17 @@ interface Task {
   time_ns: number;
 }
 
-const openTimeline = (rank: number, step?: number | null) => go(placeOf(currentPlace(), { to: "step", rank, step }));
+const openTimeline = (rank: number, step?: number | null) => follow({ to: "step", rank, step });
+
+function openLink({ source_rank, destination_rank, link }: Link) {
+  const values = { source_rank: String(source_rank), destination_rank: String(destination_rank), link };
+  follow({ to: "rows", view: "cluster", table: "link_matrix", values });
+}
+
 const largest = (values: number[]) => values.reduce((most, value) => Math.max(most, value), 0);
 const stepName = (step: number) => `Step ${step}`;
+const rankName = (rank: number) => `Rank ${rank}`;
+const destinationName = (rank: number) => `To ${rank}`;
 const sourceName = (rank: number) => `From ${rank}`;
 
 function RanksBySteps({ rows }: { rows: RankStep[] }) {
@@ -57,6 +64,7 @@ function RanksBySteps({ rows }: { rows: RankStep[] }) {
         label="A column for each rank and a row for each step"
         cells={cells}
         rowName={stepName}
+        columnName={rankName}
         describe={({ figures }) => [
           ["Rank", figures.rank],
           ["Step", figures.step],
@@ -79,13 +87,14 @@ function LinkMatrix({ links }: { links: Link[] }) {
         label="A row for each sender and a column for each receiver"
         cells={cells}
         rowName={sourceName}
+        columnName={destinationName}
         describe={(cell) => [
           ["Link", `${cell.row} to ${cell.column}, ${cell.link}`],
           ["Moved", formatNumber(cell.bytes, "bytes")],
           ["Bandwidth", cell.bytes_per_second && formatNumber(cell.bytes_per_second, "bytes_per_s")],
           ["Note", cell.heat === null ? "Too little data to judge the link" : null],
         ]}
-        onPick={({ row }) => openTimeline(row)}
+        onPick={openLink}
       />
     </Picture>
   );

@@ -3,6 +3,8 @@ import { useRecords } from "../../core/api/records";
 import { spanColor } from "../../core/format/colors";
 import { formatDuration } from "../../core/format/units";
 import { Picture, useTip, type PictureProps } from "../../widgets/pictures/Picture";
+import { usePlace } from "../../core/state/navigation";
+import { linkTo } from "../../core/state/references";
 import { useInk } from "../../core/state/theme";
 import "./compare.css";
 import { frameTree, waterfall, type Change, type Frame } from "./shapes";
@@ -12,6 +14,15 @@ const signed = (nanos: number) => (nanos > 0 ? "+" : "") + formatDuration(nanos)
 
 function Waterfall({ changes }: { changes: Change[] }) {
   const falls = waterfall(changes, 10);
+  const place = usePlace();
+  // The bar for the rest has no row of its own.
+  const rowsOf = (name: string) =>
+    linkTo(place, {
+      to: "rows",
+      view: "compare",
+      table: "changes",
+      values: changes.some((one) => one.name === name) ? { name } : {},
+    });
   const top = Math.max(...falls.flatMap(({ from, to }) => [from, to]));
   return (
     <Picture
@@ -21,9 +32,9 @@ function Waterfall({ changes }: { changes: Change[] }) {
       <div className="waterfall">
         {falls.map(({ name, from, to, kind }, index) => (
           <div key={index}>
-            <span className="clipped" title={name}>
+            <a className="clipped" title={name} href={kind === "total" ? undefined : rowsOf(name)}>
               {name}
-            </span>
+            </a>
             <span className="lane">
               <i
                 className={kind}

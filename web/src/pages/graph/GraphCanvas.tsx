@@ -51,7 +51,7 @@ function draw(pen: Pen, { diagram, points, chosen }: Props, camera: Camera, widt
     if (Math.abs(x - camera.x) > reachX || Math.abs(y - camera.y) > reachY) return;
     const [left, top] = [x - BOX.width / 2, y - BOX.height / 2];
     const byRole = (!highest && !isScope(box) && ROLE_COLORS[box.members[0]!.role]) || "#d8dde6";
-    pen.fillStyle = box.share === null ? byRole : heatColor(box.share / highest);
+    pen.fillStyle = box.share === null ? byRole : heatColor(box.share / highest, { underText: true });
     pen.fillRect(left, top, Math.max(BOX.width, least), Math.max(BOX.height, least));
     if (highest && box.members.some(({ role }) => role === "cpu")) {
       pen.fillStyle = "#c2570c";

@@ -1,10 +1,10 @@
-import { useEffect, useMemo, useRef, type MouseEvent } from "react";
+import { useCallback } from "react";
 import { useRecords } from "../../core/api/records";
-import { useInk } from "../../core/state/theme";
-import { Picture, useTip, type PictureProps } from "../../widgets/pictures/Picture";
-import { freshPen, writeWithin } from "../../widgets/ui/canvas";
+import { follow } from "../../core/state/navigation";
+import { BoxCanvas, type Arrangement } from "../../widgets/pictures/BoxCanvas";
+import { Picture, type PictureProps, type TipItems } from "../../widgets/pictures/Picture";
+import { writeWithin } from "../../widgets/ui/canvas";
 import { Swatch } from "../../widgets/ui/controls";
-import { useSize } from "../../widgets/ui/hooks";
 
 interface HangCell {
   rank: number;
@@ -35,7 +35,7 @@ const nameOf = ({ operation, sequence, group_name }: HangCell) =>
 const isAtFault = (cell: HangCell) => cell.is_culprit && !["done", "unknown", "queued", "waiting"].includes(cell.state);
 
 /** Among thousands of ranks a culprit's cells keep a few pixels, and lie on top. */
-function arrange(cells: HangCell[], width: number) {
+function arrange(cells: HangCell[], width: number): Arrangement<HangCell> {
   const ranks = [...new Set(cells.map(({ rank }) => rank))].sort((a, b) => a - b);
   const rows = new Map(ranks.map((rank, row) => [rank, row]));
   const columns = [...new Map(cells.map((cell) => [cell.position, cell])).values()];
@@ -46,67 +46,44 @@ function arrange(cells: HangCell[], width: number) {
       cell,
       x: LEFT + cell.position * across,
       y: TOP + rows.get(cell.rank)! * down,
+      wide: across - 2,
       tall: down > 8 ? down - 1 : Math.max(down, isAtFault(cell) ? 4 : 1),
     }));
-  return { ranks, columns, across, down, boxes, height: TOP + ranks.length * down + 4 };
+  return {
+    height: TOP + ranks.length * down + 4,
+    boxes,
+    draw(pen, ink) {
+      for (const { cell, x, y, wide, tall } of boxes) {
+        pen.fillStyle = isAtFault(cell) ? CULPRIT : COLORS[cell.state]!;
+        pen.fillRect(x, y, wide, tall);
+        pen.fillStyle = "#1a2130";
+        if (tall > 12 && cell.state !== "done") writeWithin(pen, cell.state, x, y + tall / 2, across);
+      }
+      pen.fillStyle = ink.text;
+      for (const column of columns) {
+        nameOf(column).forEach((line, at) =>
+          writeWithin(pen, line, LEFT + column.position * across - 4, 8 + 14 * at, across + 4),
+        );
+      }
+      ranks.forEach((rank, row) => {
+        if (row % Math.ceil(16 / down) === 0) pen.fillText(`rank ${rank}`, 0, TOP + (row + 0.5) * down);
+      });
+    },
+  };
 }
 
-function HangGrid({ cells }: { cells: HangCell[] }) {
-  const frame = useRef<HTMLDivElement>(null);
-  const canvas = useRef<HTMLCanvasElement>(null);
-  const { width } = useSize(frame);
-  const ink = useInk();
-  const { show, tip } = useTip();
-  const grid = useMemo(() => arrange(cells, width), [cells, width]);
-  useEffect(() => {
-    const pen = freshPen(canvas.current!, width, grid.height, ink.font);
-    for (const { cell, x, y, tall } of grid.boxes) {
-      pen.fillStyle = isAtFault(cell) ? CULPRIT : COLORS[cell.state]!;
-      pen.fillRect(x, y, grid.across - 2, tall);
-      pen.fillStyle = "#1a2130";
-      if (tall > 12 && cell.state !== "done") writeWithin(pen, cell.state, x, y + tall / 2, grid.across);
-    }
-    pen.fillStyle = ink.text;
-    for (const column of grid.columns) {
-      nameOf(column).forEach((line, at) =>
-        writeWithin(pen, line, LEFT + column.position * grid.across - 4, 8 + 14 * at, grid.across + 4),
-      );
-    }
-    grid.ranks.forEach((rank, row) => {
-      if (row % Math.ceil(16 / grid.down) === 0) pen.fillText(`rank ${rank}`, 0, TOP + (row + 0.5) * grid.down);
-    });
-  }, [grid, ink, width]);
+const describe = (cell: HangCell): TipItems => [
+  ["Rank", `${cell.rank}${cell.is_culprit ? ", a culprit" : ""}`],
+  ["Collective", nameOf(cell).join(" ")],
+  ["State", cell.state],
+];
 
-  function hover(event: MouseEvent) {
-    const { offsetX, offsetY } = event.nativeEvent;
-    const cell = grid.boxes.findLast(
-      ({ x, y, tall }) => x <= offsetX && offsetX < x + grid.across && y <= offsetY && offsetY <= y + tall,
-    )?.cell;
-    show(
-      event,
-      cell && [
-        ["Rank", `${cell.rank}${cell.is_culprit ? ", a culprit" : ""}`],
-        ["Collective", nameOf(cell).join(" ")],
-        ["State", cell.state],
-      ],
-    );
-  }
-  return (
-    <div ref={frame} style={{ overflow: "hidden" }}>
-      <canvas
-        ref={canvas}
-        role="img"
-        aria-label="Ranks against collectives"
-        onMouseMove={hover}
-        onMouseLeave={(event) => show(event, undefined)}
-      />
-      {tip}
-    </div>
-  );
-}
+const openRank = ({ rank }: HangCell) =>
+  follow({ to: "rows", view: "hang", table: "hang_ranks", values: { rank: String(rank) } });
 
 export function HangPicture({ source }: PictureProps) {
   const cells = useRecords<HangCell>(source, "hang_grid");
+  const atWidth = useCallback((width: number) => arrange(cells ?? [], width), [cells]);
   if (!cells?.length) return null;
   const legend = [
     ...["done", "queued", "waiting", "absent"].map((name) => [name, COLORS[name]!]),
@@ -119,7 +96,7 @@ export function HangPicture({ source }: PictureProps) {
   ));
   return (
     <Picture title="Ranks against collectives" tools={tools}>
-      <HangGrid cells={cells} />
+      <BoxCanvas label="Ranks against collectives" arrange={atWidth} describe={describe} onPick={openRank} />
     </Picture>
   );
 }

@@ -3,13 +3,13 @@ import type { Finding, RunContents } from "../../core/api/types";
 import { counted, exactText, formatCell, formatDuration, splitUnit } from "../../core/format/units";
 import { usePlace } from "../../core/state/navigation";
 import { linkTo, referencesOfFinding } from "../../core/state/references";
-import { Prose } from "./Prose";
+import { Prose } from "../../widgets/ui/Prose";
 
 function Links({ finding, run }: { finding: Finding; run: RunContents }) {
   const place = usePlace();
   const { evidence, timeline, source, whatIf } = referencesOfFinding(finding);
   const links = [
-    { label: "Evidence", Icon: Table2, reference: evidence },
+    { label: "Evidence", Icon: Table2, reference: finding.rows && run.views[finding.rows.view]?.available && evidence },
     { label: "On the timeline", Icon: ChartGantt, reference: run.timeline.available && timeline },
     { label: "Its function", Icon: FileCode, reference: run.views.sources?.available && source },
     { label: "What if it were fixed", Icon: SlidersHorizontal, reference: whatIf },
@@ -31,7 +31,7 @@ function Links({ finding, run }: { finding: Finding; run: RunContents }) {
 function FindingItem({ finding, run }: { finding: Finding; run: RunContents }) {
   const saving = finding.saving_ns ?? finding.at_most_ns;
   return (
-    <li>
+    <li data-rule={finding.rule}>
       <Lightbulb />
       <div>
         <h3>

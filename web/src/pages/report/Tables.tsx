@@ -7,7 +7,7 @@ import type { Params } from "../../core/state/place";
 import { DataTable } from "../../widgets/table/DataTable";
 import { NO_TABLE_PARAMS } from "../../core/state/references";
 import { parseMatch } from "../../widgets/table/filter";
-import { Prose } from "./Prose";
+import { Prose } from "../../widgets/ui/Prose";
 import { EXTRAS } from "./pictures";
 
 function showInPicture(params: Params) {
@@ -20,10 +20,12 @@ export function Tables({ tables, source }: { tables: TableHead[]; source: Source
   const { page, params } = usePlace();
   const card = useRef<HTMLElement>(null);
   const table = tables.find(({ name }) => name === params.table) ?? tables[0];
-  const pointedAt =
-    table && (parseMatch(params.match, table.columns)[0]?.value ?? (page === "advise" ? params.table : undefined));
+  // A link leads to its table, but a tab that was pressed is in view already.
+  const pressed = useRef<string>(undefined);
+  const named = table && params.table;
+  const matched = table && parseMatch(params.match, table.columns)[0]?.value;
   useEffect(() => {
-    if (pointedAt === undefined) return;
+    if (matched === undefined && (!named || named === pressed.current)) return;
     // Charts above it arrive later and push it down, so it is kept in view until the page has settled.
     const observer = new ResizeObserver(() => card.current?.scrollIntoView({ block: "nearest" }));
     observer.observe(card.current!.parentElement!);
@@ -32,7 +34,7 @@ export function Tables({ tables, source }: { tables: TableHead[]; source: Source
       clearTimeout(timer);
       observer.disconnect();
     };
-  }, [pointedAt]);
+  }, [named, matched]);
   if (!table) return null;
   const pointsTo = EXTRAS[page]?.rows?.[table.name];
   return (
@@ -43,7 +45,10 @@ export function Tables({ tables, source }: { tables: TableHead[]; source: Source
             key={name}
             role="tab"
             aria-selected={name === table.name}
-            onClick={() => setParams({ ...NO_TABLE_PARAMS, table: name })}
+            onClick={() => {
+              pressed.current = name;
+              setParams({ ...NO_TABLE_PARAMS, table: name });
+            }}
           >
             {title || name} <span className="figure">{grouped(total_rows)}</span>
           </button>

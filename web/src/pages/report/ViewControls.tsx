@@ -1,7 +1,8 @@
 import { ArrowLeftRight } from "lucide-react";
-import { useRuns } from "../../core/api/queries";
+import { useRuns, useViews } from "../../core/api/queries";
 import type { View, ViewOption } from "../../core/api/types";
 import { titleOf } from "../../core/format/units";
+import { inOwnWords } from "../../core/format/wording";
 import { go, setParams, usePlace } from "../../core/state/navigation";
 import { listOf } from "../../core/state/place";
 import { IconButton, Segmented, TextField } from "../../widgets/ui/controls";
@@ -13,11 +14,14 @@ function OptionControl({ option }: { option: ViewOption }) {
   const fallback = option.default ?? "";
   const set = (next: string) => setParams({ [key]: next === fallback ? undefined : next }, { undoable: true });
   const label = titleOf(option.name);
+  const help = inOwnWords(option.help, useViews());
+  // Help such as "REGEX: these take no time" begins with the form of the value.
+  const form = /^([A-Z.=]+): /.exec(option.help)?.[1]?.toLowerCase() ?? "";
   const choices = (option.choices ?? []).map((choice) => ({ value: choice, label: choice }));
   if (!fallback) choices.unshift({ value: "", label: "Default" });
   if (option.type === "flag") {
     return (
-      <label className="button" title={option.help}>
+      <label className="button" title={help}>
         <input
           type="checkbox"
           checked={value === "true"}
@@ -29,14 +33,14 @@ function OptionControl({ option }: { option: ViewOption }) {
   }
   if (option.type === "choice" && choices.length <= 5) {
     return (
-      <div className="control" title={option.help}>
+      <div className="control" title={help}>
         <span>{label}</span>
         <Segmented label={label} value={value || fallback} choices={choices} onChange={set} />
       </div>
     );
   }
   return (
-    <label className="control" title={option.help}>
+    <label className="control" title={help}>
       <span>{label}</span>
       {option.choices ? (
         <select className="field" value={value || fallback} onChange={({ target }) => set(target.value)}>
@@ -47,7 +51,12 @@ function OptionControl({ option }: { option: ViewOption }) {
           ))}
         </select>
       ) : (
-        <TextField size={option.type === "text" ? 14 : 6} placeholder={fallback} value={value} onCommit={set} />
+        <TextField
+          size={Math.max(option.type === "text" ? 14 : 6, form.length + 4)}
+          placeholder={fallback || form}
+          value={value}
+          onCommit={set}
+        />
       )}
     </label>
   );

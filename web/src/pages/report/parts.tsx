@@ -1,7 +1,7 @@
 import { TriangleAlert } from "lucide-react";
 import type { Report, Warning } from "../../core/api/types";
 import { counted, grouped } from "../../core/format/units";
-import { Prose } from "./Prose";
+import { Prose } from "../../widgets/ui/Prose";
 
 /** A fact is a phrase. Its first clause is the headline, and what follows is set smaller. */
 export function splitFact(text: string): [lead: string, rest: string] {

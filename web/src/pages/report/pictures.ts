@@ -44,10 +44,9 @@ export const EXTRAS: Record<string, Extras> = {
   cluster: { pictures: deferred(async () => (await import("../cluster/ClusterPictures")).ClusterPictures) },
   memory: { pictures: deferred(async () => (await import("../memory/MemoryPictures")).MemoryPictures) },
   hang: { pictures: deferred(async () => (await import("../hang/HangPicture")).HangPicture) },
-  whatif: { pictures: deferred(async () => (await import("../whatif/Sliders")).Sliders), steers: ["speed-up"] },
+  whatif: { pictures: deferred(async () => (await import("../whatif/Changes")).Changes), steers: ["speed-up", "fix"] },
   "critical-path": {
-    pictures: deferred(async () => (await import("../whatif/Sliders")).TimelineLink),
-    steers: ["stretches"],
+    pictures: deferred(async () => (await import("../whatif/Changes")).TimelineLink),
   },
   numerics: { sideBySide: true },
 };

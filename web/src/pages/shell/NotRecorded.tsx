@@ -1,6 +1,6 @@
 import type { RunContents } from "../../core/api/types";
 import { groupBy } from "../../widgets/charts/series";
-import { Prose } from "../report/Prose";
+import { Prose } from "../../widgets/ui/Prose";
 import type { Page } from "./pages";
 
 export const NOT_RECORDED = "not-recorded";

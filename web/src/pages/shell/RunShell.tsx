@@ -1,17 +1,17 @@
 import { FileQuestion, Link } from "lucide-react";
-import { useEffect } from "react";
+import { useEffect, useMemo } from "react";
 import { runSource, useAnswer } from "../../core/api/queries";
 import type { Run, RunContents, View } from "../../core/api/types";
 import { viewSource } from "../report/request";
 import { currentPlace, go, usePlace } from "../../core/state/navigation";
 import { FIRST_PAGE, pageOf, selectionOf } from "../../core/state/place";
+import { ShownRun } from "../../core/state/run";
 import { CopyButton } from "../../widgets/ui/controls";
 import { useShortcuts } from "../../widgets/ui/hooks";
 import { DownloadMenu } from "../../widgets/ui/Menu";
 import { Contained, Notice, Pending, Unavailable } from "../../widgets/ui/notices";
 import { HelpButton, ThemeButton } from "./Corner";
 import { downloadsOf } from "./downloads";
-import { HasTimeline } from "../../widgets/table/cells";
 import { NOT_RECORDED, NotRecorded } from "./NotRecorded";
 import { groupPages, type Page } from "./pages";
 import { SelectionBar } from "./SelectionBar";
@@ -30,6 +30,7 @@ export function RunShell({ id, runs }: { id: string; runs: Run[] }) {
   const views = useAnswer<{ views: View[] }>({ path: "views" });
   const described = { rank: selection.rank, "step-marker": selection["step-marker"] };
   const contents = useAnswer<RunContents>(runSource(id, [], described), { keep: true });
+  const shown = useMemo(() => ({ run: contents.data, views: views.data?.views ?? [] }), [contents.data, views.data]);
   const groups = groupPages(views.data?.views ?? [], contents.data);
   const offered = [...groups.offered.values()].flat();
   const page = [...offered, ...groups.lacking].find(({ name }) => name === place.page);
@@ -67,21 +68,21 @@ export function RunShell({ id, runs }: { id: string; runs: Run[] }) {
         <HelpButton />
       </header>
       <main key={place.page}>
-        {!contents.data ? (
-          <Pending query={contents} title={`${name} could not be opened`} />
-        ) : !views.data ? (
-          <Pending query={views} />
-        ) : (
-          <Contained>
-            <HasTimeline value={contents.data.timeline.available}>
+        <ShownRun value={shown}>
+          {!contents.data ? (
+            <Pending query={contents} title={`${name} could not be opened`} />
+          ) : !views.data ? (
+            <Pending query={views} />
+          ) : (
+            <Contained>
               {place.page === NOT_RECORDED ? (
                 <NotRecorded pages={groups.lacking} run={contents.data} />
               ) : (
                 <PageBody page={page} run={contents.data} />
               )}
-            </HasTimeline>
-          </Contained>
-        )}
+            </Contained>
+          )}
+        </ShownRun>
       </main>
     </div>
   );

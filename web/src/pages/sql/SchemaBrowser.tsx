@@ -1,11 +1,16 @@
 import { ChevronRight, Play } from "lucide-react";
 import { useState } from "react";
+import { useViews } from "../../core/api/queries";
 import type { SqlSchema } from "../../core/api/types";
+import { inOwnWords } from "../../core/format/wording";
 import { IconButton, SearchField } from "../../widgets/ui/controls";
 
 export function quotedName(name: string): string {
   return /^[a-z_]\w*$/i.test(name) ? name : `"${name.replaceAll('"', '""')}"`;
 }
+
+/** A view's table is described by the command that prints it. */
+const COMMAND = /\(opscope ([a-z-]+)(?: --by (\w+))?\)$/;
 
 interface SchemaProps {
   tables: SqlSchema["tables"];
@@ -15,6 +20,12 @@ interface SchemaProps {
 
 export function SchemaBrowser({ tables, onInsert, onRun }: SchemaProps) {
   const [wanted, setWanted] = useState("");
+  const views = useViews();
+  const descriptionOf = ({ description }: { description: string }) =>
+    inOwnWords(
+      description.replace(COMMAND, (_, view, by) => `(page \`${view}\`${by ? `, by ${by}` : ""})`),
+      views,
+    );
   const matches = ({ name }: { name: string }) => name.toLowerCase().includes(wanted.toLowerCase());
   return (
     <aside className="schema" aria-label="Schema">
@@ -31,7 +42,7 @@ export function SchemaBrowser({ tables, onInsert, onRun }: SchemaProps) {
           .filter((table) => matches(table) || table.columns.some(matches))
           .map((table) => (
             <details key={table.name} open={!matches(table) || undefined}>
-              <summary className="row" title={table.description}>
+              <summary className="row" title={descriptionOf(table)}>
                 <ChevronRight />
                 <code className="clipped spacer">{table.name}</code>
                 <IconButton
@@ -40,7 +51,7 @@ export function SchemaBrowser({ tables, onInsert, onRun }: SchemaProps) {
                   onClick={() => onRun(`SELECT * FROM ${quotedName(table.name)} LIMIT 1000`)}
                 />
               </summary>
-              <p className="muted">{table.description}</p>
+              <p className="muted">{descriptionOf(table)}</p>
               {table.columns.map(({ name, unit }) => (
                 <button key={name} className="menu-item" title="Insert" onClick={() => onInsert(quotedName(name))}>
                   <code className="clipped spacer">{name}</code>

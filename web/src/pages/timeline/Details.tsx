@@ -133,7 +133,9 @@ export function SpanPanel({ span, onSpan, actions }: { span: SpanDetails; onSpan
         <SpanSwatch span={span} />
         <h2 className="clipped">{span.short_name}</h2>
         <CopyButton label="Copy the name" text={() => span.name} />
-        <span className="chip">{span.kind}</span>
+        <span className="chip" style={{ flex: "none" }}>
+          {span.kind}
+        </span>
         <span className="spacer" />
         {mainRows.map(({ view, table, title, column }) => (
           <a

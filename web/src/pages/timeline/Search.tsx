@@ -11,9 +11,14 @@ import { useLatest, useShortcuts } from "../../widgets/ui/hooks";
 /** Looks for the address's `find`, starting at the time `from`, and hands each match to `onFound`. */
 export function useSearch(timeline: Source, from: number, onFound: (span: Span) => void) {
   const { params } = usePlace();
-  const { find, exact } = params;
+  const { find, exact, shapes } = params;
   const [result, setResult] = useState<SearchResult & { error?: Error }>();
-  const source = withQuery(below(timeline, "search"), { ...selectionOf(params), text: find, exact: exact && "true" });
+  const source = withQuery(below(timeline, "search"), {
+    ...selectionOf(params),
+    text: find,
+    exact: exact && "true",
+    shapes,
+  });
   const latest = useLatest({ source, from, onFound });
   const current = useRef<AbortController>(undefined);
   // The match that is on its way, from which a further key press counts.
@@ -40,14 +45,15 @@ export function useSearch(timeline: Source, from: number, onFound: (span: Span) 
   useEffect(() => {
     // An address that already names a match also says what is selected and in view.
     const { hit, at } = currentPlace().params;
-    const first = at === "longest" ? { longest: "true" } : { from: at ?? Math.floor(latest.current.from) };
+    const first =
+      at === "longest" ? { longest: "true" } : at ? { during: at } : { from: Math.floor(latest.current.from) };
     if (find) void ask(hit ? { index: hit } : first, !hit);
     return () => {
       current.current?.abort();
       asked.current = undefined;
       setResult(undefined);
     };
-  }, [find, exact, ask, latest]);
+  }, [find, exact, shapes, ask, latest]);
 
   const shortName = result?.span?.short_name;
   const highlights = useMemo(() => {
@@ -72,7 +78,9 @@ export function SearchBox({ search: { result, step } }: { search: ReturnType<typ
         aria-label="Find spans"
         placeholder="Find spans"
         value={find}
-        onCommit={(text) => setParams({ find: text, exact: undefined, hit: undefined, at: undefined })}
+        onCommit={(text) =>
+          setParams({ find: text, exact: undefined, shapes: undefined, hit: undefined, at: undefined })
+        }
         onEnter={(back) => step(back ? -1 : 1)}
       />
       {result && (

@@ -13,6 +13,10 @@ import { groupField, seriesOf } from "./series";
 
 register([LineChart, ScatterChart, GridComponent, TooltipComponent, CanvasRenderer]);
 
+/** In pixels. */
+const DOT_REACH = 9;
+const DOUBLE_CLICK_MS = 400;
+
 function element(tag: string, className: string, ...children: (Node | string)[]): HTMLElement {
   const made = Object.assign(document.createElement(tag), { className });
   made.append(...children);
@@ -40,8 +44,7 @@ function usePlot({ chart, data }: ChartProps, zoom: Zoom | null, hidden: string[
   return useMemo(() => {
     const series = seriesOf(chart, data, groupField(chart, data)).map((one) => drawable(chart, one));
     const visible = series.map((one) => (hidden.includes(one.name) ? { ...one, points: [] } : one));
-    const rowOf = (seriesIndex: number, index: number) => visible[seriesIndex]?.points[index]?.row;
-    return { series, rowOf, ...xyPlot(chart, data, visible, zoom, ink, tipElement) };
+    return { series, ...xyPlot(chart, data, visible, zoom, ink, tipElement) };
   }, [chart, data, zoom, hidden, ink]);
 }
 
@@ -51,7 +54,7 @@ export function AxisChart(props: ChartProps & { zoom: Zoom | null; onZoom: (zoom
   const [instance, setInstance] = useState<ECharts>();
   const [hidden, toggle] = useHiddenSeries();
   const [brush, setBrush] = useState<CSSProperties>();
-  const { series, option, valuesAt, rowOf } = usePlot(props, zoom, hidden);
+  const { series, option, valuesAt, marks } = usePlot(props, zoom, hidden);
   const { width } = useSize(host);
 
   useEffect(() => {
@@ -61,12 +64,32 @@ export function AxisChart(props: ChartProps & { zoom: Zoom | null; onZoom: (zoom
   }, []);
   useEffect(() => instance?.setOption(option, { notMerge: true }), [instance, option]);
   useEffect(() => instance?.resize(), [instance, width]);
-  useEffect(() => {
-    instance?.off("click").on("click", ({ seriesIndex = 0, dataIndex }) => {
-      const row = rowOf(seriesIndex, dataIndex);
-      if (row !== undefined) window.location.hash = linkTo(row);
-    });
-  }, [instance, rowOf, linkTo]);
+
+  /** The row of the point that is hit. Lines have no points to hit, so there it is the one that the tooltip shows. */
+  function rowAt(plot: ECharts, x: number, y: number): number | undefined {
+    const points = marks.flatMap((own, seriesIndex) =>
+      own.map(({ at, row }) => {
+        const [left = 0, top = 0] = plot.convertToPixel({ seriesIndex }, at);
+        const [across, distance] = [Math.abs(left - x), Math.hypot(left - x, top - y)];
+        return { row, across, distance, isDot: chart.kind === "scatter" || own.length === 1 };
+      }),
+    );
+    const hit = points.filter(({ isDot, distance }) => isDot && distance < DOT_REACH);
+    if (hit.length > 0) return hit.sort((a, b) => a.distance - b.distance)[0]!.row;
+    if (chart.kind === "scatter" || !plot.containPixel("grid", [x, y])) return undefined;
+    return points.sort((a, b) => a.across - b.across || a.distance - b.distance)[0]?.row;
+  }
+
+  // A double click resets the zoom, so while there is one, a click waits for a second.
+  const waiting = useRef<number>(undefined);
+  useEffect(() => () => clearTimeout(waiting.current), [zoom]);
+  function follow(row: number | undefined) {
+    clearTimeout(waiting.current);
+    if (row === undefined) return;
+    const leave = () => void (window.location.hash = linkTo(row));
+    if (zoom) waiting.current = window.setTimeout(leave, DOUBLE_CLICK_MS);
+    else leave();
+  }
 
   function beginBrush(press: PointerEvent) {
     if (press.button !== 0) return;
@@ -83,7 +106,10 @@ export function AxisChart(props: ChartProps & { zoom: Zoom | null; onZoom: (zoom
       (release) => {
         setBrush(undefined);
         const { left, width, top, height } = dragged(release);
-        if (width < 6 || height < 6 || !instance) return;
+        if (!instance) return;
+        const moved = Math.hypot(release.clientX - press.clientX, release.clientY - press.clientY);
+        if (moved < 4) return follow(rowAt(instance, press.clientX - box.left, press.clientY - box.top));
+        if (width < 6 || height < 6) return;
         const valueAt = (pixel: number[]) =>
           instance.convertFromPixel({ gridIndex: 0 }, pixel).map((position, axis) => valuesAt[axis]!(position));
         const [[x0 = 0, y0 = 0], [x1 = 0, y1 = 0]] = [valueAt([left, top + height]), valueAt([left + width, top])];

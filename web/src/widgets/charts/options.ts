@@ -15,6 +15,8 @@ interface Plot {
   option: EChartsCoreOption;
   /** From a position on the x axis, and on the first y axis, to its value. */
   valuesAt: ((position: number) => number)[];
+  /** For each series, the positions of the points that stand for something, and their rows. */
+  marks: { at: number[]; row: number }[][];
 }
 
 export interface TipLine {
@@ -156,6 +158,7 @@ export function xyPlot(chart: Chart, data: Rows, series: Series[], zoom: Zoom | 
       max: "dataMax",
       axisLabel: { ...across.axis.axisLabel, showMinLabel: numbered || xs.includes(0), showMaxLabel: numbered },
     };
+  const marks: Plot["marks"] = [];
   const option = {
     ...frame(ink, { trigger: lines ? "axis" : "item", formatter }, ups.some(({ axis }) => axis.name) ? 30 : 12),
     xAxis: {
@@ -177,6 +180,7 @@ export function xyPlot(chart: Chart, data: Rows, series: Series[], zoom: Zoom | 
       // Among named points, a series that names none, or only itself, is a guide such as a roof.
       const guide =
         label && points.length > 2 && points.every(({ row }) => label.cell(row) === null || label.text(row) === name);
+      marks.push(guide ? [] : points.map(({ row }, place) => ({ at: values[place]!, row })));
       const look =
         lines || guide
           ? {
@@ -200,5 +204,5 @@ export function xyPlot(chart: Chart, data: Rows, series: Series[], zoom: Zoom | 
       return { ...look, color, yAxisIndex, data: values };
     }),
   };
-  return { option, valuesAt: [across, ...ups].map(({ valueAt }) => valueAt) };
+  return { option, marks, valuesAt: [across, ...ups].map(({ valueAt }) => valueAt) };
 }

@@ -42,13 +42,13 @@ export function useTip() {
 }
 
 /** From calm to alarming, for a share between 0 and 1. */
-export function heatColor(share: number): string {
+export function heatColor(share: number, { underText = false } = {}): string {
   const level = Math.min(Math.max(share, 0), 1);
-  return `hsl(${Math.round(215 - 215 * level)} 75% ${Math.round(66 - 14 * level)}%)`;
+  return `hsl(${Math.round(215 - 215 * level)} 75% ${Math.round(66 - (underText ? 0 : 14) * level)}%)`;
 }
 
 export function HeatScale({ low, high }: { low: string; high: string }) {
-  const stops = [0, 0.25, 0.5, 0.75, 1].map(heatColor).join(",");
+  const stops = [0, 0.25, 0.5, 0.75, 1].map((share) => heatColor(share)).join(",");
   return (
     <span className="heat-scale muted">
       {low} <i style={{ background: `linear-gradient(to right,${stops})` }} /> {high}

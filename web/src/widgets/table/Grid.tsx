@@ -135,6 +135,9 @@ export function Grid(props: GridProps) {
     const dragged = table.getState().columnSizing[id];
     return dragged ? { least: dragged, stretch: 0 } : widths[Number(id)]!;
   });
+  // While the column with the name of a row's span is hidden, the row's first text leads to the timeline.
+  const hiddenName = columns.findIndex(({ name, span_name }) => span_name && props.hidden.includes(name));
+  const bearer = hiddenName < 0 ? undefined : headers.find(({ id }) => columns[Number(id)]!.unit === "text")?.id;
   const gridTemplateColumns = tracks.map(({ least, stretch }) => `minmax(${least}px, ${stretch * 4}fr)`).join(" ");
   return (
     <>
@@ -168,7 +171,7 @@ export function Grid(props: GridProps) {
                   headers.map(({ id }) => (
                     <TableCell
                       key={id}
-                      table={label}
+                      linked={id === bearer ? hiddenName : Number(id)}
                       row={row}
                       columns={columns}
                       index={Number(id)}

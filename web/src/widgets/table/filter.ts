@@ -15,6 +15,7 @@ const OPERATORS: Record<string, string> = {
 };
 const VALUE = String.raw`"[^"]*"|'[^']*'|[-\d.,]+\s+(?:[nµμum]?s|[kmgtp]?i?b(?:/s)?|[kmgtp]?flop(?:/s)?|%)(?=\s|$)|\S+`;
 const CONDITION = new RegExp(String.raw`(?<=^|\s)("[^"]+"|\w+)\s*(!=|<=|>=|==|[=<>]|:(?!:))\s*(${VALUE})`, "gi");
+const UNFINISHED = /(?<=^|\s)("[^"]+"|\w+)\s*(?:!=|[=<>]=?)\s*$/;
 const TRUTHS: Record<string, boolean> = { yes: true, true: true, 1: true, no: false, false: false, 0: false };
 
 const unquoted = (text: string) => text.replace(/^(["'])(.*)\1$/, "$2");
@@ -28,6 +29,14 @@ function columnCalled(word: string, columns: Column[]): Column | undefined {
       ({ name, unit, label }) => name === `${wanted}_${unit}` || label.toLowerCase().replaceAll(" ", "_") === wanted,
     )
   );
+}
+
+/** Puts a heading of several words in quotes where a comparison follows, so that it is read as one column. */
+function withHeadingsQuoted(typed: string, columns: Column[]): string {
+  const headings = columns.map(({ label }) => label).filter((label) => label.includes(" "));
+  if (headings.length === 0) return typed;
+  const any = headings.map((label) => label.replace(/[^\w ]/g, "\\$&")).join("|");
+  return typed.replace(new RegExp(String.raw`(?<=^|\s)(${any})(?=\s*(?:!=|[=<>:]))`, "gi"), '"$1"');
 }
 
 /** The server's form of one condition, or else why it cannot be understood. */
@@ -62,7 +71,12 @@ export interface Filter {
 export function parseFilter(typed: string, columns: Column[]): Filter {
   const where: string[] = [];
   let hint: string | undefined;
-  const rest = typed.replace(CONDITION, (whole, word: string, sign: string, given: string) => {
+  const conditions = withHeadingsQuoted(typed, columns).replace(UNFINISHED, (whole, word: string) => {
+    const column = columnCalled(word, columns);
+    if (column) hint = `${column.label} needs a value to be compared with.`;
+    return column ? "" : whole;
+  });
+  const rest = conditions.replace(CONDITION, (whole, word: string, sign: string, given: string) => {
     const column = columnCalled(word, columns);
     const isInName = sign === ":" || given.includes(">") || (sign === "<" && !/^[\d.]+\s*[a-zµ%]*$/i.test(given));
     if (!column && isInName) return whole;

@@ -15,7 +15,8 @@ export function columnWidths(page: TablePage): Width[] {
     const lengths = page.rows.map(
       (row, at) => (page.short[column.name]?.[at] ?? formatCell(row[index], column.unit)).length,
     );
-    const content = Math.max(0, ...lengths) * CHARACTER + (column.span_name ? 56 : 34);
+    const content =
+      Math.max(0, ...lengths) * CHARACTER + (column.span_name || column.stretch || column.timeline_step ? 56 : 34);
     const heading = column.label.length * 6.6 + 40;
     if (column.unit !== "text") {
       return {

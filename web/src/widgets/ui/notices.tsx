@@ -4,6 +4,7 @@ import { useRuns } from "../../core/api/queries";
 import type { Availability } from "../../core/api/types";
 import { formatNumber } from "../../core/format/units";
 import { usePlace } from "../../core/state/navigation";
+import { Prose } from "./Prose";
 
 interface NoticeProps {
   icon: LucideIcon;
@@ -64,7 +65,9 @@ export function Failure({
 }) {
   return (
     <Notice icon={CircleAlert} title={title} role="alert">
-      <p>{error.message}</p>
+      <p>
+        <Prose text={error.message} />
+      </p>
       {retry && (
         <button className="button" onClick={retry}>
           Try again
@@ -82,11 +85,15 @@ export function Pending({ query, title }: { query: { error: Error | null; refetc
 export function Unavailable({ title, availability }: { title: string; availability: Availability }) {
   return (
     <Notice icon={CircleOff} title={`${title} needs data that this run lacks`}>
-      <p>{availability.reason}</p>
+      <p>
+        <Prose text={availability.reason ?? ""} />
+      </p>
       {availability.hint && (
         <p className="card how-to-record">
           <strong>How to record it</strong>
-          {availability.hint.replaceAll("`", "")}
+          <span>
+            <Prose text={availability.hint} />
+          </span>
         </p>
       )}
     </Notice>

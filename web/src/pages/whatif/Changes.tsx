@@ -1,13 +1,16 @@
 import { useState } from "react";
 import { useRecords } from "../../core/api/records";
-import { runSource } from "../../core/api/queries";
+import { runSource, useAnswer } from "../../core/api/queries";
+import type { Report } from "../../core/api/types";
 import { formatDuration } from "../../core/format/units";
 import { Picture } from "../../widgets/pictures/Picture";
 import { setParams, usePlace } from "../../core/state/navigation";
 import { hashOf, pageOf, selectionOf } from "../../core/state/place";
+import { Prose } from "../../widgets/ui/Prose";
 import "./whatif.css";
 
 const KEY = "opt.speed-up";
+const FIX_KEY = "opt.fix";
 const MOST_SLIDERS = 8;
 
 interface OnPath {
@@ -65,8 +68,41 @@ export function TimelineLink() {
   return <a href={hashOf(pageOf(usePlace(), "timeline", { critical: "1" }))}>See the critical path on the timeline</a>;
 }
 
+/** A box for each finding whose change can be replayed. */
+function Fixes() {
+  const { run, params } = usePlace();
+  const advice = useAnswer<Report>(runSource(run!, ["views", "advise"], selectionOf(params))).data;
+  const chosen = (params[FIX_KEY] ?? "").split("\n").filter(Boolean);
+  const titles = new Map<string, string>();
+  for (const { what_if, title } of advice?.findings ?? []) {
+    const [option, rule] = what_if?.split("=") ?? [];
+    if (option === "fix" && rule && !titles.has(rule)) titles.set(rule, title);
+  }
+  // One that the address names stays, so that it can be taken back.
+  for (const rule of chosen) if (!titles.has(rule)) titles.set(rule, rule);
+  if (titles.size === 0) return null;
+  function toggle(rule: string) {
+    const next = chosen.includes(rule) ? chosen.filter((other) => other !== rule) : [...chosen, rule];
+    setParams({ [FIX_KEY]: next.join("\n") }, { undoable: true });
+  }
+  return (
+    <Picture title="Fix what Advice found">
+      <div className="fixes">
+        {[...titles].map(([rule, title]) => (
+          <label key={rule} className="row" title={rule}>
+            <input type="checkbox" checked={chosen.includes(rule)} onChange={() => toggle(rule)} />
+            <span>
+              <Prose text={title} />
+            </span>
+          </label>
+        ))}
+      </div>
+    </Picture>
+  );
+}
+
 /** A slider for each of the names that take most of the critical path. */
-export function Sliders() {
+function Sliders() {
   const { run, params } = usePlace();
   const names = useRecords<OnPath>(runSource(run!, ["views", "critical-path"], selectionOf(params)), "critical_path");
   return (
@@ -77,5 +113,14 @@ export function Sliders() {
         ))}
       </div>
     </Picture>
+  );
+}
+
+export function Changes() {
+  return (
+    <>
+      <Fixes />
+      <Sliders />
+    </>
   );
 }
