@@ -39,6 +39,7 @@ struct Chart {
   bool log_x = false;
   bool log_y = false;
   std::vector<MarkReference> references;
+  std::vector<int64_t> steps;  // If it covers only some steps, these; its marks lead to pages that cover the same.
 };
 
 // Something that the user should act on.

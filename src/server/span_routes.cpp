@@ -147,6 +147,7 @@ HttpResponse get_timeline_span(const Call& call) {
     write_json(out.key("step"), step ? scope.all_steps()[*step].number : std::nullopt);
     write_json(out.key("category"), text_or_null(profile.strings[details.category]));
     write_json(out.key("input_shapes"), text_or_null(profile.strings[details.input_shapes]));
+    write_json(out.key("operator_type"), text_or_null(profile.strings[details.operator_type]));
     write_json(out.key("input_types"), text_or_null(profile.strings[details.input_types]));
     write_json(out.key("bytes"), details.bytes);
     out.key("arguments").raw(arguments.dump());

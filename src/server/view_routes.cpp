@@ -73,6 +73,7 @@ void write_chart(JsonWriter& out, const Chart& chart) {
   write_json(out.key("series"), text_or_null(chart.series));
   write_json(out.key("label"), text_or_null(chart.label));
   write_json(out.key("view"), text_or_null(chart.view));
+  write_json(out.key("steps"), Value::List(chart.steps.begin(), chart.steps.end()));
   out.key("log_x").boolean(chart.log_x).key("log_y").boolean(chart.log_y).key("references").begin_array();
   for (const MarkReference& reference : chart.references) {
     write_json(out.begin_object().key("mark"), text_or_null(reference.mark));

@@ -20,6 +20,14 @@ std::vector<SpanId> find_spans(const Scope& scope, std::string_view text, bool e
     }
     if (*matches && scope.contains(id)) found.push_back(id);
   }
+  // Some sources record no span for an operator, and only name it on its kernels.
+  const std::optional<StringId> type = exact && found.empty() ? profile.strings.find(text) : std::nullopt;
+  if (!type) return found;
+  for (const SpanId id : scope.spans().all()) {
+    if (profile.timeline.details_of(id).operator_type == *type && is_device_work(scope.spans().kind[id]) &&
+        scope.contains(id))
+      found.push_back(id);
+  }
   return found;
 }
 

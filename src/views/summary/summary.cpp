@@ -128,7 +128,7 @@ Report analyse_summary(const Request& request) {
     report.tables.insert(report.tables.begin() + 1, phases_table(all.engine_steps))->text_rows = 0;
   }
   if (all.steps.devices.total() > 0) {
-    report.charts.push_back(device_shares_chart());
+    report.charts.push_back(device_shares_chart(all.steps));
   } else if (has_stages) {
     report.charts.push_back(stage_shares_chart());
   }

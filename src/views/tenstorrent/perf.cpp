@@ -70,7 +70,8 @@ std::vector<Chart> perf_charts() {
                  .x = std::move(x),
                  .y = {std::move(y)},
                  .label = "label",
-                 .log_y = true};
+                 .log_y = true,
+                 .references = {{.table = "dispatches", .keys = {{"rank", "rank"}, {"id", "id"}}}}};
   };
   return {{.title = "Share of time against share of calls",
            .table = "stacked",

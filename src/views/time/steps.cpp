@@ -101,7 +101,7 @@ Report analyse_steps(const Request& request) {
                 .tables = {steps_table(totals), ledger_table(totals), host_steps_table(totals),
                            device_shares_table(totals), stage_shares_table(totals)}};
   if (totals.devices.total() == 0) return report;
-  report.charts.front() = device_shares_chart();
+  report.charts.front() = device_shares_chart(totals);
   Chart& by_use = report.charts.emplace_back(steps_chart(totals));
   by_use.title = "Steps by what the device did";
   by_use.table = "ledger";
@@ -170,7 +170,7 @@ Chart steps_chart(const StepTotals& totals) {
 }
 
 Table device_shares_table(const StepTotals& totals) {
-  Table table = shares_table("device_breakdown", device_shares_chart(), "Part");
+  Table table = shares_table("device_breakdown", device_shares_chart(totals), "Part");
   const LedgerTimes& times = totals.devices;
   const auto add = [&](std::string_view name, Nanos part) {
     table.add_row({name, part, percent_of(part, times.total())});
@@ -182,7 +182,14 @@ Table device_shares_table(const StepTotals& totals) {
   return table;
 }
 
-Chart device_shares_chart() {
+Chart device_shares_chart(const StepTotals& totals) {
+  std::set<int64_t> steady;
+  bool has_others = false;
+  for (const StepRow& row : totals.rows) {
+    has_others |= row.step.state != StepState::kSteady;
+    if (row.step.state == StepState::kSteady && row.step.number) steady.insert(*row.step.number);
+  }
+  if (!has_others) steady.clear();
   return {.kind = ChartKind::kShare,
           .title = "Where device time went",
           .table = "device_breakdown",
@@ -192,7 +199,8 @@ Chart device_shares_chart() {
           .references = {{"Compute", "kernels"},
                          {"Exposed communication", "distributed"},
                          {"Exposed copies", "steps", "ledger"},
-                         {"Idle", "idle"}}};
+                         {"Idle", "idle"}},
+          .steps = {steady.begin(), steady.end()}};
 }
 
 Table stage_shares_table(const StepTotals& totals) {

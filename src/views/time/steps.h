@@ -13,7 +13,7 @@ Chart steps_chart(const StepTotals& totals);
 
 // The steps that count as tables for a kShare chart: by what the devices did, and by the host's stage.
 Table device_shares_table(const StepTotals& totals);
-Chart device_shares_chart();
+Chart device_shares_chart(const StepTotals& totals);
 Table stage_shares_table(const StepTotals& totals);
 Chart stage_shares_chart();
 

@@ -31,9 +31,14 @@ const INTERFACE = readFileSync(join(ROOT, "tests/program/interface.txt"), "utf8"
 const VIEW_FLAGS = new Set(INTERFACE.filter((line) => line.includes(" --table")).flatMap((line) => line.match(FLAG)));
 
 /** Only what is typed into another program, such as a profiler, may be shown as code. */
-function terminalWords({ prose, code }) {
+function terminalWords({ prose, code, tips }) {
   const isOwn = (text) => VIEW_FLAGS.has(text) || /^opscope (?!capture)/.test(text);
-  return new Set([...prose.filter((text) => text.includes("`") || text.match(FLAG)), ...code.filter(isOwn)]);
+  return new Set([
+    ...prose.filter((text) => text.includes("`") || text.match(FLAG)),
+    ...code.filter(isOwn),
+    // A tooltip cannot mark code.
+    ...tips.filter((text) => text.includes("`") || text.match(FLAG)?.some(isOwn)),
+  ]);
 }
 
 /** Rows of one of a page's tables, with their hidden columns. */
@@ -51,7 +56,9 @@ const CALL_LENGTHS = { kernels: "max_ns", ops: "host_max_ns", dispatches: "time_
 
 function faultOfSpan(target, params, link, record) {
   if (!target.matches.includes(" of ")) return target.matches;
-  if (target.drawer !== link.name && !params.get("find").includes(target.drawer)) return `shows ${target.drawer}`;
+  const names = [target.span["Full name"], target.drawer, target.span.Operator];
+  if (!names.some((name) => name && (name.startsWith(params.get("find")) || name === link.name)))
+    return `shows ${target.drawer}`;
   const length = record?.[CALL_LENGTHS[link.row.table]];
   if (length) return differs("length", target.span.Duration, formatDuration(length));
   if (record?.allocated_at_ns != null) {
@@ -91,13 +98,14 @@ async function faultOfLink(from, link) {
   if (target.alert) return target.alert;
   if (params.has("find")) return faultOfSpan(target, params, link, record);
   if (params.has("area") && record) return differs("length", target.drawer.split(" on ")[0], link.name);
-  if (target.inView && record?.time_ns) {
-    const part = record.time_ns / nanos(target.inView);
-    return part > 0.4 && part <= 1 ? "" : `shows ${target.inView} for a step of ${formatDuration(record.time_ns)}`;
+  if (target.inView && record) {
+    // The view also holds the step's launches, which may come long before.
+    const isWhole = !(record.time_ns > nanos(target.inView));
+    return isWhole ? differs("step", target.step, link.name) : `shows only ${target.inView} of the step`;
   }
   if (params.has("opt.fix") && link.saving)
     return differs("saving", target.facts.Saves?.split(" a step")[0], link.saving);
-  if (link.href.endsWith("/kernels") && link.figures.length === 1) return faultOfCompute(link);
+  if (/\/kernels(\?step=[\d,]+)?$/.test(link.href) && link.figures.length === 1) return faultOfCompute(link);
   return faultOfRows(target, params, link.figures);
 }
 
@@ -115,7 +123,9 @@ async function faultOfPlot(from, title) {
   const hash = await page.evaluate(() => window.location.hash);
   if (hash === from) return "leads nowhere";
   const target = await crawler("target");
-  return target.alert ?? faultOfRows(target, new URLSearchParams(hash.split("?")[1]), figures.slice(0, 2));
+  // After its first figure, a tooltip may list those of several rows.
+  const shown = [figures[0], figures.slice(1).find((figure) => target.cells.includes(figure)) ?? figures[1]];
+  return target.alert ?? faultOfRows(target, new URLSearchParams(hash.split("?")[1]), shown);
 }
 
 // Plots are slow to click, so each is tried on the first run that has it.

@@ -60,8 +60,8 @@ export function installCrawler() {
     const main = document.querySelector("main").cloneNode(true);
     const code = all("code", main).map((one) => one.textContent);
     for (const typed of all("code, pre, textarea", main)) typed.remove();
-    const texts = all("*", main).flatMap((one) => [one.title, ...[...one.childNodes].map((node) => node.nodeValue)]);
-    return { prose: texts.filter(Boolean), code };
+    const texts = all("*", main).flatMap((one) => [...one.childNodes].map((node) => node.nodeValue));
+    return { prose: texts.filter(Boolean), code, tips: all("[title]", main).map((one) => one.title) };
   }
 
   window.crawler = {
@@ -79,7 +79,14 @@ export function installCrawler() {
         seen.push({ links: links(), ...words() });
       }
       const each = (key) => seen.flatMap((one) => one[key]);
-      return { links: each("links"), prose: each("prose"), code: each("code"), plots, bareFindings };
+      return {
+        links: each("links"),
+        prose: each("prose"),
+        code: each("code"),
+        tips: each("tips"),
+        plots,
+        bareFindings,
+      };
     },
 
     /** What a link's target shows. With `hash` it is opened first. */
@@ -110,6 +117,7 @@ export function installCrawler() {
         matches: textOf("[aria-label=Matches]"),
         drawer: textOf(".drawer h2"),
         span: pairs(".span-details > :first-child"),
+        step: textOf(".top-bar [aria-label=Step] .figure"),
         inView: textOf("[aria-label='Time shown'] strong"),
       };
     },

@@ -1,16 +1,21 @@
 // From a finding to its cause, and pictures whose values are known: the example's faults are planted.
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { parseQuantity } from "../../src/core/format/units";
-import { ROOT, settled } from "../../tools/drive.js";
+import { removeFolder, ROOT, scratchFolder, settled } from "../../tools/drive.js";
 import { installCrawler } from "./crawler.js";
 import { setUpWorkbench } from "./harness.js";
+import { warmingUp } from "./synthetic.js";
 
 const PLANTED = join(ROOT, "../shared/corpus/planted");
 const hasCorpus = existsSync(PLANTED);
 const planted = ["healthy", "slow-loader", "extra-layers", "ddp-healthy", "ddp-straggler"];
+const folder = scratchFolder();
+writeFileSync(join(folder, "trace.json"), warmingUp());
+afterAll(() => removeFolder(folder));
 const bench = setUpWorkbench({
+  warming: folder,
   faulty: join(ROOT, "examples/gpu-training/before"),
   fixed: join(ROOT, "examples/gpu-training/after"),
   cpu: join(ROOT, "examples/pytorch-cpu"),
@@ -109,6 +114,16 @@ test("the first cause in Numerics leads to its own row, from the chart and from 
   await expect.poll(async () => (await bench.rows()).map((cells) => cells.slice(0, 2))).toEqual([["3", "exp"]]);
   await follow("First cause", "Evidence");
   await expect.poll(bench.rows).toEqual([expect.arrayContaining(["3", "exp", "overflow"])]);
+});
+
+test("a share that leaves out the warm-up leads to a page that does too, and a long name to its row", async () => {
+  await bench.visit("warming");
+  // Four steps of 10 ms, with 4.3 ms of work in each.
+  await bench.page.locator(".share-parts a", { hasText: "Idle22.8 ms" }).click();
+  await bench.text(".facts").toMatch(/Idle 22.8 ms in/);
+  await bench.visit("warming");
+  await bench.page.locator(".bars a", { hasText: "tile<" }).click();
+  await expect.poll(bench.rows).toEqual([expect.arrayContaining(["20.0 ms"])]);
 });
 
 test("a dispatch leads to its own call, not to the longest of its code", async () => {

@@ -77,6 +77,14 @@ const hostOnly = () =>
     step(1, 10_000).filter(({ cat }) => !["kernel", "cuda_runtime"].includes(cat)),
   );
 
+/** A warm-up step three times as long as the four after it, and a kernel whose name is too long for an address. */
+export const warmingUp = () =>
+  traceText(0, [
+    span(HOST, "user_annotation", "ProfilerStep#0", 0, 30_000),
+    ...launch(2000, `tile<${"shape<128, 64>, ".repeat(120)}1>`, 3000, 20_000),
+    ...[1, 2, 3, 4].flatMap((number) => step(number, 20_000 + number * 10_000)),
+  ]);
+
 /** Writes the runs, and gives their paths by name. */
 export function writeRuns(folder) {
   const files = {

@@ -118,7 +118,7 @@ describe("table filters", () => {
     expect(parseFilter(text, columns)).toEqual({ filter: "", where: [], hint: expect.stringContaining(hint) }),
   );
 
-  test.each(["vector<int>", "name::inner", "<img src=x>"])("%s stays text", (text) =>
+  test.each(["vector<int>", "tile<float, 128>, 64>", "name::inner", "<img src=x>"])("%s stays text", (text) =>
     expect(parseFilter(text, columns)).toEqual({ filter: text, where: [] }),
   );
 

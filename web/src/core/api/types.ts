@@ -108,6 +108,8 @@ export interface Chart {
   log_x: boolean;
   log_y: boolean;
   references: MarkReference[];
+  /** If it covers only some steps, these. */
+  steps: number[];
 }
 
 export interface ChartRows extends Rows {
@@ -215,6 +217,8 @@ export interface SpanDetails extends Span {
   step: number | null;
   input_shapes: string | null;
   input_types: string | null;
+  /** The operator that the source names on device work itself. */
+  operator_type: string | null;
   bytes: number | null;
   arguments: Record<string, unknown> | null;
   device_time: number | null;

@@ -13,22 +13,35 @@ export type Reference =
   | ({ to: "time"; interval: Interval } & OnProfile)
   | ({ to: "step"; step?: number | null } & OnProfile)
   /** The rows that hold these values. Without a table, the view's first. */
-  | { to: "rows"; view: string; table?: string | null; values?: Record<string, string>; sort?: string | null }
+  | {
+      to: "rows";
+      view: string;
+      table?: string | null;
+      values?: Record<string, string>;
+      sort?: string | null;
+      steps?: number[];
+    }
   | { to: "view"; view: string; options: Record<string, string> };
 
 /** The server refuses very long addresses, so a name longer than this is looked for by its beginning. */
 const LONGEST_NAME = 1500;
+const MOST_STEPS_NAMED = 500;
 
 /** What belongs to one table, and is dropped on turning to another. */
 export const NO_TABLE_PARAMS: Params = { sort: undefined, filter: undefined, match: undefined, columns: undefined };
 
 const given = (name: string, value: number | null | undefined) => (value == null ? {} : { [name]: String(value) });
 
-function rowParams(values: Record<string, string>): Params {
-  const long = Object.values(values).find((value) => value.length > LONGEST_NAME);
-  const conditions = Object.entries(values).filter(([, value]) => value.length <= LONGEST_NAME);
-  return { filter: long?.slice(0, LONGEST_NAME), match: conditions.map((pair) => pair.join(":")).join("\0") };
+function matchOf(values: Record<string, string>): string {
+  const shortened = (value: string) => (value.length > LONGEST_NAME ? `${value.slice(0, LONGEST_NAME)}…` : value);
+  return Object.entries(values)
+    .map(([column, value]) => `${column}:${shortened(value)}`)
+    .join("\0");
 }
+
+/** The server's condition for one value of `match`. */
+export const matchCondition = (column: string, value: string) =>
+  value.length > LONGEST_NAME ? `${column}:has:${value.slice(0, LONGEST_NAME)}` : `${column}:eq:${value}`;
 
 function timelineParams(reference: Extract<Reference, { to: "span" | "time" | "step" }>): Params {
   const profile = { ...given("rank", reference.rank), ...given("capture", reference.capture || null) };
@@ -56,11 +69,13 @@ export function placeOf(from: Place, reference: Reference): Place {
   }
   if (reference.to !== "rows") return pageOf(from, "timeline", timelineParams(reference));
   const kept = reference.view === from.page ? from.params : {};
-  const table = { ...NO_TABLE_PARAMS, table: reference.table ?? undefined, ...rowParams(reference.values ?? {}) };
+  const table = { ...NO_TABLE_PARAMS, table: reference.table ?? undefined, match: matchOf(reference.values ?? {}) };
   // The ranks that were selected need not hold the target.
   const rank = reference.values?.rank;
   const ranks = rank === undefined || listOf(from.params.rank).includes(rank) ? {} : { rank: undefined };
-  return pageOf(from, reference.view, { ...kept, ...table, ...ranks, sort: reference.sort ?? undefined });
+  const covered = reference.steps ?? [];
+  const steps = from.params.step || covered.length > MOST_STEPS_NAMED ? {} : { step: covered.join(",") };
+  return pageOf(from, reference.view, { ...kept, ...table, ...ranks, ...steps, sort: reference.sort ?? undefined });
 }
 
 export const linkTo = (from: Place, reference: Reference) => hashOf(placeOf(from, reference));

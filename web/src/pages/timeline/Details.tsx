@@ -107,6 +107,7 @@ function figuresOf(span: SpanDetails): [string, ReactNode][] {
   const code = (text: string | null) => text && <code>{text}</code>;
   return [
     ["Function", code(span.source)],
+    ["Operator", span.operator_type],
     ["Module", span.module],
     ["Start", formatInstant(span.start)],
     ["Duration", formatDuration(span.duration)],

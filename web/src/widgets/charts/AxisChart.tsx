@@ -51,6 +51,7 @@ function usePlot({ chart, data }: ChartProps, zoom: Zoom | null, hidden: string[
 export function AxisChart(props: ChartProps & { zoom: Zoom | null; onZoom: (zoom: Zoom | null) => void }) {
   const { chart, linkTo, zoom, onZoom } = props;
   const host = useRef<HTMLDivElement>(null);
+  const hovered = useRef<[series: number, index: number]>(undefined);
   const [instance, setInstance] = useState<ECharts>();
   const [hidden, toggle] = useHiddenSeries();
   const [brush, setBrush] = useState<CSSProperties>();
@@ -59,6 +60,8 @@ export function AxisChart(props: ChartProps & { zoom: Zoom | null; onZoom: (zoom
 
   useEffect(() => {
     const made = init(host.current);
+    made.on("mouseover", ({ seriesIndex = 0, dataIndex }) => void (hovered.current = [seriesIndex, dataIndex]));
+    made.on("mouseout", () => void (hovered.current = undefined));
     setInstance(made);
     return () => made.dispose();
   }, []);
@@ -67,6 +70,9 @@ export function AxisChart(props: ChartProps & { zoom: Zoom | null; onZoom: (zoom
 
   /** The row of the point that is hit. Lines have no points to hit, so there it is the one that the tooltip shows. */
   function rowAt(plot: ECharts, x: number, y: number): number | undefined {
+    // Of dots that overlap, the tooltip shows the one on top.
+    const [series, index] = hovered.current ?? [-1, -1];
+    if (chart.kind === "scatter" && marks[series]?.[index]) return marks[series][index].row;
     const points = marks.flatMap((own, seriesIndex) =>
       own.map(({ at, row }) => {
         const [left = 0, top = 0] = plot.convertToPixel({ seriesIndex }, at);

@@ -40,7 +40,13 @@ function referenceOfMark(chart: Chart, data: ChartRows, row: number, page: strin
       Object.keys(keys).every((key) => cell(key) !== null),
   );
   if (stated)
-    return { to: "rows", view: stated.view ?? page, table: stated.table, values: values(Object.entries(stated.keys)) };
+    return {
+      to: "rows",
+      view: stated.view ?? page,
+      table: stated.table,
+      values: values(Object.entries(stated.keys)),
+      steps: chart.steps,
+    };
   const keys = [chart.label ?? chart.x, ...(chart.series === "rank" ? ["rank"] : [])];
   return {
     to: "rows",

@@ -2,6 +2,7 @@ import type { Query } from "../../core/api/client";
 import type { Column } from "../../core/api/types";
 import { hasUnits, parseQuantity } from "../../core/format/units";
 import type { Params } from "../../core/state/place";
+import { matchCondition } from "../../core/state/references";
 
 const OPERATORS: Record<string, string> = {
   "=": "eq",
@@ -78,7 +79,8 @@ export function parseFilter(typed: string, columns: Column[]): Filter {
   });
   const rest = conditions.replace(CONDITION, (whole, word: string, sign: string, given: string) => {
     const column = columnCalled(word, columns);
-    const isInName = sign === ":" || given.includes(">") || (sign === "<" && !/^[\d.]+\s*[a-zµ%]*$/i.test(given));
+    const isInName =
+      /^\d/.test(word) || sign === ":" || given.includes(">") || (sign === "<" && !/^[\d.]+\s*[a-zµ%]*$/i.test(given));
     if (!column && isInName) return whole;
     const condition = column ? conditionOn(column, sign, given) : { hint: `There is no column ${word}.` };
     if ("hint" in condition) hint ??= condition.hint;
@@ -101,7 +103,7 @@ export function parseMatch(match: string | undefined, columns: Column[]): { colu
 
 export function tableQuery(params: Params, columns: Column[]): Query {
   const { filter, where } = parseFilter(params.filter ?? "", columns);
-  const matches = parseMatch(params.match, columns).map(({ column, value }) => `${column.name}:eq:${value}`);
+  const matches = parseMatch(params.match, columns).map(({ column, value }) => matchCondition(column.name, value));
   const sortable = columns.some(({ name }) => name === params.sort?.replace(/^-/, ""));
   return { sort: sortable ? params.sort : undefined, filter, where: [...where, ...matches] };
 }
