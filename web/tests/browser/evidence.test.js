@@ -22,6 +22,7 @@ const bench = setUpWorkbench({
   fp32: join(ROOT, "examples/precision/fp32"),
   fp16: join(ROOT, "examples/precision/fp16"),
   tenstorrent: join(ROOT, "examples/tenstorrent"),
+  ...(hasCorpus && { captures: join(PLANTED, "../paddle/synthetic-ddp") }),
   ...(hasCorpus && { resnet: join(PLANTED, "../pytorch/mi300-ddp-resnet") }),
   ...(hasCorpus && Object.fromEntries(planted.map((name) => [name, join(PLANTED, name)]))),
 });
@@ -124,6 +125,14 @@ test("a share that leaves out the warm-up leads to a page that does too, and a l
   await bench.visit("warming");
   await bench.page.locator(".bars a", { hasText: "tile<" }).click();
   await expect.poll(bench.rows).toEqual([expect.arrayContaining(["20.0 ms"])]);
+});
+
+test.skipIf(!hasCorpus)("a total leads to its longest call, in whichever capture that is", async () => {
+  await bench.visit("captures", "kernels", { filter: "AllReduce" });
+  await expect.poll(bench.rows).toEqual([expect.arrayContaining(["1.62 ms"])]);
+  await bench.page.getByRole("link", { name: "Show on the timeline" }).click();
+  await bench.text(".span-details").toContain("Duration 1.62 ms");
+  expect(await bench.page.getByLabel("Capture").inputValue()).toBe("1");
 });
 
 test("a dispatch leads to its own call, not to the longest of its code", async () => {

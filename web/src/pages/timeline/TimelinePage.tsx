@@ -1,13 +1,14 @@
 import { ChartGantt } from "lucide-react";
+import { useEffect } from "react";
 import { withQuery } from "../../core/api/client";
 import { runSource, useAnswer } from "../../core/api/queries";
-import type { TimelineProfile } from "../../core/api/types";
+import type { SearchResult, TimelineProfile } from "../../core/api/types";
 import type { PageProps } from "../shell/pages";
-import { setSelection, usePlace } from "../../core/state/navigation";
+import { setParams, setSelection, usePlace } from "../../core/state/navigation";
 import { selectionOf } from "../../core/state/place";
 import { Segmented } from "../../widgets/ui/controls";
-import { Notice, Pending } from "../../widgets/ui/notices";
-import { shownProfiles } from "./lanes";
+import { Loading, Notice, Pending } from "../../widgets/ui/notices";
+import { MOST_PROFILES, shownProfiles } from "./lanes";
 import { Timeline } from "./Timeline";
 import "./timeline.css";
 
@@ -16,7 +17,32 @@ const ALIGNMENTS = [
   { value: "start", label: "By start" },
 ];
 
+/** The timeline shows one capture, so a link to the longest call of a name first finds the capture that has it. */
 export function TimelinePage({ run }: PageProps) {
+  const { params } = usePlace();
+  const captures = [...new Set(run.profiles.map(({ capture }) => String(capture)))];
+  const profiles = [...new Set(captures.flatMap((capture) => shownProfiles(run, { ...params, capture })))];
+  const isOpen = params.at === "longest" && !params.capture && captures.length > 1 && profiles.length <= MOST_PROFILES;
+  const asked = { text: params.find, exact: params.exact && "true", shapes: params.shapes, longest: "true" };
+  const search = useAnswer<SearchResult>(
+    runSource(run.id, ["timeline", "search"], {
+      ...selectionOf(params),
+      ...asked,
+      profiles: profiles.join(","),
+      align: "start",
+    }),
+    { enabled: isOpen },
+  );
+  const isAnswered = isOpen && !search.isPending;
+  // A span's id begins with the index of its profile.
+  const owner = run.profiles.find(({ index }) => index === parseInt(search.data?.span?.id ?? ""));
+  useEffect(() => {
+    if (isAnswered) setParams({ capture: String(owner?.capture ?? 0) });
+  }, [isAnswered, owner]);
+  return isOpen ? <Loading /> : <TimelineOfCapture run={run} />;
+}
+
+function TimelineOfCapture({ run }: PageProps) {
   const { params } = usePlace();
   const indices = shownProfiles(run, params);
   const timeline = runSource(run.id, ["timeline"], {

@@ -6,7 +6,7 @@ import { listOf, parseInterval, type Interval, type Params } from "../../core/st
 export const ROW = 18;
 export const LANE_PADDING = 3;
 const ONE_ROW = ROW + 2 * LANE_PADDING;
-const MOST_PROFILES = 16;
+export const MOST_PROFILES = 16;
 const SMALL_RUN_BYTES = 64 << 20;
 
 type Content =
