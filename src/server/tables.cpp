@@ -37,7 +37,7 @@ HttpResponse listing_as_file(const Call& call, const TableListing& listing) {
 // those that never reach the chip.
 std::shared_ptr<const std::optional<SpanNameSet>> names_of_spans(ServedRun& served) {
   return served.span_names.get("", [&] {
-    const auto names = std::make_shared<std::optional<SpanNameSet>>();
+    auto names = std::make_shared<std::optional<SpanNameSet>>();
     if (served.run().entries.size() != 1) return names;
     const std::shared_ptr<const Profile> profile = served.run().entries.front().load();
     if (!profile->dispatches && !profile->unit_costs && !profile->memory_map) return names;

@@ -33,6 +33,11 @@ std::string describe_operands(const std::vector<DispatchTensor>& tensors, const 
   return join(parts, "; ");
 }
 
+Value start_of(const Dispatch& dispatch, const Timeline& timeline) {
+  const SpanId span = dispatch.span != kNoSpan ? dispatch.span : dispatch.host_span;
+  return span == kNoSpan ? Value() : Value(timeline.spans.start[span] - timeline.extent.start);
+}
+
 struct Stack {
   DispatchCategory category = DispatchCategory::kOther;
   int64_t calls = 0;
@@ -86,7 +91,6 @@ Table dispatches_table(const Profile& profile, const std::vector<DispatchFigures
   for (const std::string_view name : kCoreProcessors)
     table.columns.push_back({lower(name) + "_ns", Unit::kNanos, std::string(name), kDetail});
   table.columns.push_back({"start_ns", Unit::kNanos, "Start", kDetail | kDuringCall});
-  const Timeline& timeline = profile.timeline;
   const StringPool& strings = profile.strings;
   absl::flat_hash_map<int64_t, int64_t> operations;
   if (const MemoryMap* map = profile.memory_map.get()) {
@@ -133,8 +137,7 @@ Table dispatches_table(const Profile& profile, const std::vector<DispatchFigures
                  text_or_null(strings[one.program_hash]),
                  one.program_was_cached};
     cells.insert(cells.end(), one.processor_time.begin(), one.processor_time.end());
-    const SpanId span = one.span != kNoSpan ? one.span : one.host_span;
-    cells.push_back(span == kNoSpan ? Value() : Value(timeline.spans.start[span] - timeline.extent.start));
+    cells.push_back(start_of(one, profile.timeline));
     table.add_row(std::move(cells));
   }
   if (!beyond_ideal.empty()) {
