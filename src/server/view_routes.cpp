@@ -8,6 +8,7 @@
 #include "render/json.h"
 #include "render/render.h"
 #include "server/chart_rows.h"
+#include "server/finding_evidence.h"
 #include "server/reports.h"
 #include "server/routes.h"
 #include "server/tables.h"
@@ -72,6 +73,7 @@ void write_chart(JsonWriter& out, const Chart& chart) {
   write_json(out.key("series"), text_or_null(chart.series));
   write_json(out.key("label"), text_or_null(chart.label));
   write_json(out.key("view"), text_or_null(chart.view));
+  write_json(out.key("steps"), Value::List(chart.steps.begin(), chart.steps.end()));
   out.key("log_x").boolean(chart.log_x).key("log_y").boolean(chart.log_y).key("references").begin_array();
   for (const MarkReference& reference : chart.references) {
     write_json(out.begin_object().key("mark"), text_or_null(reference.mark));
@@ -88,6 +90,7 @@ void write_finding(JsonWriter& out, const Finding& finding) {
   const FindingReferences& references = finding.references;
   write_members(out.begin_object(), finding);
   write_json(out.key("table"), text_or_null(references.table));
+  write_evidence_rows(out, finding);
   write_json(out.key("what_if"), text_or_null(references.what_if));
   if (const std::optional<TimelinePlace>& moment = references.moment) {
     out.key("moment").begin_object().key("capture").integer(moment->capture);

@@ -9,6 +9,13 @@ export interface Column {
   additive: boolean;
   detail: boolean;
   span_name: boolean;
+  /** The length of a stretch of the timeline, which begins at the row's `start_ns`. */
+  stretch: boolean;
+  timeline_step: boolean;
+  /** Holds opscope's own sentences. */
+  sentence: boolean;
+  /** A time at which the one call that the row is about runs. */
+  during_call: boolean;
 }
 
 export interface Rows {
@@ -101,6 +108,8 @@ export interface Chart {
   log_x: boolean;
   log_y: boolean;
   references: MarkReference[];
+  /** If it covers only some steps, these. */
+  steps: number[];
 }
 
 export interface ChartRows extends Rows {
@@ -119,8 +128,8 @@ export interface Finding {
   at_most_ns?: number;
   minor: boolean;
   evidence: Record<string, Cell>;
-  /** Of the view `advise`. */
-  table: string | null;
+  /** Where its evidence is listed. */
+  rows: { view: string; table: string; sort: string | null; values: Record<string, string> } | null;
   /** "OPTION=VALUE" of the view `whatif`. */
   what_if: string | null;
   moment?: { capture: number; start: number; end: number; span: string | null };
@@ -208,6 +217,8 @@ export interface SpanDetails extends Span {
   step: number | null;
   input_shapes: string | null;
   input_types: string | null;
+  /** The operator that the source names on device work itself. */
+  operator_type: string | null;
   bytes: number | null;
   arguments: Record<string, unknown> | null;
   device_time: number | null;

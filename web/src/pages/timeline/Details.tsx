@@ -107,6 +107,7 @@ function figuresOf(span: SpanDetails): [string, ReactNode][] {
   const code = (text: string | null) => text && <code>{text}</code>;
   return [
     ["Function", code(span.source)],
+    ["Operator", span.operator_type],
     ["Module", span.module],
     ["Start", formatInstant(span.start)],
     ["Duration", formatDuration(span.duration)],
@@ -133,7 +134,9 @@ export function SpanPanel({ span, onSpan, actions }: { span: SpanDetails; onSpan
         <SpanSwatch span={span} />
         <h2 className="clipped">{span.short_name}</h2>
         <CopyButton label="Copy the name" text={() => span.name} />
-        <span className="chip">{span.kind}</span>
+        <span className="chip" style={{ flex: "none" }}>
+          {span.kind}
+        </span>
         <span className="spacer" />
         {mainRows.map(({ view, table, title, column }) => (
           <a
