@@ -25,6 +25,7 @@ std::optional<StringId> StringPool::find(std::string_view text) const {
 }
 
 StringId StringPool::intern(std::string_view text) {
+  if (text.empty()) return StringId::kEmpty;
   if (const std::optional<StringId> known = find(text)) return *known;
   auto* copy = static_cast<char*>(storage_->arena.allocate(text.size(), 1));
   std::memcpy(copy, text.data(), text.size());

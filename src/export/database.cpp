@@ -29,10 +29,10 @@ class DatabaseWriter {
     // A bare name such as "file:x/y" would be taken for a URI.
     connection_ = sql::open_connection((file_.working_path().starts_with('/') ? "" : "./") + file_.working_path());
     // The file appears only when it is whole, so it needs no journal.
-    execute(
-        fmt::format("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA application_id = {}; "
-                    "PRAGMA user_version = {}; BEGIN",
-                    kApplicationId, kDatabaseVersion));
+    execute(fmt::format(
+        "PRAGMA page_size = 32768; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA application_id = {}; "
+        "PRAGMA user_version = {}; BEGIN",
+        kApplicationId, kDatabaseVersion));
   }
 
   void create(const sql::Relation& relation) {

@@ -56,7 +56,11 @@ std::optional<Json> Json::parse(std::string_view json) {
   if (scan.status != ScanStatus::kComplete || !trim(json.substr(scan.size)).empty()) return std::nullopt;
   checked += ']';
   checked.reserve(checked.size() + simdjson::SIMDJSON_PADDING);
-  simdjson::ondemand::parser parser;
+  // A parser keeps the room of its largest text, so only one for small texts lasts.
+  constexpr size_t kLargestSmallText = 64 << 10;
+  thread_local simdjson::ondemand::parser lasting;
+  simdjson::ondemand::parser passing;
+  simdjson::ondemand::parser& parser = checked.size() <= kLargestSmallText ? lasting : passing;
   simdjson::ondemand::document document = parser.iterate(checked.data(), checked.size(), checked.capacity());
   Json tree;
   for (simdjson::ondemand::value value : document.get_array()) fill_tree(value, tree);
@@ -72,7 +76,7 @@ const Json& Json::operator[](std::string_view member) const {
   return kNull;
 }
 
-std::optional<int64_t> Json::integer() const { return parse_scaled(text, 0); }
+std::optional<int64_t> Json::integer() const { return text.empty() ? std::nullopt : parse_scaled(text, 0); }
 
 std::optional<double> Json::number() const { return parse_double(text); }
 

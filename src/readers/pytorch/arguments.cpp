@@ -50,6 +50,7 @@ std::string stack_lines(std::string frames) {
 
 // "Net(Net)::forward.fc(Linear)::forward" is module "Net(Net)/fc(Linear)".
 std::string module_path(std::string_view hierarchy) {
+  if (hierarchy.empty()) return {};
   std::vector<std::string> path;
   for (const std::string_view level : split(hierarchy, '.')) path.emplace_back(level.substr(0, level.find("::")));
   return join(path, "/");
@@ -59,24 +60,26 @@ std::string module_path(std::string_view hierarchy) {
 
 chrome::Syntax syntax() { return {.hot_arguments = kHotArguments}; }
 
-Arguments decode_arguments(StringId category, StringId json, StringPool& strings) {
+Arguments decode_arguments(StringId category, StringId json, StringPool& strings, TimelineBuilder& builder) {
   const Json all = Json::parse(strings[json]).value_or(Json());
   const Json& shapes = either(all["Input Dims"], all["Input dims"]);
   const Json& strides = all["Input Strides"];
   const std::string& own_path = all["Module path"].text;  // Written by opscope.profile.
   const bool is_copy = !all["direction"].is_null();
-  return {.details = {.category = category,
-                      .arguments = json,
-                      .input_shapes = strings.intern(shapes.items.empty() ? "" : shapes.dump()),
-                      .input_types = strings.intern(joined_texts(all["Input type"], ',')),
-                      .module = strings.intern(own_path.empty() ? module_path(all["Module Hierarchy"].text) : own_path),
-                      .bytes = all[is_copy ? "size" : "bytes"].integer(),
-                      .kernel = kernel_details(all, "est. achieved occupancy %", strings),
-                      .input_values = strings.intern(joined_texts(all["Concrete Inputs"], ';')),
-                      .call_stack = strings.intern(stack_lines(all["Call stack"].text)),
-                      .input_strides = strings.intern(strides.items.empty() ? "" : strides.dump()),
-                      .stated_flops = amount_in(all["kernel_flop"], 1),
-                      .stated_bytes = amount_in(all["kernel_num_gb"], 1e9)},
+  const Details details{
+      .category = category,
+      .arguments = json,
+      .input_shapes = strings.intern(shapes.items.empty() ? "" : shapes.dump()),
+      .input_types = strings.intern(joined_texts(all["Input type"], ',')),
+      .module = strings.intern(own_path.empty() ? module_path(all["Module Hierarchy"].text) : own_path),
+      .bytes = all[is_copy ? "size" : "bytes"].integer(),
+      .kernel = kernel_details(all, "est. achieved occupancy %", strings),
+      .input_values = strings.intern(joined_texts(all["Concrete Inputs"], ';')),
+      .call_stack = strings.intern(stack_lines(all["Call stack"].text)),
+      .input_strides = strings.intern(strides.items.empty() ? "" : strides.dump()),
+      .stated_flops = amount_in(all["kernel_flop"], 1),
+      .stated_bytes = amount_in(all["kernel_num_gb"], 1e9)};
+  return {.details = builder.add_details(details),
           .device = either(all["device"], all["Device Id"]).integer(),
           .stream = strings.intern(all["stream"].text),
           .is_backward = all["Fwd thread id"].integer() > 0,

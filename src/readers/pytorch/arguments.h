@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/timeline.h"
+#include "model/timeline_builder.h"
 #include "readers/chrome/event.h"
 
 namespace opscope::pytorch {
@@ -12,7 +12,7 @@ chrome::Syntax syntax();
 
 // One distinct set of arguments, decoded.
 struct Arguments {
-  Details details;
+  DetailsId details = kNoDetails;
   std::optional<int64_t> device;
   StringId stream{};
   bool is_backward = false;
@@ -23,6 +23,6 @@ struct Arguments {
   bool on_host = false;
 };
 
-Arguments decode_arguments(StringId category, StringId json, StringPool& strings);
+Arguments decode_arguments(StringId category, StringId json, StringPool& strings, TimelineBuilder& builder);
 
 }  // namespace opscope::pytorch

@@ -98,21 +98,21 @@ class PyTorchDialect : public chrome::Dialect {
   chrome::Syntax syntax() const override { return pytorch::syntax(); }
 
   void on_span(const Event& event) override {
-    const Decoded& decoded = decoded_for(event);
+    const Arguments& arguments = arguments_of(event);
     Meaning meaning = meaning_for(event);
-    if (decoded.arguments.names_collective || decoded.arguments.is_hardware_event)
-      meaning = with_arguments(meaning, strings_[event.name], decoded.arguments);
+    if (arguments.names_collective || arguments.is_hardware_event)
+      meaning = with_arguments(meaning, strings_[event.name], arguments);
     if (meaning.kind == SpanKind::kInstant) return on_instant(event);
     if (is_device_work(meaning.kind) && event.time == 0 && event.duration == 0) {
       return profile_.warnings.report(kZeroTimestamp, event.offset);
     }
     const bool on_device = meaning.track == TrackKind::kStream || meaning.track == TrackKind::kStreamMarkers;
-    const TrackId track = on_device ? stream_for(meaning.track, event, decoded.arguments)
-                                    : track_for(meaning.track, event.process, event.thread);
+    const TrackId track =
+        on_device ? stream_for(meaning.track, event, arguments) : track_for(meaning.track, event.process, event.thread);
     const StringId name =
         meaning.kind == SpanKind::kModule ? strings_.intern(module_name(strings_[event.name])) : event.name;
     const SpanId span =
-        builder_.add_span({track, name, meaning.kind, event.time, event.duration, decoded.details, meaning.role});
+        builder_.add_span({track, name, meaning.kind, event.time, event.duration, arguments.details, meaning.role});
     if (meaning.step) builder_.add_step(*meaning.step, {event.time, event.time + event.duration});
 
     const std::optional<int64_t> correlation = event.hot(kCorrelation), sequence = event.hot(kSequenceNumber);
@@ -125,14 +125,13 @@ class PyTorchDialect : public chrome::Dialect {
                           span);
     }
     if (sequence >= 0 && meaning.kind == SpanKind::kOperator) {
-      builder_.ties().add(TieKind::kBackward, decoded.arguments.is_backward ? TieEnd::kEffect : TieEnd::kCause,
+      builder_.ties().add(TieKind::kBackward, arguments.is_backward ? TieEnd::kEffect : TieEnd::kCause,
                           tie_key(*sequence, event), span);
     }
   }
 
   void on_instant(const Event& event) override {
-    const Decoded& decoded = decoded_for(event);
-    const Arguments& arguments = decoded.arguments;
+    const Arguments& arguments = arguments_of(event);
     const std::string_view name = strings_[event.name];
     if ((name == "[memory]" || name == "[OutOfMemory]") && arguments.memory_change) {
       return memory_.add(strings_.intern(arguments.on_host ? "host" : "device"),
@@ -148,7 +147,7 @@ class PyTorchDialect : public chrome::Dialect {
     }
     const bool own_mark = name.starts_with("Iteration Start: ") || name == "Record Window End";
     const TrackId track = track_for(own_mark ? TrackKind::kProfiler : TrackKind::kThread, event.process, event.thread);
-    builder_.add_span({track, event.name, SpanKind::kInstant, event.time, 0, decoded.details});
+    builder_.add_span({track, event.name, SpanKind::kInstant, event.time, 0, arguments.details});
   }
 
   void on_flow(const Event& event) override {
@@ -160,11 +159,6 @@ class PyTorchDialect : public chrome::Dialect {
   }
 
  private:
-  struct Decoded {
-    Arguments arguments;
-    DetailsId details = kNoDetails;
-  };
-
   uint64_t tie_key(int64_t id, const Event& event) const {
     constexpr int kIdBits = 48;
     if (merged_ == nullptr) return id;
@@ -183,14 +177,10 @@ class PyTorchDialect : public chrome::Dialect {
     return found.first->second;
   }
 
-  const Decoded& decoded_for(const Event& event) {
-    const auto found = decoded_.try_emplace(pair_key(event.category, event.arguments));
-    Decoded& decoded = found.first->second;
-    if (found.second) {
-      decoded.arguments = decode_arguments(event.category, event.arguments, strings_);
-      decoded.details = builder_.add_details(decoded.arguments.details);
-    }
-    return decoded;
+  const Arguments& arguments_of(const Event& event) {
+    const auto found = arguments_.try_emplace(pair_key(event.category, event.arguments));
+    if (found.second) found.first->second = decode_arguments(event.category, event.arguments, strings_, builder_);
+    return found.first->second;
   }
 
   TrackId track_for(TrackKind kind, StringId process, StringId thread) {
@@ -232,7 +222,7 @@ class PyTorchDialect : public chrome::Dialect {
   bool is_pytorch_ = false;
   absl::flat_hash_map<uint64_t, Meaning> meanings_;
   absl::flat_hash_map<uint64_t, Meaning> meanings_without_category_;
-  absl::flat_hash_map<uint64_t, Decoded> decoded_;
+  absl::flat_hash_map<uint64_t, Arguments> arguments_;
   absl::flat_hash_map<std::pair<TrackKind, uint64_t>, TrackId> tracks_;
   std::optional<std::pair<std::pair<TrackKind, uint64_t>, TrackId>> last_track_;
   absl::flat_hash_map<std::tuple<TrackKind, uint64_t, std::optional<int64_t>>, TrackId> streams_;

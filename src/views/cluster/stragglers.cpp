@@ -146,36 +146,40 @@ class Difference {
 
   // The user's function in which its host spends longest beyond the others'; empty unless that is `least` or more.
   std::string slowest_function(double least) const {
-    const uint32_t own =
-        *std::ranges::find(group_.profiles, rank_, [&](uint32_t profile) { return cluster_.rank(profile); });
     std::string slowest;
-    for (const auto& function : cluster_.digests[own].functions) {
-      const std::pair<double, double> times = of([&](const RankDigest& digest) {
-        return digest.functions.contains(function.first) ? digest.functions.at(function.first) : 0;
-      });
-      if (times.first - times.second >= least) least = times.first - times.second, slowest = function.first;
+    for (const auto& [name, times] : times_by_name(&RankDigest::functions)) {
+      if (times.first - times.second >= least) least = times.first - times.second, slowest = name;
     }
     return slowest;
   }
 
   // The kernel that takes it longest beyond the others, and how many times as long.
   std::pair<std::string, double> slowest_kernel() const {
-    const uint32_t own =
-        *std::ranges::find(group_.profiles, rank_, [&](uint32_t profile) { return cluster_.rank(profile); });
     std::pair<std::string, double> slowest;
     double most = 0;
-    for (const auto& kernel : cluster_.digests[own].kernels) {
-      const std::pair<double, double> times = of([&](const RankDigest& digest) {
-        return digest.kernels.contains(kernel.first) ? digest.kernels.at(kernel.first) : 0;
-      });
+    for (const auto& [name, times] : times_by_name(&RankDigest::kernels)) {
       if (times.second <= 0 || times.first - times.second <= most) continue;
       most = times.first - times.second;
-      slowest = {kernel.first, times.first / times.second};
+      slowest = {name, times.first / times.second};
     }
     return slowest;
   }
 
  private:
+  // Its own time and the others' usual one, for each name that it has.
+  template <typename Times>
+  std::map<std::string, std::pair<double, double>> times_by_name(Times RankDigest::*times) const {
+    const uint32_t own =
+        *std::ranges::find(group_.profiles, rank_, [&](uint32_t profile) { return cluster_.rank(profile); });
+    std::map<std::string, std::pair<double, double>> both;
+    for (const auto& one : cluster_.digests[own].*times) {
+      both[one.first] = of([&](const RankDigest& digest) {
+        return (digest.*times).contains(one.first) ? (digest.*times).at(one.first) : 0;
+      });
+    }
+    return both;
+  }
+
   const Cluster& cluster_;
   int64_t rank_;
   const MatchedGroup& group_;
