@@ -1,6 +1,7 @@
 #include "readers/gpu/recording.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <cmath>
@@ -239,6 +240,7 @@ bool Recordings::has_work() const {
 }
 
 std::vector<Profile> Recordings::finish() && {
+  malloc_trim(0);  // The readers' tables of ids are gone by now, and were millions of small blocks.
   if (all_.empty()) of(kUnknown);
   if (has_work()) {
     const size_t left_out = std::erase_if(all_, [](const auto& one) { return !one.second->has_work(); });

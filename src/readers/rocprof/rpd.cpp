@@ -21,10 +21,7 @@ constexpr Problem kOtherOperations{
 class RpdReader {
  public:
   RpdReader(const SqliteFile& database, gpu::Recordings& recordings)
-      : database_(database),
-        recordings_(recordings),
-        strings_(database.rows("rocpd_string", {"id", "string"})),
-        unique_strings_(database.rows("rocpd_ustring", {"id", "string"})) {}
+      : database_(database), recordings_(recordings), strings_(database.rows("rocpd_string", {"id", "string"})) {}
 
   void read() {
     read_calls();
@@ -44,7 +41,8 @@ class RpdReader {
 
   void read_calls() {
     // From schema 3 on, arguments have a table of their own.
-    gpu::TextTable& arguments = database_.has_table("rocpd_ustring") ? unique_strings_ : strings_;
+    gpu::TextTable unique_strings(database_.rows("rocpd_ustring", {"id", "string"}));
+    gpu::TextTable& arguments = database_.has_table("rocpd_ustring") ? unique_strings : strings_;
     const auto take = [&](const int64_t* row) {
       const auto id = static_cast<int32_t>(row[1]);
       gpu::Recording& process = recordings_.of(id);
@@ -137,7 +135,6 @@ class RpdReader {
   const SqliteFile& database_;
   gpu::Recordings& recordings_;
   gpu::TextTable strings_;
-  gpu::TextTable unique_strings_;
   gpu::IdTable<Call> calls_;
 };
 
