@@ -39,7 +39,7 @@ class Column:
             objects = numpy.empty(len(distinct), dtype=object)
             for index, value in enumerate(distinct):
                 objects[index] = value
-            return objects.take(items)
+            return objects[items]
         numbers = items.astype(numpy.float64 if self._nulls or items.dtype.kind == "f" else numpy.int64)
         if self._nulls:
             numpy.putmask(numbers, numpy.frombuffer(self._nulls, dtype=bool), numpy.nan)
