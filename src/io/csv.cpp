@@ -69,7 +69,7 @@ CsvRows::CsvRows(const CsvRows& whole, std::string_view rows, WarningLog& warnin
       buffer_(rows),
       exhausted_(true),
       offset_(whole.offset_),
-      line_(whole.line_) {}
+      first_line_(whole.line()) {}
 
 CsvRows::CsvRows(std::string file, std::unique_ptr<ByteSource> text, const HeaderTest& test, WarningLog& warnings)
     : file_(std::move(file)), warnings_(warnings), source_(std::move(text)), buffer_(source_->take(kHeadBytes)) {
@@ -77,7 +77,6 @@ CsvRows::CsvRows(std::string file, std::unique_ptr<ByteSource> text, const Heade
   if (!layout) throw FileError(file_, "it has no row with the expected column names");
   layout_ = std::move(*layout);
   record_.size = layout_.rows_start;
-  record_lines_ = line_breaks_in(std::string_view(buffer_).substr(0, record_.size));
   warnings_.set_file(file_);
 }
 
@@ -89,18 +88,24 @@ CsvRows::Column CsvRows::required_column(std::string_view alternatives) const {
 void CsvRows::pass_record() {
   used_ += record_.size;
   offset_ += static_cast<int64_t>(std::exchange(record_.size, 0));
-  line_ += std::exchange(record_lines_, 0);
+}
+
+int64_t CsvRows::line() const { return first_line_ + count_of('\n', std::string_view(buffer_).substr(0, used_)); }
+
+void CsvRows::drop_used() {
+  first_line_ = line();
+  buffer_.erase(0, std::exchange(used_, 0));
 }
 
 std::unique_ptr<CsvRows> CsvRows::take_piece(size_t bytes, WarningLog& warnings) {
   pass_record();
-  const size_t kept = buffer_.erase(0, std::exchange(used_, 0)).size();
+  drop_used();
+  const size_t kept = buffer_.size();
   buffer_.resize(kept + bytes);
   buffer_.resize(kept + source_->fill(buffer_.data() + kept, bytes));
   const std::string_view rows = whole_rows(buffer_);
   if (rows.empty()) return nullptr;
   record_.size = rows.size();
-  record_lines_ = count_of('\n', rows);
   return std::unique_ptr<CsvRows>(new CsvRows(*this, rows, warnings));
 }
 
@@ -111,18 +116,17 @@ bool CsvRows::split_next() {
     const std::string_view rest = std::string_view(buffer_).substr(used_);
     record_.split(rest, layout_.separator);
     if (record_.size > kLongestRow) {
-      throw FileError(file_, fmt::format("the row at line {} is over 64 MiB long; a quote may be unclosed", line_));
+      throw FileError(file_, fmt::format("the row at line {} is over 64 MiB long; a quote may be unclosed", line()));
     }
     if (exhausted_ || record_.size < rest.size()) {
       const std::string_view row = rest.substr(0, record_.size);
-      record_lines_ = line_breaks_in(row);
       if (!is_all_utf8_ && !is_utf8(row)) split_as_utf8(row);
       return !rest.empty();
     }
     const std::string more = source_->take(std::max(kBlockBytes, rest.size()));
     exhausted_ = more.empty();
-    buffer_.erase(0, used_).append(more);
-    used_ = 0;
+    drop_used();
+    buffer_ += more;
   }
 }
 
@@ -190,7 +194,7 @@ std::optional<int64_t> CsvRows::timestamp(Column column, int scale) {
   throw FileError(file_,
                   fmt::format("line {} has {} under '{}': a spreadsheet has rounded the times, so their order is "
                               "lost; use the file as the profiler wrote it",
-                              line_, printable(text(column)), printable(header().headings()[*column])));
+                              line(), printable(text(column)), printable(header().headings()[*column])));
 }
 
 void CsvRows::note_digits(std::string_view timestamp) {

@@ -60,6 +60,8 @@ class CsvRows {
  private:
   CsvRows(const CsvRows& whole, std::string_view rows, WarningLog& warnings);
 
+  int64_t line() const;
+  void drop_used();
   void pass_record();
   bool split_next();
   void split_as_utf8(std::string_view row);
@@ -88,9 +90,8 @@ class CsvRows {
   bool exhausted_ = false;
   bool is_all_utf8_ = false;  // Known once the rest of the text is in the buffer.
   CsvRecord record_;
-  int64_t offset_ = 0;  // Of the current row.
-  int64_t line_ = 1;
-  int64_t record_lines_ = 0;
+  int64_t offset_ = 0;      // Of the current row.
+  int64_t first_line_ = 1;  // Of the buffer.
   std::string number_;
   std::string converted_;  // The current row, where it was not UTF-8.
   bool has_exact_timestamp_ = false;

@@ -49,7 +49,8 @@ struct DecodedRows {
 class RowDecoder {
  public:
   RowDecoder(const CsvRows& rows, CsvTable table)
-      : name_(rows.required_column("Kernel_Name|Direction|Function")),
+      : table_(table),
+        name_(rows.required_column("Kernel_Name|Direction|Function")),
         label_(rows.column("Counter_Name|Domain")),
         value_(rows.column("Counter_Value")),
         guid_(rows.column("Guid")),
@@ -77,26 +78,39 @@ class RowDecoder {
     const auto whole = [&](const CsvRows::Column& column) { return rows.integer_or(column, kUnknown); };
     const auto time = [&](const CsvRows::Column& column) { return rows.timestamp_or(column, kUnknown); };
     while (out.rows.size() < most && rows.next()) {
-      const Activity activity{.time = {time(start_), time(end_)},
-                              .process = whole(process_),
-                              .thread = whole(thread_),
-                              .agent = agent_ ? agent_in(rows.text(agent_)) : kUnknown,
-                              .destination = destination_ ? agent_in(rows.text(destination_)) : kUnknown,
-                              .stream = whole(stream_),
-                              .correlation = whole(correlation_),
-                              .dispatch = whole(dispatch_),
-                              .bytes = whole(bytes_),
-                              .shape = {{whole(grid_[0]), whole(grid_[1]), whole(grid_[2])},
-                                        {whole(block_[0]), whole(block_[1]), whole(block_[2])},
-                                        gpu::known_sum(whole(registers_), whole(more_registers_)),
-                                        whole(shared_)}};
-      out.rows.push_back({activity, out.keep(rows.text(name_)), out.keep(rows.text(label_)), out.keep(rows.text(guid_)),
-                          value_ ? rows.number(value_) : std::nullopt});
+      // In place: copying a row that was just written piece by piece stalls the processor.
+      DecodedRows::Row& row = out.rows.emplace_back();
+      Activity& activity = row.activity;
+      activity.time.start = time(start_);
+      activity.time.end = time(end_);
+      activity.process = whole(process_);
+      activity.thread = whole(thread_);
+      if (agent_) activity.agent = agent_in(rows.text(agent_));
+      if (destination_) activity.destination = agent_in(rows.text(destination_));
+      activity.stream = whole(stream_);
+      activity.correlation = whole(correlation_);
+      activity.dispatch = whole(dispatch_);
+      activity.bytes = whole(bytes_);
+      if (table_ == CsvTable::kKernels || table_ == CsvTable::kCounters) read_shape(rows, activity.shape);
+      row.name = out.keep(rows.text(name_));
+      if (label_) row.label = out.keep(rows.text(label_));
+      if (guid_) row.guid = out.keep(rows.text(guid_));
+      if (value_) row.value = rows.number(value_);
     }
     return out.rows.size() == most;
   }
 
  private:
+  void read_shape(CsvRows& rows, gpu::LaunchShape& shape) const {
+    for (size_t axis = 0; axis < shape.grid.size(); ++axis) {
+      shape.grid[axis] = rows.integer_or(grid_[axis], kUnknown);
+      shape.block[axis] = rows.integer_or(block_[axis], kUnknown);
+    }
+    shape.registers = gpu::known_sum(rows.integer_or(registers_, kUnknown), rows.integer_or(more_registers_, kUnknown));
+    shape.shared_bytes = rows.integer_or(shared_, kUnknown);
+  }
+
+  CsvTable table_;
   CsvRows::Column name_, label_, value_, guid_, start_, end_, agent_, destination_, stream_, process_, thread_,
       correlation_, dispatch_, bytes_, registers_, more_registers_, shared_;
   std::array<CsvRows::Column, 3> grid_, block_;
@@ -177,8 +191,11 @@ class CsvFilesReader {
   }
 
   void take(const DecodedRows& decoded, CsvTable table) {
+    Process* only = nullptr;  // Where no column tells processes apart.
     for (const DecodedRows::Row& row : decoded.rows) {
-      Process& process = process_of(decoded[row.guid], row.activity.process);
+      Process& process =
+          only != nullptr && row.guid.size == 0 ? *only : process_of(decoded[row.guid], row.activity.process);
+      if (row.guid.size == 0) only = &process;
       gpu::Recording& recording = *process.recording;
       if (table == CsvTable::kCalls && is_marker_category(decoded[row.label])) {
         add_marker(recording, gpu::split_range_text(decoded[row.name]), row.activity);
