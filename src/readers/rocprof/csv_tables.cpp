@@ -130,7 +130,8 @@ class CsvFilesReader {
       DecodedRows decoded;
     };
     const RowDecoder decoder(rows, table);
-    std::deque<Slot> slots(std::min<size_t>(2 * thread_count(), 32));
+    // Enough to go on with while the last stage waits for fresh memory.
+    std::deque<Slot> slots(std::min<size_t>(8 * thread_count(), 32));
     run_pipeline({.slots = slots.size(),
                   .produce =
                       [&](size_t slot) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "base/text.h"
 
 namespace opscope::rocprof {
@@ -123,11 +124,18 @@ void JsonStream::each_element(const std::function<void()>& take) {
 
 bool JsonStream::next_piece(size_t bytes, std::string& piece) try {
   if (!has_more_before(']')) return false;
-  if (rest().size() < bytes) read_more(bytes);
-  std::string_view elements = rest().substr(0, elements_length(rest()));
-  used_ += elements.size();
-  if (elements.empty()) elements = whole_value();
-  piece.assign("[").append(elements).append("]");
+  // Read in place, so that only what follows the last whole element is copied.
+  const size_t kept = rest().size();
+  piece.resize(1 + std::max(kept, bytes));
+  piece.front() = '[';
+  rest().copy(piece.data() + 1, kept);
+  piece.resize(1 + kept + source_.fill(piece.data() + 1 + kept, piece.size() - 1 - kept));
+  const size_t length = elements_length(std::string_view(piece).substr(1));
+  dropped_ += static_cast<int64_t>(std::exchange(used_, 0) + length);
+  buffer_.assign(piece, 1 + length);
+  piece.resize(1 + length);
+  if (length == 0) piece += whole_value();
+  piece += ']';
   return true;
 } catch (const BrokenJson& broken) {
   // The pieces before this one are still on their way, and must arrive.

@@ -20,14 +20,22 @@ auto members_of(JsonRecord& record) {
                     &shape.block[2]};
 }
 
-bool take_text(std::string_view& rest, std::string_view text) {
-  if (rest.size() < text.size() || std::memcmp(rest.data(), text.data(), text.size()) != 0) return false;
-  rest.remove_prefix(text.size());
-  return true;
+// By words: the texts are too short to pay for a call of memcmp.
+inline bool take_text(std::string_view& rest, std::string_view text) {
+  constexpr size_t kWord = 8;
+  if (rest.size() < text.size()) return false;
+  bool is_same = true;
+  for (size_t at = 0; at < text.size() && text.size() < kWord; ++at) is_same &= rest[at] == text[at];
+  for (size_t at = 0; at < text.size() && text.size() >= kWord; at += kWord) {
+    const size_t from = std::min(at, text.size() - kWord);
+    is_same &= std::memcmp(rest.data() + from, text.data() + from, kWord) == 0;
+  }
+  if (is_same) rest.remove_prefix(text.size());
+  return is_same;
 }
 
 // kUnknown for one that is too large.
-bool take_number(std::string_view& rest, int64_t& number) {
+inline bool take_number(std::string_view& rest, int64_t& number) {
   constexpr size_t kMostDigits = 19;
   uint64_t value = 0;
   size_t digits = 0;
