@@ -71,9 +71,10 @@ def split_program(blobs, profile_level=3, methods=("forward",), scalar_type=FLOA
 
     def plan(name):
         calls = [(DELEGATE_CALL, 0, [0, 1]), (KERNEL_CALL, 0, [1, 2, 2]), (DELEGATE_CALL, 1, [2, 3])]
+        width = widths[methods.index(name) % len(widths)]
         return {
             0: name,
-            2: [{0: TENSOR, 1: {0: scalar_type, 2: Numbers([1, widths[methods.index(name) % len(widths)]])}} for _ in range(4)],
+            2: [{0: TENSOR, 1: {0: scalar_type, 2: Numbers([1, width])}} for _ in range(4)],
             3: Numbers([0]),
             4: Numbers([3]),
             5: [{2: [{0: kind, 1: {0: index, 1: Numbers(values)}} for kind, index, values in calls]}],
