@@ -221,7 +221,7 @@ class PlaneReader {
     for (const std::string_view one : encoded) {
       if (const Stat stat(one); !take_varying(stat, known.shared_ids)) put(stat, stats);
     }
-    known.has_shared_ids = known.shared_ids != EventIds();
+    known.has_shared_ids = std::ranges::any_of(known.shared_ids, [](const auto& id) { return id.has_value(); });
     const std::string_view full_name = type.bytes(kTypeName), shown = type.bytes(kTypeDisplayName);
     if (!shown.empty() && shown != full_name)
       stats.items.push_back({Json::Type::kString, "long_name", std::string(full_name)});
