@@ -56,11 +56,7 @@ std::optional<Json> Json::parse(std::string_view json) {
   if (scan.status != ScanStatus::kComplete || !trim(json.substr(scan.size)).empty()) return std::nullopt;
   checked += ']';
   checked.reserve(checked.size() + simdjson::SIMDJSON_PADDING);
-  // A parser keeps the room of its largest text, so only one for small texts lasts.
-  constexpr size_t kLargestSmallText = 64 << 10;
-  thread_local simdjson::ondemand::parser lasting;
-  simdjson::ondemand::parser passing;
-  simdjson::ondemand::parser& parser = checked.size() <= kLargestSmallText ? lasting : passing;
+  simdjson::ondemand::parser parser;
   simdjson::ondemand::document document = parser.iterate(checked.data(), checked.size(), checked.capacity());
   Json tree;
   for (simdjson::ondemand::value value : document.get_array()) fill_tree(value, tree);
