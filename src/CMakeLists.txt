@@ -1,6 +1,7 @@
 # The architecture: each folder, and every folder that it includes, directly or not (docs/reference/architecture.md).
-opscope_library(base HOT LINKS TBB::tbb FastFloat::fast_float PkgConfig::re2 PkgConfig::utf8proc)
-target_link_libraries(opscope_base PUBLIC Boost::headers fmt::fmt absl::flat_hash_map absl::flat_hash_set)
+opscope_library(base HOT LINKS TBB::tbb PkgConfig::re2 PkgConfig::utf8proc)
+set_source_files_properties(base/parallel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # bench/ replaces it.
+target_link_libraries(opscope_base PUBLIC Boost::headers FastFloat::fast_float fmt::fmt absl::flat_hash_map absl::flat_hash_set)
 opscope_library(io HOT USES base LINKS simdjson::simdjson LibArchive::LibArchive PkgConfig::isal PkgConfig::zstd
                 PkgConfig::uchardet SQLite::SQLite3)
 opscope_library(report USES base)

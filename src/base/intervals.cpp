@@ -6,8 +6,6 @@
 
 namespace opscope {
 
-Interval hull(Interval a, Interval b) { return {std::min(a.start, b.start), std::max(a.end, b.end)}; }
-
 IntervalSet::IntervalSet(std::vector<Interval> intervals) : intervals_(std::move(intervals)) {
   adaptive_sort(intervals_.begin(), intervals_.end(), [](Interval a, Interval b) { return a.start < b.start; });
   size_t kept = 0;
@@ -29,8 +27,8 @@ Nanos IntervalSet::length() const {
 }
 
 bool IntervalSet::contains(Nanos time) const {
-  const auto next = std::ranges::upper_bound(intervals_, time, {}, &Interval::end);
-  return next != intervals_.end() && next->contains(time);
+  if (empty() || time < intervals_.front().start || time >= intervals_.back().end) return false;
+  return std::ranges::upper_bound(intervals_, time, {}, &Interval::end)->contains(time);
 }
 
 IntervalSet IntervalSet::clipped(Interval window) const {

@@ -19,7 +19,7 @@ struct Interval {
 };
 
 // The smallest interval that covers both.
-Interval hull(Interval a, Interval b);
+inline Interval hull(Interval a, Interval b) { return {std::min(a.start, b.start), std::max(a.end, b.end)}; }
 
 // What both cover. It has no length where they do not meet.
 inline Interval overlap(Interval a, Interval b) {

@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/digits.h"
 #include "base/text.h"
 
 namespace opscope {
 namespace {
-
-constexpr int kSafeDigits = 19;  // Any number of this many digits fits in 64 unsigned bits.
 
 std::string_view take_digits(std::string_view& text) {
   size_t count = 0;
@@ -35,20 +34,10 @@ std::optional<uint64_t> leading_digits(std::string_view whole, std::string_view 
   if (count < 0) return 0;
   uint64_t value = 0;
   for (int64_t index = 0; index < count; ++index) {
-    if (index >= kSafeDigits && value > INT64_MAX / 10) return std::nullopt;
+    if (index >= static_cast<int64_t>(kSafeDigits) && value > INT64_MAX / 10) return std::nullopt;
     value = value * 10 + digit(index);
   }
   return value + (digit(count) >= 5 ? 1 : 0);
-}
-
-// Reads the digits that `text` starts with, eight at a time, and returns how many. Over kSafeDigits, `value` is void.
-inline size_t read_digits(std::string_view text, uint64_t& value) {
-  size_t at = 0;
-  for (; at + 8 <= text.size() && fast_float::is_made_of_eight_digits_fast(fast_float::read_u64(&text[at])); at += 8) {
-    value = value * 100'000'000 + fast_float::parse_eight_digits_unrolled(fast_float::read_u64(&text[at]));
-  }
-  for (; at < text.size() && is_digit(text[at]); ++at) value = value * 10 + (text[at] - '0');
-  return at;
 }
 
 // Timestamps are most of a trace's numbers, and nearly all are plain digits with a point.

@@ -7,6 +7,7 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/machine_limits.h"
 
@@ -40,15 +41,11 @@ size_t thread_count() {
 }
 
 void parallel_for(size_t count, const std::function<void(size_t)>& work) {
+  if (count <= 1) return count == 1 ? work(0) : void();
+  std::atomic<size_t> next = 0;
+  const auto take_next = [&](size_t /*task*/) { work(next++); };
   run_isolated([&](tbb::task_group_context& context) {
-    tbb::parallel_for(size_t{0}, count, work, tbb::simple_partitioner(), context);
-  });
-}
-
-void parallel_for_many(size_t count, const std::function<void(size_t)>& work) {
-  constexpr size_t kBatch = 1024;
-  parallel_for((count + kBatch - 1) / kBatch, [&](size_t batch) {
-    for (size_t index = batch * kBatch; index < count && index < (batch + 1) * kBatch; ++index) work(index);
+    tbb::parallel_for(size_t{0}, count, take_next, tbb::simple_partitioner(), context);
   });
 }
 
@@ -59,17 +56,20 @@ void run_pipeline(const Pipeline& pipeline) {
     if (!pipeline.produce(slot)) control.stop();
     return slot;
   };
-  const auto transform = [&](size_t slot) {
-    pipeline.transform(slot);
-    return slot;
+  const auto stage = [](tbb::filter_mode mode, const std::function<void(size_t)>& work) {
+    return tbb::make_filter<size_t, size_t>(mode, [&work](size_t slot) {
+      work(slot);
+      return slot;
+    });
   };
-  run_isolated([&](tbb::task_group_context& context) {
-    tbb::parallel_pipeline(pipeline.slots,
-                           tbb::make_filter<void, size_t>(tbb::filter_mode::serial_in_order, produce) &
-                               tbb::make_filter<size_t, size_t>(tbb::filter_mode::parallel, transform) &
-                               tbb::make_filter<size_t, void>(tbb::filter_mode::serial_in_order, pipeline.consume),
-                           context);
-  });
+  constexpr tbb::filter_mode kInOrder = tbb::filter_mode::serial_in_order, kParallel = tbb::filter_mode::parallel;
+  tbb::filter<void, size_t> stages = tbb::make_filter<void, size_t>(kInOrder, produce) &
+                                     stage(kParallel, pipeline.transform) & stage(kInOrder, pipeline.consume);
+  if (pipeline.complete) stages = stages & stage(kParallel, pipeline.complete);
+  // Items leave in order, so that the slot of the next is free.
+  const auto leave = tbb::make_filter<size_t, void>(kInOrder, [](size_t /*slot*/) {});
+  run_isolated(
+      [&](tbb::task_group_context& context) { tbb::parallel_pipeline(pipeline.slots, stages & leave, context); });
 }
 
 }  // namespace opscope

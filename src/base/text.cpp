@@ -35,12 +35,6 @@ size_t count_of(char wanted, std::string_view text) {
   return count + std::ranges::count(text, wanted);
 }
 
-size_t line_breaks_in(std::string_view text) {
-  size_t count = 0;
-  for (size_t at = 0; (at = text.find('\n', at)) != text.npos; ++at) ++count;
-  return count;
-}
-
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   for (size_t end = text.find(separator); end != text.npos; end = text.find(separator)) {

@@ -24,7 +24,6 @@ constexpr std::string_view trim(std::string_view text) {
 std::string lower(std::string_view text);
 
 size_t count_of(char wanted, std::string_view text);
-size_t line_breaks_in(std::string_view text);
 
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);

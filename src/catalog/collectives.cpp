@@ -50,4 +50,9 @@ double bus_factor(std::string_view operation, double members) {
   return keeps_own_part ? from_others : 1;
 }
 
+GroupPurpose group_purpose(std::string_view role) {
+  if (role.starts_with("pp") || contains(lower(role), "pipe")) return GroupPurpose::kPipeline;
+  return role.starts_with("cp") ? GroupPurpose::kContext : GroupPurpose::kOther;
+}
+
 }  // namespace opscope

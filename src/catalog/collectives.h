@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 namespace opscope {
@@ -15,5 +16,9 @@ bool is_sized_by_output(std::string_view operation);
 
 // What each link must carry for each byte of the operation, as nccl-tests has it.
 double bus_factor(std::string_view operation, double members);
+
+// The kind of parallelism that a process group serves, by its role: "pp", "PIPELINE_MODEL_PARALLEL_GROUP", "cp".
+enum class GroupPurpose : uint8_t { kOther, kPipeline, kContext };
+GroupPurpose group_purpose(std::string_view role);
 
 }  // namespace opscope

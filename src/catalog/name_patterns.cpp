@@ -25,8 +25,9 @@ bool starts_with_parts(std::string_view text, std::span<const std::string_view> 
 }  // namespace
 
 void NamePatterns::add(std::string_view patterns, size_t row) {
-  for (const std::string_view pattern : split(patterns, '|'))
-    by_start_[first_two(pattern)].push_back({split(pattern, '*'), row});
+  for (const std::string_view pattern : split(patterns, '|')) {
+    if (!pattern.empty()) by_start_[first_two(pattern)].push_back({split(pattern, '*'), row});
+  }
 }
 
 std::optional<size_t> NamePatterns::first_row(std::string_view name) const {

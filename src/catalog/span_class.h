@@ -77,6 +77,9 @@ enum class CopyPath : uint8_t {
 
 constexpr bool crosses_to_host(CopyPath path) { return path >= CopyPath::kHost; }
 
+// The kind of core that a kernel runs on, on a chip that has several.
+enum class CoreKind : uint8_t { kUnstated, kMatrix, kVector, kMostlyMatrix, kMostlyVector, kCpu };
+
 // What a span's name means. Its texts are the catalog's own, so they outlive any profile.
 struct SpanClass {
   Family family = Family::kOther;
@@ -89,6 +92,7 @@ struct SpanClass {
   CallRole role = CallRole::kOther;
   HostWork work = HostWork::kOther;
   CodeOrigin origin = CodeOrigin::kFramework;
+  CoreKind core = CoreKind::kUnstated;
 
   auto operator<=>(const SpanClass&) const = default;
 };

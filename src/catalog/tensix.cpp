@@ -30,16 +30,28 @@ constexpr std::array<TensixChip, 5> kTensixChips = {{
     {"n1", 20, 120, at_gigahertz(0.65), 12, {}},
 }};
 
+constexpr TensixType kTensixTypes[] = {
+    {"FLOAT32", "FP32", 23}, {"BFLOAT16", "BF16", 8}, {"BFLOAT8_B", "BFP8", 7}, {"BFLOAT4_B", "BFP4", 3}};
+
 }  // namespace
+
+std::optional<Fidelity> fidelity_named(std::string_view name) {
+  const auto found = std::ranges::find(kFidelityNames, lower(name), lower);
+  return found == kFidelityNames.end() ? std::nullopt
+                                       : std::optional(static_cast<Fidelity>(found - kFidelityNames.begin()));
+}
+
+TensixType tensix_type(std::string_view name) {
+  const auto* found = std::ranges::find(kTensixTypes, name, &TensixType::name);
+  return found == std::end(kTensixTypes) ? TensixType{name, name} : *found;
+}
 
 std::optional<double> TensixChip::core_flops_per_second(std::string_view fidelity) const {
   constexpr double kTera = 1e12;
-  const std::string word = lower(fidelity);
-  if (word == "lofi") return core_teraflops[0] * kTera;
-  if (word == "hifi2") return core_teraflops[1] * kTera;
-  if (word == "hifi3") return core_teraflops[2] * 4 / 3 * kTera;
-  if (word == "hifi4") return core_teraflops[2] * kTera;
-  return std::nullopt;
+  const std::optional<Fidelity> passes = fidelity_named(fidelity);
+  if (!passes) return std::nullopt;
+  return kTera *
+         std::array{core_teraflops[0], core_teraflops[1], core_teraflops[2] * 4 / 3, core_teraflops[2]}[*passes];
 }
 
 const TensixChip* tensix_chip(std::string_view name) {

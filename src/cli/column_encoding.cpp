@@ -6,117 +6,130 @@
 #include <cstring>
 
 #include "base/json_writer.h"
-#include "base/parallel.h"
 #include "render/json.h"
+#include "sql/column_codes.h"
 
 namespace opscope {
 namespace {
 
-using RowList = std::vector<uint32_t>;
+// It keeps its memory from one column to the next: fresh pages cost more than the encoding.
+class ColumnEncoder {
+ public:
+  ColumnEncoder(const sql::Relation& relation, const sql::Part& part, const std::vector<uint32_t>& rows)
+      : relation_(relation), part_(part), rows_(rows) {}
 
-template <typename Item, typename Source>
-void store_as(char type, const std::vector<Source>& numbers, EncodedColumn& column) {
-  column.type = type;
-  column.items.resize(numbers.size() * sizeof(Item));
-  for (size_t index = 0; index < numbers.size(); ++index) {
-    const auto item = static_cast<Item>(numbers[index]);
-    std::memcpy(&column.items[index * sizeof(Item)], &item, sizeof(Item));
-  }
-}
-
-void store_narrowly(const std::vector<int64_t>& numbers, EncodedColumn& column) {
-  int64_t reach = 0;
-  for (const int64_t number : numbers) reach |= number < 0 ? ~number : number;
-  reach <= INT8_MAX    ? store_as<int8_t>('b', numbers, column)
-  : reach <= INT16_MAX ? store_as<int16_t>('h', numbers, column)
-  : reach <= INT32_MAX ? store_as<int32_t>('i', numbers, column)
-                       : store_as<int64_t>('q', numbers, column);
-}
-
-// `key_of` tells equal cells, and `write` one of them as JSON.
-template <typename KeyOf, typename Write>
-EncodedColumn dictionary_column(const RowList& rows, KeyOf key_of, Write write) {
-  EncodedColumn column;
-  JsonWriter out(column.values);
-  out.begin_array();
-  absl::flat_hash_map<decltype(key_of(0)), int64_t> codes;
-  std::vector<int64_t> items(rows.size());
-  decltype(key_of(0)) last{};
-  for (size_t index = 0; index < rows.size(); ++index) {
-    auto key = key_of(rows[index]);
-    if (index > 0 && key == last) {
-      items[index] = items[index - 1];
-      continue;
+  void encode(size_t index) {
+    const Unit unit = relation_.columns[index].unit;
+    column.nulls.clear();
+    column.values.clear();
+    if (sql::has_codes(relation_, index)) {
+      coded_ = sql::column_codes(relation_, part_, index, rows_, std::move(coded_));
+      return relation_.has_lasting_text(index) ? store_texts(unit) : store_integers();
     }
-    const auto code = codes.try_emplace(key, codes.size());
-    if (code.second) write(out, rows[index]);
-    items[index] = code.first->second;
-    last = std::move(key);
+    coded_.codes.resize(rows_.size());
+    const bool is_number = unit != Unit::kBoolean && unit != Unit::kText && unit != Unit::kSymbol;
+    if (is_number && read_all(index, &Value::integer, coded_.codes)) return store_integers();
+    if (UnfilledVector<double> reals; is_number && read_all(index, &Value::real, reals))
+      return store<double>('d', reals);
+    store_distinct(index, unit);
   }
-  out.end_array();
-  store_narrowly(items, column);
-  return column;
-}
 
-// Nothing if a cell is of another type.
-template <typename Number>
-std::optional<EncodedColumn> number_column(const sql::Part& part, size_t index, const RowList& rows,
-                                           const Number* (Value::*number)() const) {
   EncodedColumn column;
-  std::vector<Number> numbers(rows.size());
-  for (size_t place = 0; place < rows.size(); ++place) {
-    const Value cell = part.cell(rows[place], index);
-    if (const Number* own = (cell.*number)()) {
-      numbers[place] = *own;
-    } else if (cell.is_null()) {
-      column.nulls.resize(rows.size());
-      column.nulls[place] = 1;
-    } else {
-      return std::nullopt;
-    }
-  }
-  if constexpr (std::is_integral_v<Number>) {
-    store_narrowly(numbers, column);
-  } else {
-    store_as<double>('d', numbers, column);
-  }
-  return column;
-}
 
-EncodedColumn encode_column(const sql::Relation& relation, const sql::Part& part, size_t index, const RowList& rows) {
-  const Unit unit = relation.columns[index].unit;
-  const auto write = [&](JsonWriter& out, uint32_t row) { write_json(out, part.cell(row, index), unit); };
-  if (relation.has_lasting_text(index)) {
-    const auto address = [&](uint32_t row) {
-      const std::string_view text = part.text(row, index);
-      return text.empty() ? nullptr : text.data();
-    };
-    return dictionary_column(rows, address, write);
+ private:
+  template <typename Item, typename Number>
+  void store(char type, const UnfilledVector<Number>& numbers) {
+    column.items.resize(numbers.size() * sizeof(Item) + 1);
+    char* next = column.items.data();
+    for (const Number number : numbers) {
+      const auto item = static_cast<Item>(number);
+      next = static_cast<char*>(std::memcpy(next, &item, sizeof(Item))) + sizeof(Item);
+    }
+    *next = type;
   }
-  std::optional<EncodedColumn> column;
-  if (unit != Unit::kBoolean && unit != Unit::kText && unit != Unit::kSymbol) {
-    column = number_column(part, index, rows, &Value::integer);
-    if (!column) column = number_column(part, index, rows, &Value::real);
+
+  void store_codes(int64_t reach) {
+    reach <= INT8_MAX    ? store<int8_t>('b', coded_.codes)
+    : reach <= INT16_MAX ? store<int16_t>('h', coded_.codes)
+    : reach <= INT32_MAX ? store<int32_t>('i', coded_.codes)
+                         : store<int64_t>('q', coded_.codes);
   }
-  const auto as_json = [&](uint32_t row) {
-    std::string json;
-    JsonWriter out(json);
-    write(out, row);
-    return json;
-  };
-  return column ? std::move(*column) : dictionary_column(rows, as_json, write);
-}
+
+  void mark_null(size_t place) {
+    if (column.nulls.empty()) column.nulls.resize(rows_.size());
+    column.nulls[place] = 1;
+  }
+
+  void store_integers() {
+    int64_t reach = 0;
+    for (size_t place = 0; place < rows_.size(); ++place) {
+      const int64_t number = coded_.codes[place];
+      number == kUnknown ? mark_null(place) : void(reach |= number < 0 ? ~number : number);
+    }
+    store_codes(reach);
+  }
+
+  void store_texts(Unit unit) {
+    JsonWriter out(column.values);
+    out.begin_array();
+    for (const std::string_view text : coded_.texts) write_json(out, text_or_null(text), unit);
+    out.end_array();
+    store_codes(std::ssize(coded_.texts));
+  }
+
+  // False if a cell is of another type.
+  template <typename Number>
+  bool read_all(size_t index, const Number* (Value::*number)() const, UnfilledVector<Number>& numbers) {
+    numbers.resize(rows_.size());
+    for (size_t place = 0; place < rows_.size(); ++place) {
+      const Value cell = part_.cell(rows_[place], index);
+      const Number* own = (cell.*number)();
+      if (own == nullptr && !cell.is_null()) {
+        column.nulls.clear();
+        return false;
+      }
+      own == nullptr ? mark_null(place) : void();
+      numbers[place] = own != nullptr ? *own : 0;
+    }
+    return true;
+  }
+
+  void store_distinct(size_t index, Unit unit) {
+    JsonWriter out(column.values);
+    out.begin_array();
+    absl::flat_hash_map<std::string, int64_t> codes;
+    for (size_t place = 0; place < rows_.size(); ++place) {
+      const Value cell = part_.cell(rows_[place], index);
+      std::string json;
+      JsonWriter key(json);
+      write_json(key, cell, unit);
+      const auto code = codes.try_emplace(std::move(json), codes.size());
+      if (code.second) write_json(out, cell, unit);
+      coded_.codes[place] = code.first->second;
+    }
+    out.end_array();
+    store_codes(std::ssize(codes));
+  }
+
+  const sql::Relation& relation_;
+  const sql::Part& part_;
+  const std::vector<uint32_t>& rows_;
+  sql::ColumnCodes coded_;
+};
 
 }  // namespace
 
-std::vector<EncodedColumn> encode_columns(const sql::Relation& relation, const sql::Part& part) {
-  RowList rows;
-  for (uint32_t row = 0; row < part.size(); ++row) {
-    if (part.is_selected(row)) rows.push_back(row);
-  }
-  std::vector<EncodedColumn> columns(relation.columns.size());
-  parallel_for(columns.size(), [&](size_t index) { columns[index] = encode_column(relation, part, index, rows); });
-  return columns;
+void encode_columns(const sql::Relation& relation, const sql::Part& part,
+                    const std::function<void(const EncodedColumn&)>& take) {
+  const std::vector<uint32_t> rows = sql::selected_rows(part);
+  // One is sent while the next is encoded, which itself takes all cores.
+  std::vector<ColumnEncoder> encoders(2, {relation, part, rows});
+  std::vector<size_t> columns(encoders.size());
+  size_t next = 0;
+  run_pipeline({.slots = encoders.size(),
+                .produce = [&](size_t slot) { return (columns[slot] = next++) < relation.columns.size(); },
+                .transform = [&](size_t slot) { encoders[slot].encode(columns[slot]); },
+                .consume = [&](size_t slot) { take(encoders[slot].column); }});
 }
 
 }  // namespace opscope

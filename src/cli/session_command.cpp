@@ -1,5 +1,6 @@
 #include "cli/session_command.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -48,12 +49,12 @@ void send_table(const Console& console, const sql::Relation& relation) {
   send_frame(console, 't', head);
   for (const sql::PartKey key : relation.parts) {
     const std::shared_ptr<const sql::Part> part = relation.open(key);
-    for (EncodedColumn& column : part ? encode_columns(relation, *part) : std::vector<EncodedColumn>()) {
-      column.items.push_back(column.type);
+    if (!part) continue;
+    encode_columns(relation, *part, [&](const EncodedColumn& column) {
       send_frame(console, 'i', column.items);
       send_frame(console, 'n', column.nulls);
       send_frame(console, 'v', column.values);
-    }
+    });
   }
 }
 
@@ -145,6 +146,7 @@ int serve_session(const Invocation& invocation) {
   cancelled_on_signal = &session.progress.cancelled;
   std::signal(SIGINT, [](int) { *cancelled_on_signal = true; });
   end_with_input();
+  fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);  // Large tables then pass in fewer turns.
 
   const Console console{.out = [&](std::string_view bytes) { send_frame(pipe, 'o', bytes); },
                         .err = [&](std::string_view bytes) { send_frame(pipe, 'e', bytes); },

@@ -6,11 +6,13 @@
 #include <algorithm>
 #include <set>
 
-#include <absl/container/flat_hash_map.h>
 #include <future>
+#include <numeric>
 #include "base/error.h"
 #include "base/output_file.h"
+#include "base/text.h"
 #include "export/run_report.h"
+#include "sql/column_codes.h"
 #include "sql/connection.h"
 #include "sql/relation.h"
 #include "sql/view_tables.h"
@@ -42,12 +44,11 @@ class DatabaseWriter {
   void insert(const sql::Relation& relation, sql::PartKey key) {
     const std::shared_ptr<const sql::Part> part = relation.open(key);
     if (!part) return;
-    std::string text = fmt::format("INSERT INTO {} VALUES (?", sql::quoted_name(relation.name));
-    for (size_t column = 1; column < relation.columns.size(); ++column) text += ", ?";
-    sqlite3_stmt* prepared = nullptr;
-    check(sqlite3_prepare_v2(connection_.get(), (text + ')').c_str(), -1, &prepared, nullptr));
-    const sql::Statement statement(prepared);
-    if (relation.name == "spans") return insert_spans(relation, *part, prepared);
+    if (relation.name == "spans") return insert_spans(relation, *part);
+    std::vector<size_t> all(relation.columns.size());
+    std::iota(all.begin(), all.end(), 0);
+    const sql::Statement statement = prepare_insert(relation, all, 1);
+    sqlite3_stmt* const prepared = statement.get();
     Row cells(relation.columns.size());
     for (size_t row = 0; row < part->size(); ++row) {
       if (!part->is_selected(row)) continue;
@@ -72,31 +73,54 @@ class DatabaseWriter {
   }
 
  private:
-  // Spans are most of a database, and no column of theirs is private as such. So each text is redacted once, nothing is
-  // copied, and a value is bound only where it differs from the row before.
-  void insert_spans(const sql::Relation& relation, const sql::Part& part, sqlite3_stmt* statement) {
-    absl::flat_hash_map<const char*, std::string_view> clean;
-    std::vector<const char*> last_text(relation.columns.size());
-    Row last(relation.columns.size());
-    for (size_t row = 0; row < part.size(); ++row) {
-      if (!part.is_selected(row)) continue;
-      for (size_t column = 0; column < last.size(); ++column) {
-        const int place = static_cast<int>(column) + 1;
-        if (!relation.has_lasting_text(column)) {
-          Value cell = part.cell(row, column);
-          if (cell != last[column]) check(sql::bind_value(statement, place, last[column] = std::move(cell)));
-          continue;
-        }
-        const std::string_view text = part.text(row, column);
-        const char* const address = text.empty() ? nullptr : text.data();
-        if (std::exchange(last_text[column], address) == address) continue;
-        const auto known = clean.try_emplace(address);
-        if (known.second) known.first->second = redactor_.text(text);
-        const std::string_view own = known.first->second;
-        check(sqlite3_bind_text64(statement, place, address == nullptr ? nullptr : own.data(), own.size(),
-                                  SQLITE_STATIC, SQLITE_UTF8));
+  sql::Statement prepare_insert(const sql::Relation& relation, const std::vector<size_t>& columns, size_t rows) {
+    std::vector<std::string> names;
+    names.reserve(columns.size());
+    for (const size_t column : columns) names.push_back(sql::quoted_name(relation.columns[column].name));
+    const std::string row = "(" + join(std::vector<std::string>(columns.size(), "?"), ",") + ")";
+    const std::string text = fmt::format("INSERT INTO {} ({}) VALUES {}", sql::quoted_name(relation.name),
+                                         join(names, ","), join(std::vector(rows, row), ","));
+    sqlite3_stmt* prepared = nullptr;
+    check(sqlite3_prepare_v2(connection_.get(), text.c_str(), -1, &prepared, nullptr));
+    return sql::Statement(prepared);
+  }
+
+  // Spans are most of a database, and no column of theirs is private as such. So they are read column by column, a
+  // batch at a time, and each text is redacted once.
+  void insert_spans(const sql::Relation& relation, const sql::Part& part) {
+    constexpr size_t kBatchRows = 1 << 14;
+    const std::vector<uint32_t> rows = sql::selected_rows(part);
+    std::vector<sql::ColumnCodes> batch(relation.columns.size());
+    for (size_t first = 0; first < rows.size(); first += kBatchRows) {
+      const std::span<const uint32_t> own = std::span(rows).subspan(first, std::min(kBatchRows, rows.size() - first));
+      std::vector<size_t> filled;
+      for (size_t column = 0; column < batch.size(); ++column) {
+        sql::ColumnCodes& cells = batch[column] =
+            sql::column_codes(relation, part, column, own, std::move(batch[column]));
+        const int64_t null = cells.texts.empty() ? kUnknown : 0;
+        if (std::ranges::any_of(cells.codes, [&](int64_t code) { return code != null; })) filled.push_back(column);
+        for (std::string_view& text : cells.texts) text = redactor_.text(text);
       }
-      run(statement);
+      insert_batch(relation, batch, filled);
+    }
+  }
+
+  // A cell is bound only where it differs from the row before.
+  void insert_batch(const sql::Relation& relation, const std::vector<sql::ColumnCodes>& batch,
+                    const std::vector<size_t>& filled) {
+    const sql::Statement statement = prepare_insert(relation, filled, 1);
+    for (size_t row = 0; row < batch.front().codes.size(); ++row) {
+      for (int place = 0; place < std::ssize(filled); ++place) {
+        const sql::ColumnCodes& cells = batch[filled[place]];
+        const int64_t code = cells.codes[row];
+        if (row > 0 && code == cells.codes[row - 1]) continue;
+        const bool is_text = !cells.texts.empty();
+        check(code == (is_text ? 0 : kUnknown) ? sqlite3_bind_null(statement.get(), place + 1)
+              : is_text ? sqlite3_bind_text64(statement.get(), place + 1, cells.texts[code].data(),
+                                              cells.texts[code].size(), SQLITE_STATIC, SQLITE_UTF8)
+                        : sqlite3_bind_int64(statement.get(), place + 1, code));
+      }
+      run(statement.get());
     }
   }
 

@@ -71,7 +71,7 @@ class RecordWriter {
     return *this;
   }
   RecordWriter& time(Nanos value) { return (*this)(value == kUnknown ? kUnknown : value - origin_); }
-  RecordWriter& interval(Interval window) { return time(window.start).time(window.end); }
+  RecordWriter& time(Interval window) { return time(window.start).time(window.end); }
   RecordWriter& span(SpanId id) { return (*this)(id == kNoSpan ? kUnknown : int64_t{id}); }
   void clock_origin(std::optional<Nanos> origin) { write(origin ? *origin + origin_ : kUnknown); }
 
@@ -100,9 +100,7 @@ class RecordWriter {
     return part;
   }
 
-  bool is_in_scope(SpanId id) const { return id == kNoSpan || scope_.contains(id); }
-  bool is_selected(const Dispatch& one) const { return is_in_scope(one.span != kNoSpan ? one.span : one.host_span); }
-  bool is_selected(const UnitCost& one) const { return is_in_scope(one.span); }
+  bool is_selected(const OperatorCall& one) const { return sql::is_call_in_scope(scope_, one); }
   bool is_selected(const CommunicationLog::Call& one) const { return sql::has_selected_step(scope_, one.step); }
   bool is_selected(const CommunicationLog::Path& one) const { return sql::has_selected_step(scope_, one.step); }
   bool is_selected(const StageMark& mark) const { return sql::overlaps_scope(scope_, mark.window); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -14,6 +15,10 @@ class ByteSource {
   virtual size_t read(char* buffer, size_t size) = 0;
   // Once the stream has ended: why it ended early or cannot be trusted. Empty if it is sound.
   virtual std::string_view damage() const { return {}; }
+  // Passes over `size` bytes, and returns what reads them later, on any thread. It does neither unless the stream is a
+  // file's own bytes and goes on after those.
+  using DeferredRead = std::function<void(char* buffer)>;
+  virtual DeferredRead defer(size_t /*size*/) { return {}; }
 
   // Returns less than `size` only at the end.
   size_t fill(char* buffer, size_t size);
@@ -29,6 +34,7 @@ class PeekedSource : public ByteSource {
   void skip(size_t size) { used_ += size; }
   size_t read(char* buffer, size_t size) override;
   std::string_view damage() const override { return inner_->damage(); }
+  DeferredRead defer(size_t size) override { return used_ == head_.size() ? inner_->defer(size) : DeferredRead(); }
 
  private:
   std::unique_ptr<ByteSource> inner_;

@@ -2,6 +2,7 @@
 
 #include <bitset>
 
+#include "base/digits.h"
 #include "base/text.h"
 #include "base/warning.h"
 #include "io/csv_layout.h"
@@ -67,16 +68,11 @@ class CsvRows {
   void split_as_utf8(std::string_view row);
   // Nearly every cell is plain digits, which need none of the care that a spreadsheet's numbers do. Otherwise -1.
   int64_t plain_digits(Column column) const {
-    constexpr size_t kMostDigits = 18;
     if (!column || *column >= record_.cells.size()) return -1;
     const std::string_view cell = record_.cells[*column];
-    if (cell.empty() || cell.size() > kMostDigits) return -1;
-    int64_t number = 0;
-    for (const char digit : cell) {
-      if (!is_digit(digit)) return -1;
-      number = 10 * number + (digit - '0');
-    }
-    return number;
+    uint64_t number = 0;
+    const bool is_plain = !cell.empty() && cell.size() < kSafeDigits && read_digits(cell, number) == cell.size();
+    return is_plain ? static_cast<int64_t>(number) : -1;
   }
   std::string_view plain(Column column, bool is_whole);
   void note_digits(std::string_view timestamp);

@@ -27,21 +27,33 @@ class StoredSource : public ByteSource {
         progress_(progress) {}
 
   size_t read(char* buffer, size_t size) override {
-    if (progress_ != nullptr && progress_->cancelled) throw FileError(name_, "loading was cancelled");
-    if (at_ >= end_ || size == 0) return 0;
-    ssize_t count = 0;
-    do {
-      count = pread(store_->number(), buffer, std::min<size_t>(size, end_ - at_), at_);
-    } while (count < 0 && errno == EINTR);
-    if (count < 0) throw_system_error(name_, "cannot read");
-    if (count == 0) throw FileError(name_, "the file shrank while it was being read");
-    at_ += count;
-    if (at_ >= end_) refuse_if_rewritten();
-    if (progress_ != nullptr) progress_->done += count;
-    return count;
+    size = std::clamp<int64_t>(end_ - at_, 0, std::min<size_t>(size, INT32_MAX));
+    read_at(at_, buffer, size);
+    at_ += static_cast<int64_t>(size);
+    if (size > 0 && at_ >= end_) refuse_if_rewritten();
+    return size;
+  }
+
+  DeferredRead defer(size_t size) override {
+    if (at_ + static_cast<int64_t>(size) >= end_) return {};
+    return [this, size, from = std::exchange(at_, at_ + static_cast<int64_t>(size))](char* buffer) {
+      read_at(from, buffer, size);
+      refuse_if_rewritten();  // The end of the file may have been read already.
+    };
   }
 
  private:
+  void read_at(int64_t from, char* buffer, size_t size) const {
+    if (progress_ != nullptr && progress_->cancelled) throw FileError(name_, "loading was cancelled");
+    for (size_t done = 0; done < size;) {
+      const ssize_t count = pread(store_->number(), buffer + done, size - done, from + static_cast<int64_t>(done));
+      if (count < 0 && errno != EINTR) throw_system_error(name_, "cannot read");
+      if (count == 0) throw FileError(name_, "the file shrank while it was being read");
+      done += std::max<ssize_t>(count, 0);
+    }
+    if (progress_ != nullptr) progress_->done += static_cast<int64_t>(size);
+  }
+
   static std::pair<int64_t, int64_t> size_and_change_time(const Descriptor& file) {
     struct stat status {};
     fstat(file.number(), &status);

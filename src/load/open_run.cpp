@@ -21,7 +21,7 @@
 #include "model/cycles.h"
 #include "model/graph.h"
 #include "model/graph_operands.h"
-#include "model/unit_costs.h"
+#include "model/operator_calls.h"
 
 namespace opscope {
 namespace {
@@ -114,11 +114,13 @@ class Library {
       std::vector<Profile> profiles = source.format->read(source.files, options_.read);
       for (Profile& profile : profiles) {
         const std::optional<double> clock = options_.clock_mhz ? options_.clock_mhz : profile.clock_mhz;
-        if (clock && profile.unit_costs && profile.unit_costs->may_be_cycles) take_for_cycles(profile);
-        if (profile.counts_cycles && clock) apply_clock(profile, *clock);
+        const bool has_units = profile.has(Facet::kUnitCosts);
+        if (clock && (profile.counts_cycles ||
+                      (has_units && profile.operator_calls->may_be_cycles && !profile.operator_calls->in_cycles)))
+          apply_clock(profile, *clock);
         if (measurements && profile.has(Facet::kTimeline)) attach_measurements(*measurements, profile);
-        if (profile.unit_costs && profile.unit_costs->in_cycles) profile.clock_mhz = clock;
-        if ((profile.unit_costs || profile.hardware.platform == "Ascend") && model) add_model(profile);
+        if (has_units && profile.operator_calls->in_cycles) profile.clock_mhz = clock;
+        if ((has_units || profile.hardware.platform == "Ascend") && model) add_model(profile);
       }
       if (!seats[index].empty()) seat(index, profiles);
       add_captures(profiles);
@@ -138,20 +140,14 @@ class Library {
     for (Profile& profile : profiles) explain_replays(captures, profile);
   }
 
-  static void take_for_cycles(Profile& profile) {
-    const auto costs = std::make_shared<UnitCosts>(*profile.unit_costs);
-    costs->in_cycles = profile.counts_cycles = true;
-    profile.unit_costs = costs;
-  }
-
   // Rules see only a profile, so it gets a graph that tells what the profile cannot: what was not fused or delegated.
   void add_model(Profile& profile) const try {
     const std::shared_ptr<const Profile> loaded = model->load();
-    if (profile.unit_costs) take_operands_from(*loaded->graph, profile);
+    if (profile.has(Facet::kUnitCosts)) take_operands_from(*loaded->graph, profile);
     const auto has = [&](NodeRole role) {
       return std::ranges::count(loaded->graph->nodes, role, &GraphNode::role) > 0;
     };
-    const bool is_split = profile.unit_costs && has(NodeRole::kDelegate) && has(NodeRole::kFallback);
+    const bool is_split = profile.has(Facet::kUnitCosts) && has(NodeRole::kDelegate) && has(NodeRole::kFallback);
     if (is_split || loaded->hardware.platform == profile.hardware.platform) profile.graph = loaded->graph;
   } catch (const FileError& error) {
     profile.warnings.report({"run.unreadable_model", fmt::format("Operators have no shapes: {}.", error.what())});

@@ -10,6 +10,7 @@
 
 #include "base/gallop.h"
 #include "base/text.h"
+#include "catalog/ascend.h"
 #include "catalog/data_type.h"
 #include "catalog/frames.h"
 #include "catalog/host_calls.h"
@@ -57,6 +58,8 @@ SpanClass class_of_operator(std::string_view name) {
   found.work = host_work_of(name);
   return found;
 }
+
+SpanClass class_of_core(std::string_view category) { return {.core = core_kind_named(category)}; }
 
 SpanClass class_of_types(std::string_view types) {
   for (const std::string_view spelling : split(types, ',')) {
@@ -112,12 +115,13 @@ class DeviceWorkClassifier {
     std::optional<bool> uses_matrix_unit;
     bool communicates = false;
     bool is_in_optimizer = false;
+    CoreKind core = CoreKind::kUnstated;
 
     // Packed into two words, which hash quickly.
     std::pair<uint64_t, uint64_t> key() const {
       const uint64_t flags = (uses_matrix_unit ? 1 + *uses_matrix_unit : 0) << 2 | communicates << 1 | is_in_optimizer;
       return {std::bit_cast<uint64_t>(std::array{name, recorded_type, launcher, data_type}),
-              index_of(innermost_operator) << 4 | flags};
+              uint64_t{index_of(innermost_operator)} << 8 | static_cast<uint64_t>(core) << 4 | flags};
     }
   };
 
@@ -133,7 +137,8 @@ class DeviceWorkClassifier {
     Evidence evidence{.name = table_.of_name(spans_.name[id], kernels_, kernel_class),
                       .recorded_type = table_.of_name(details.operator_type, kernels_, kernel_class),
                       .uses_matrix_unit = details.kernel.uses_tensor_cores,
-                      .communicates = spans_.kind[id] == SpanKind::kCommunication};
+                      .communicates = spans_.kind[id] == SpanKind::kCommunication,
+                      .core = timeline_.classes[table_.of_name(details.category, cores_, class_of_core)].core};
     StringId types = details.input_types;
     SpanId around = spans_.cause[id];
     evidence.is_in_optimizer = around != kNoSpan && is_optimizing(spans_.start[around]);
@@ -172,6 +177,7 @@ class DeviceWorkClassifier {
       if (guess.family < Family::kCommunication) take_operator(guess);
     }
 
+    found.core = evidence.core;
     if (evidence.uses_matrix_unit) found.uses_matrix_unit = evidence.uses_matrix_unit;
     const std::string_view recorded = timeline_.classes[evidence.data_type].data_type;
     // Only a kernel's name tells that float32 was multiplied as TF32.
@@ -185,7 +191,7 @@ class DeviceWorkClassifier {
   ClassTable table_;
   IntervalSet optimizing_;
   size_t next_optimizing_ = 0;
-  std::vector<std::optional<ClassId>> kernels_, copies_, types_;
+  std::vector<std::optional<ClassId>> kernels_, copies_, types_, cores_;
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, ClassId> decided_;
 };
 

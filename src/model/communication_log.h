@@ -63,5 +63,30 @@ struct CommunicationLog {
   std::string database;       // The file that holds the events, where that is a database.
   bool has_database = false;  // That, or the analysis, came from one.
 };
+template <>
+inline constexpr auto kColumns<CommunicationLog::Call> = std::tuple{
+    ColumnOf<&CommunicationLog::Call::name>{"name"},
+    ColumnOf<&CommunicationLog::Call::group>{"group_name"},
+    ColumnOf<&CommunicationLog::Call::step, Measure::kId>{"step"},
+    ColumnOf<&CommunicationLog::Call::start_micros>{},
+    ColumnOf<&CommunicationLog::Call::elapsed>{"elapsed_ms"},
+    ColumnOf<&CommunicationLog::Call::transit>{"transit_ms"},
+    ColumnOf<&CommunicationLog::Call::wait>{"wait_ms"},
+    ColumnOf<&CommunicationLog::Call::synchronization>{},
+    ColumnOf<&CommunicationLog::Call::idle>{"idle_ms"},
+    ColumnOf<&CommunicationLog::Call::links>{},
+};
+template <>
+inline constexpr auto kColumns<CommunicationLog::Path> = std::tuple{
+    ColumnOf<&CommunicationLog::Path::name>{"name"},
+    ColumnOf<&CommunicationLog::Path::group>{"group_name"},
+    ColumnOf<&CommunicationLog::Path::step, Measure::kId>{"step"},
+    ColumnOf<&CommunicationLog::Path::source_index, Measure::kId>{"source_index"},
+    ColumnOf<&CommunicationLog::Path::destination_index, Measure::kId>{"destination_index"},
+    ColumnOf<&CommunicationLog::Path::link>{"link"},
+    ColumnOf<&CommunicationLog::Path::call>{"call"},
+    ColumnOf<&CommunicationLog::Path::size>{"megabytes"},
+    ColumnOf<&CommunicationLog::Path::time>{"time_ms"},
+};
 
 }  // namespace opscope

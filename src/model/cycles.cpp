@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "model/operator_calls.h"
 
 namespace opscope {
 namespace {
@@ -39,15 +40,21 @@ class CycleClock {
     }
   }
 
-  void convert(MemorySpace& space) const {
-    for (std::vector<Allocation>* blocks : {&space.allocations, &space.reservations}) {
-      for (Allocation& block : *blocks) {
-        convert(block.allocated_at);
-        convert(block.freed_at);
-      }
+  // Converts the columns that are described as times, in rows and in the rows that those hold.
+  template <bool kIsTime = false, typename Cell>
+  void convert_all(Cell& cell) const {
+    if constexpr (Described<Cell>) {
+      for_each_column<Cell>([&]<typename Column>(const Column& /*column*/) {
+        convert_all<Column::kMeasure == Measure::kDuration || Column::kMeasure == Measure::kInstant>(
+            Column::cell(cell));
+      });
+    } else if constexpr (requires { cell.begin(); }) {
+      for (auto& item : cell) convert_all<kIsTime>(item);
+    } else if constexpr (requires { cell.has_value(); }) {
+      if (cell) convert_all<kIsTime>(*cell);
+    } else if constexpr (kIsTime) {
+      convert(cell);
     }
-    for (MemoryLevel& level : space.levels) convert(level.time);
-    for (Refusal& refusal : space.refusals) convert(refusal.time);
   }
 
  private:
@@ -62,12 +69,16 @@ void apply_clock(Profile& profile, double megahertz) {
   Timeline& timeline = profile.timeline;
   clock.convert(timeline.spans);
   clock.convert(timeline.extent);
-  for (Step& step : timeline.steps) clock.convert(step.window);
-  for (StageMark& mark : timeline.stage_marks) clock.convert(mark.window);
-  for (Counter& counter : timeline.counters) {
-    for (Nanos& time : counter.time) clock.convert(time);
+  const auto convert_all = [&](auto&... tables) { (clock.convert_all(tables), ...); };
+  convert_all(timeline.steps, timeline.stage_marks, timeline.counters, profile.memory, profile.collectives,
+              profile.transfers, profile.reported_steps);
+  if (profile.operator_calls) {
+    const auto table = std::make_shared<OperatorCalls>(*profile.operator_calls);
+    table->in_cycles = true;
+    for (OperatorCall& call : table->calls) call.cycles = call.time;
+    convert_all(table->calls);
+    profile.operator_calls = table;
   }
-  for (MemorySpace& space : profile.memory) clock.convert(space);
   profile.counts_cycles = false;
   profile.clock_mhz = megahertz;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/string_pool.h"
+#include "model/columns.h"
 
 // The latest collectives of one rank, as it dumped them when the job hung.
 
@@ -25,6 +26,18 @@ struct FlightCall {
   int32_t peer = -1;     // Of a send or a receive, where it is known: a position among the group's members.
   CallState state = CallState::kUnfinished;
   bool is_between_pair = false;
+};
+template <>
+inline constexpr auto kColumns<FlightCall> = std::tuple{
+    ColumnOf<&FlightCall::group>{"group_name"},
+    ColumnOf<&FlightCall::sequence, Measure::kId>{"sequence"},
+    ColumnOf<&FlightCall::operation>{"operation"},
+    ColumnOf<&FlightCall::is_between_pair>{"is_p2p"},
+    ColumnOf<&FlightCall::state>{"state"},
+    ColumnOf<&FlightCall::sizes>{"input_sizes"},
+    ColumnOf<&FlightCall::types>{"input_types"},
+    ColumnOf<&FlightCall::stack>{"stack"},
+    ColumnOf<&FlightCall::peer>{},
 };
 
 struct FlightGroup {

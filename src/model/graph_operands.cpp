@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "model/classify.h"
-#include "model/unit_costs.h"
+#include "model/partitions.h"
 
 namespace opscope {
 namespace {

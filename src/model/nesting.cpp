@@ -29,16 +29,18 @@ bool holds(Interval parent, Interval child) {
   return parent.end - child.start >= child.end - parent.end;
 }
 
-void nest_track(Track& track, Spans& spans) {
+// Returns the number of rows.
+uint32_t nest_range(SpanRange range, bool nests, Spans& spans) {
   struct Open {
     SpanId id;
     Nanos covered_until;
   };
-  const bool nests = track.kind != TrackKind::kStream && track.kind != TrackKind::kAsync;
   std::vector<Open> open;
   Rows rows;
-  for (const SpanId id : track.spans) {
+  for (const SpanId id : range) {
     const Interval span = spans.interval(id);
+    spans.self_time[id] = span.length();
+    spans.parent[id] = kNoSpan;
     while (!open.empty() && !holds(spans.interval(open.back().id), span)) open.pop_back();
     if (open.empty()) {
       spans.depth[id] = rows.place(span, 0);
@@ -52,18 +54,51 @@ void nest_track(Track& track, Spans& spans) {
     }
     if (nests) open.push_back({id, span.start});
   }
-  track.rows = rows.count();
+  return rows.count();
+}
+
+// Places where all earlier spans of the track have ended, so that what follows nests by itself. With both ends.
+std::vector<SpanId> independent_starts(SpanRange track, const Spans& spans) {
+  const RowRanges ranges = track.in_parallel();
+  std::vector<SpanId> starts = {track.first};
+  if (ranges.size() > 1) {
+    const std::vector<Nanos> ends = ranges.map([&](SpanId first, SpanId last) {
+      Nanos end = kUnknown;
+      for (const SpanId id : SpanRange{first, last}) end = std::max(end, spans.end(id));
+      return end;
+    });
+    Nanos ended = kUnknown;
+    for (size_t range = 1; range < ranges.size(); ++range) {
+      ended = std::max(ended, ends[range - 1]);
+      SpanId id = ranges.begin_of(range);
+      const SpanId last = ranges.begin_of(range + 1);
+      if (spans.start[last - 1] < ended) continue;
+      for (; id < last && (spans.start[id] < ended || spans.duration[id] == 0); ++id)
+        ended = std::max(ended, spans.end(id));
+      if (id < last) starts.push_back(id);
+    }
+  }
+  starts.push_back(track.last);
+  return starts;
+}
+
+void nest_track(Track& track, Spans& spans) {
+  const bool nests = track.kind != TrackKind::kStream && track.kind != TrackKind::kAsync;
+  const std::vector<SpanId> starts = independent_starts(track.spans, spans);
+  std::vector<uint32_t> rows(starts.size() - 1);
+  parallel_for(rows.size(), [&](size_t part) {
+    rows[part] = nest_range({starts[part], starts[part + 1]}, nests, spans);
+  });
+  track.rows = std::ranges::max(rows);
 }
 
 }  // namespace
 
 void nest_spans(Timeline& timeline) {
   Spans& spans = timeline.spans;
-  parallel_for(2, [&](size_t job) {
-    if (job == 0) return void(spans.self_time = spans.duration);
-    spans.parent.assign(spans.size(), kNoSpan);
-    spans.depth.assign(spans.size(), 0);
-  });
+  spans.self_time.resize(spans.size());
+  spans.parent.resize(spans.size());
+  spans.depth.resize(spans.size());
   parallel_for(timeline.tracks.size(), [&](size_t track) { nest_track(timeline.tracks[track], spans); });
 }
 

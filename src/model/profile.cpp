@@ -4,17 +4,15 @@
 
 #include "base/heap_bytes.h"
 #include "model/communication_log.h"
-#include "model/dispatch_log.h"
 #include "model/flight_record.h"
 #include "model/graph.h"
 #include "model/memory_map.h"
+#include "model/operator_calls.h"
 #include "model/traffic.h"
-#include "model/unit_costs.h"
 
 namespace opscope {
 
 bool Profile::has(Facet facet) const {
-  const auto any_span = [&](auto test) { return std::ranges::any_of(timeline.spans.kind, test); };
   const auto any_details = [&](StringId Details::*field) {
     return std::ranges::any_of(timeline.details, [&](const Details& set) { return set.*field != StringId::kEmpty; });
   };
@@ -25,30 +23,32 @@ bool Profile::has(Facet facet) const {
     case Facet::kTimeline:
       return timeline.spans.size() > 0 || !timeline.counters.empty();
     case Facet::kOperators:
-      return any_span([](SpanKind kind) { return kind == SpanKind::kOperator; }) || any_details(&Details::module);
+      return timeline.has_kind(SpanKind::kOperator) || any_details(&Details::module);
     case Facet::kRuntimeCalls:
-      return any_span([](SpanKind kind) { return kind == SpanKind::kRuntime; });
+      return timeline.has_kind(SpanKind::kRuntime);
     case Facet::kDeviceWork:
-      return any_span(is_device_work) || !measured_kernels.empty();
+      return std::ranges::any_of(std::array{SpanKind::kCompute, SpanKind::kCommunication, SpanKind::kMemory},
+                                 [&](SpanKind kind) { return timeline.has_kind(kind); }) ||
+             !measured_kernels.empty();
     case Facet::kMeasuredKernels:
       return !measured_kernels.empty();
     case Facet::kShapes:
       return any_details(&Details::input_shapes);
     case Facet::kModules:
-      return any_details(&Details::module) || any_span([](SpanKind kind) { return kind == SpanKind::kModule; });
+      return any_details(&Details::module) || timeline.has_kind(SpanKind::kModule);
     case Facet::kStacks:
-      return any_details(&Details::call_stack) || any_span([](SpanKind kind) { return kind == SpanKind::kFrame; }) ||
+      return any_details(&Details::call_stack) || timeline.has_kind(SpanKind::kFrame) ||
              std::ranges::any_of(memory, has_stacks);
     case Facet::kServerSteps:
       return std::ranges::count(timeline.classes, HostWork::kServerStep, &SpanClass::work) > 0;
     case Facet::kFlightRecord:
       return flight_record != nullptr;
     case Facet::kUnitCosts:
-      return unit_costs != nullptr;
+      return operator_calls && operator_calls->order != CallOrder::kQueued;
     case Facet::kCollectives:
       return !collectives.empty();
     case Facet::kDispatches:
-      return dispatches != nullptr;
+      return operator_calls && operator_calls->order == CallOrder::kQueued;
     case Facet::kTraffic:
       return traffic != nullptr;
     case Facet::kTopology:
@@ -77,52 +77,34 @@ size_t Profile::footprint() const {
   constexpr size_t kBytesPerString = 48;
   const auto total = [](const auto&... parts) { return (heap_bytes(parts) + ...); };
   return strings.bytes() + strings.size() * kBytesPerString +
-         total(timeline, collectives, memory, memory_map, graph, dispatches, traffic, tensor_stats, metrics, unit_costs,
+         total(timeline, collectives, memory, memory_map, graph, operator_calls, traffic, tensor_stats, metrics,
                transfers, communication_log, flight_record, measured_kernels);
 }
 
 std::string_view facet_name(Facet facet) {
-  switch (facet) {
-    case Facet::kTimeline:
-      return "timeline";
-    case Facet::kOperators:
-      return "operators";
-    case Facet::kRuntimeCalls:
-      return "calls into a device's runtime";
-    case Facet::kDeviceWork:
-      return "device work";
-    case Facet::kMeasuredKernels:
-      return "hardware counters of kernels";
-    case Facet::kShapes:
-      return "input shapes";
-    case Facet::kModules:
-      return "modules";
-    case Facet::kStacks:
-      return "Python stacks";
-    case Facet::kServerSteps:
-      return "steps of an inference server";
-    case Facet::kFlightRecord:
-      return "flight-recorder dump";
-    case Facet::kUnitCosts:
-      return "costs by operator and unit of an NPU";
-    case Facet::kCollectives:
-      return "collectives";
-    case Facet::kDispatches:
-      return "table of dispatched operations";
-    case Facet::kTraffic:
-      return "on-chip network traffic";
-    case Facet::kTopology:
-      return "description of its chips and links";
-    case Facet::kMemory:
-      return "memory records";
-    case Facet::kMemoryMap:
-      return "map of memory by operation";
-    case Facet::kGraph:
-      return "graph";
-    case Facet::kTensorStats:
-      return "tensor statistics";
-  }
-  return "";
+  static constexpr std::pair<Facet, std::string_view> kNames[] = {
+      {Facet::kTimeline, "timeline"},
+      {Facet::kOperators, "operators"},
+      {Facet::kRuntimeCalls, "calls into a device's runtime"},
+      {Facet::kDeviceWork, "device work"},
+      {Facet::kMeasuredKernels, "hardware counters of kernels"},
+      {Facet::kShapes, "input shapes"},
+      {Facet::kModules, "modules"},
+      {Facet::kStacks, "Python stacks"},
+      {Facet::kServerSteps, "steps of an inference server"},
+      {Facet::kFlightRecord, "flight-recorder dump"},
+      {Facet::kUnitCosts, "costs by operator and unit of an NPU"},
+      {Facet::kCollectives, "collectives"},
+      {Facet::kDispatches, "table of dispatched operations"},
+      {Facet::kTraffic, "on-chip network traffic"},
+      {Facet::kTopology, "description of its chips and links"},
+      {Facet::kMemory, "memory records"},
+      {Facet::kMemoryMap, "map of memory by operation"},
+      {Facet::kGraph, "graph"},
+      {Facet::kTensorStats, "tensor statistics"},
+  };
+  const auto* found = std::ranges::find(kNames, facet, &std::pair<Facet, std::string_view>::first);
+  return found == std::end(kNames) ? "" : found->second;
 }
 
 }  // namespace opscope

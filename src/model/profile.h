@@ -42,12 +42,10 @@ enum class Facet : uint8_t {
 };
 
 struct CommunicationLog;
-struct DispatchLog;
 struct FlightRecord;
+struct OperatorCalls;
 struct Topology;
 struct Traffic;
-struct UnitCosts;
-
 struct MemoryMap;
 
 // Who recorded a profile.
@@ -75,6 +73,17 @@ struct ReportedStep {
   Nanos idle = 0;
   std::optional<Nanos> bubble;     // Waiting to receive from another stage of a pipeline.
   std::optional<Nanos> preparing;  // From the start of the step on the host to its first kernel.
+};
+template <>
+inline constexpr auto kColumns<ReportedStep> = std::tuple{
+    ColumnOf<&ReportedStep::step, Measure::kId>{"step"},
+    ColumnOf<&ReportedStep::device, Measure::kId>{"device"},
+    ColumnOf<&ReportedStep::compute, Measure::kDuration>{"compute_ns"},
+    ColumnOf<&ReportedStep::comm, Measure::kDuration>{"comm_ns"},
+    ColumnOf<&ReportedStep::exposed_comm, Measure::kDuration>{"exposed_comm_ns"},
+    ColumnOf<&ReportedStep::idle, Measure::kDuration>{"idle_ns"},
+    ColumnOf<&ReportedStep::bubble, Measure::kDuration>{"bubble_ns", "Waiting for another stage of a pipeline"},
+    ColumnOf<&ReportedStep::preparing, Measure::kDuration>{"preparing_ns", "From the step's start to its first kernel"},
 };
 
 // One capture of one rank. It does not change once it is loaded.
@@ -105,12 +114,11 @@ struct Profile {
   std::shared_ptr<const MemoryMap> memory_map;  // model/memory_map.h
   std::shared_ptr<const Graph> graph;           // Null where there is none.
   Hardware hardware;
-  std::shared_ptr<const DispatchLog> dispatches;  // model/dispatch_log.h. This and the next two may be null.
-  std::shared_ptr<const Traffic> traffic;         // model/traffic.h
-  std::shared_ptr<const Topology> topology;       // model/topology.h
+  std::shared_ptr<const OperatorCalls> operator_calls;  // model/operator_calls.h. This and the next two may be null.
+  std::shared_ptr<const Traffic> traffic;               // model/traffic.h
+  std::shared_ptr<const Topology> topology;             // model/topology.h
   TensorStats tensor_stats;
   Metrics metrics;
-  std::shared_ptr<const UnitCosts> unit_costs;  // model/unit_costs.h. May be null.
   std::vector<Transfer> transfers;
   Parallelism parallelism;
   std::vector<ReportedStep> reported_steps;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/string_pool.h"
+#include "model/columns.h"
 
 namespace opscope {
 
@@ -46,6 +47,28 @@ struct TensorStat {
   // Its products with vectors of random signs that are the same in every run. The mean square of the differences
   // between two tensors' projections estimates the square of the distance between the tensors.
   std::vector<double> projections;
+};
+template <>
+inline constexpr auto kColumns<TensorStat> = std::tuple{
+    ColumnOf<&TensorStat::op>{"op"},
+    ColumnOf<&TensorStat::name>{"tensor"},
+    ColumnOf<&TensorStat::op_key>{},
+    ColumnOf<&TensorStat::name_key>{},
+    ColumnOf<&TensorStat::dtype>{"dtype"},
+    ColumnOf<&TensorStat::device>{"device"},
+    ColumnOf<&TensorStat::stage>{},
+    ColumnOf<&TensorStat::is_cast>{},
+    ColumnOf<&TensorStat::has_nan>{},
+    ColumnOf<&TensorStat::has_inf>{},
+    ColumnOf<&TensorStat::is_non_finite>{},
+    ColumnOf<&TensorStat::line, Measure::kId>{"line", "Of the log"},
+    ColumnOf<&TensorStat::elements>{"elements"},
+    ColumnOf<&TensorStat::nans>{"nans"},
+    ColumnOf<&TensorStat::infs>{"infs"},
+    ColumnOf<&TensorStat::zeros>{"zeros"},
+    ColumnOf<&TensorStat::range>{},
+    ColumnOf<&TensorStat::norm>{"norm"},
+    ColumnOf<&TensorStat::projections>{},
 };
 
 // Pearson's correlation of a tensor with a reference that the framework itself computed.

@@ -1,6 +1,7 @@
 #include "model/ties.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/adaptive_sort.h"
 #include "base/parallel.h"
@@ -8,7 +9,15 @@
 namespace opscope {
 namespace {
 
-using KeyedSpans = std::vector<Ties::KeyedSpan>;
+using KeyedSpans = UnfilledVector<Ties::KeyedSpan>;
+
+struct Earlier {
+  const Spans& spans;
+
+  bool operator()(Ties::KeyedSpan a, Ties::KeyedSpan b) const {
+    return a.key != b.key ? a.key < b.key : spans.start[a.span] < spans.start[b.span];
+  }
+};
 
 SpanId bind_point(const Timeline& timeline, TrackId track, const TrackPoint& point) {
   if (!point.binds_to_next) return timeline.span_at(track, point.time);
@@ -26,15 +35,10 @@ void link_pair(TieKind kind, SpanId cause, SpanId effect, Timeline& timeline) {
   if (known == kNoSpan || timeline.spans.track[known] != timeline.spans.track[cause]) known = cause;
 }
 
-void pair_ends(TieKind kind, std::array<KeyedSpans, 2> ends, Timeline& timeline) {
-  const std::vector<Nanos>& start = timeline.spans.start;
-  const auto earlier = [&](Ties::KeyedSpan a, Ties::KeyedSpan b) {
-    return a.key != b.key ? a.key < b.key : start[a.span] < start[b.span];
-  };
-  parallel_for(2, [&](size_t end) { adaptive_sort(ends[end].begin(), ends[end].end(), earlier); });
-  const KeyedSpans& causes = ends[0];
+void pair_ends(TieKind kind, const KeyedSpans& causes, const KeyedSpans& effects, Timeline& timeline) {
+  const Earlier earlier{timeline.spans};
   size_t after = 0;
-  for (const Ties::KeyedSpan effect : ends[1]) {
+  for (const Ties::KeyedSpan effect : effects) {
     while (after < causes.size() && !earlier(effect, causes[after])) ++after;
     // A flow's middle step is both an effect and a cause, and must not be its own.
     const size_t before = after > 0 && causes[after - 1].span == effect.span ? after - 1 : after;
@@ -48,24 +52,34 @@ void pair_ends(TieKind kind, std::array<KeyedSpans, 2> ends, Timeline& timeline)
 
 }  // namespace
 
-void Ties::resolve(const std::vector<SpanId>& final_spans, const std::vector<TrackId>& final_tracks,
+void Ties::resolve(const UnfilledVector<SpanId>& final_spans, const UnfilledVector<TrackId>& final_tracks,
                    Timeline& timeline) && {
-  timeline.spans.cause.assign(timeline.spans.size(), kNoSpan);
-  for (size_t kind = 0; kind < kKinds; ++kind) {
-    std::array<KeyedSpans, 2> bound;
-    parallel_for(2, [&](size_t end) {
-      for (KeyedSpan& keyed : by_span_[kind][end]) keyed.span = final_spans[keyed.span];
-      std::erase_if(by_span_[kind][end], [](KeyedSpan keyed) { return keyed.span == kNoSpan; });
-      bound[end].reserve(by_point_[kind][end].size());
-      for (const auto& keyed : by_point_[kind][end]) {
-        const SpanId span = bind_point(timeline, final_tracks[keyed.second.track], keyed.second);
-        if (span != kNoSpan) bound[end].push_back({keyed.first, span});
-      }
-      by_point_[kind][end] = std::vector<std::pair<uint64_t, TrackPoint>>();
-    });
-    pair_ends(static_cast<TieKind>(kind), std::move(by_span_[kind]), timeline);
-    pair_ends(static_cast<TieKind>(kind), std::move(bound), timeline);
+  std::array<KeyedSpans, TieList::kCount> bound;
+  parallel_for(2 * TieList::kCount, [&](size_t job) {
+    const size_t list = job / 2;
+    KeyedSpans& ends = job % 2 == 0 ? by_span_[list] : bound[list];
+    if (job % 2 == 0) {
+      RowRanges(0, ends.size()).for_each([&](size_t first, size_t last) {
+        for (KeyedSpan& end : std::span(ends).subspan(first, last - first))
+          end.span = end.span == kNoSpan ? kNoSpan : final_spans[end.span];
+      });
+    } else {
+      const UnfilledVector<KeyedPoint> points = std::move(by_point_[list]);
+      ends = parallel_column(points.size(), [&](size_t place) {
+        const KeyedPoint& end = points[place];
+        return KeyedSpan{end.key, bind_point(timeline, final_tracks[end.point.track], end.point)};
+      });
+    }
+    std::erase_if(ends, [](KeyedSpan end) { return end.span == kNoSpan; });
+    adaptive_sort(ends.begin(), ends.end(), Earlier{timeline.spans});
+  });
+  timeline.spans.cause = parallel_column(timeline.spans.size(), [](size_t /*id*/) { return kNoSpan; });
+  for (const TieKind kind : {TieKind::kLaunch, TieKind::kBackward, TieKind::kFlow}) {
+    const size_t causes = TieList{kind, TieEnd::kCause}.index(), effects = TieList{kind, TieEnd::kEffect}.index();
+    pair_ends(kind, by_span_[causes], by_span_[effects], timeline);
+    pair_ends(kind, bound[causes], bound[effects], timeline);
   }
+  by_span_ = {};
 }
 
 }  // namespace opscope

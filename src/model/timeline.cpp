@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 namespace opscope {
 
@@ -16,6 +17,10 @@ std::string_view kind_name(TrackKind kind) {
   static constexpr std::array<std::string_view, 6> kNames = {"thread",         "frames", "stream",
                                                              "stream_markers", "async",  "profiler"};
   return kNames[static_cast<size_t>(kind)];
+}
+
+bool Timeline::has_kind(SpanKind kind) const {
+  return spans.size() > 0 && std::memchr(spans.kind.data(), static_cast<int>(kind), spans.size()) != nullptr;
 }
 
 std::vector<SpanRange> Timeline::spans_on(TrackKind kind) const {

@@ -7,7 +7,9 @@
 
 #include "base/intervals.h"
 #include "base/string_pool.h"
+#include "base/unfilled_vector.h"
 #include "catalog/span_class.h"
+#include "model/columns.h"
 #include "model/operands.h"
 
 namespace opscope {
@@ -76,6 +78,7 @@ struct SpanRange {
   Iterator begin() const { return {first}; }
   Iterator end() const { return {last}; }
   size_t size() const { return last - first; }
+  RowRanges in_parallel() const { return {first, last}; }
 };
 
 struct Track {
@@ -87,6 +90,17 @@ struct Track {
   std::optional<int64_t> device;  // Set for streams and their markers.
   SpanRange spans;
   uint32_t rows = 0;  // One more than the greatest depth.
+};
+template <>
+inline constexpr auto kColumns<Track> = std::tuple{
+    ColumnOf<&Track::kind>{"kind"},
+    ColumnOf<&Track::process>{"process"},
+    ColumnOf<&Track::thread>{"thread"},
+    ColumnOf<&Track::process_name>{"process_name"},
+    ColumnOf<&Track::name>{"name"},
+    ColumnOf<&Track::device, Measure::kId>{"device"},
+    ColumnOf<&Track::spans>{.is_exported = false},
+    ColumnOf<&Track::rows>{.is_exported = false},
 };
 
 // How a kernel was launched, and how well that fills the device.
@@ -101,6 +115,18 @@ struct KernelDetails {
   std::optional<bool> uses_tensor_cores;
   std::optional<bool> has_static_shape;  // It was compiled for these shapes alone.
   std::optional<int64_t> vector_blocks;  // Of a kernel that runs on the matrix and on the vector cores.
+};
+template <>
+inline constexpr auto kColumns<KernelDetails> = std::tuple{
+    ColumnOf<&KernelDetails::grid>{"grid"},
+    ColumnOf<&KernelDetails::block>{"block"},
+    ColumnOf<&KernelDetails::registers>{"registers", "For each thread"},
+    ColumnOf<&KernelDetails::shared_memory_bytes, Measure::kBytes>{"shared_memory_bytes", "For each block"},
+    ColumnOf<&KernelDetails::blocks_per_sm>{"blocks_per_sm"},
+    ColumnOf<&KernelDetails::occupancy, Measure::kPercent>{"occupancy", "The profiler's estimate"},
+    ColumnOf<&KernelDetails::uses_tensor_cores>{"uses_tensor_cores"},
+    ColumnOf<&KernelDetails::has_static_shape>{"has_static_shape"},
+    ColumnOf<&KernelDetails::vector_blocks>{"vector_blocks", "Of an Ascend kernel that uses both kinds of core"},
 };
 
 // How a kernel of a replayed graph is tied to an operator of the graph's capture, whose name, shapes, module and stack
@@ -131,21 +157,43 @@ struct Details {
   uint32_t operands = 0;  // The texts above as values: an index into Timeline::operands.
   Captured captured = Captured::kNo;
 };
+template <>
+inline constexpr auto kColumns<Details> = std::tuple{
+    ColumnOf<&Details::category>{"category", "The profiler's own word for the kind"},
+    ColumnOf<&Details::input_shapes>{"input_shapes"},
+    ColumnOf<&Details::input_types>{"input_types"},
+    ColumnOf<&Details::module>{},
+    ColumnOf<&Details::bytes, Measure::kBytes>{"bytes", "Moved by a copy or a fill"},
+    ColumnOf<&Details::kernel>{},
+    ColumnOf<&Details::operator_type>{"operator_type", "The operator, where the device work names it"},
+    ColumnOf<&Details::output_shapes>{"output_shapes"},
+    ColumnOf<&Details::output_types>{"output_types"},
+    ColumnOf<&Details::input_values>{"input_values"},
+    ColumnOf<&Details::call_stack>{"call_stack"},
+    ColumnOf<&Details::input_strides>{},
+    ColumnOf<&Details::stated_flops>{},
+    ColumnOf<&Details::stated_bytes>{},
+    ColumnOf<&Details::fidelity>{},
+    ColumnOf<&Details::captured>{},
+    ColumnOf<&Details::arguments>{.name = "arguments", .meaning = "As recorded, in JSON", .is_exported = false},
+    ColumnOf<&Details::operands>{.is_exported = false},
+};
 
 // Columns indexed by SpanId, ordered by track, then start, then longest first. So a parent precedes its children.
 struct Spans {
-  std::vector<Nanos> start;
-  std::vector<Nanos> duration;
-  std::vector<Nanos> self_time;  // The duration that no child covers.
-  std::vector<StringId> name;
-  std::vector<SpanKind> kind;
-  std::vector<SpanRole> role;
-  std::vector<TrackId> track;
-  std::vector<SpanId> parent;
-  std::vector<uint16_t> depth;  // The row to draw it in. Spans of one track and depth never overlap.
-  std::vector<SpanId> cause;  // For device work, the host span that launched it; for a backward operator, its forward.
-  std::vector<DetailsId> details;
-  std::vector<ClassId> class_id;
+  UnfilledVector<Nanos> start;
+  UnfilledVector<Nanos> duration;
+  UnfilledVector<Nanos> self_time;  // The duration that no child covers.
+  UnfilledVector<StringId> name;
+  UnfilledVector<SpanKind> kind;
+  UnfilledVector<SpanRole> role;
+  UnfilledVector<TrackId> track;
+  UnfilledVector<SpanId> parent;
+  UnfilledVector<uint16_t> depth;  // The row to draw it in. Spans of one track and depth never overlap.
+  UnfilledVector<SpanId>
+      cause;  // For device work, the host span that launched it; for a backward operator, its forward.
+  UnfilledVector<DetailsId> details;
+  UnfilledVector<ClassId> class_id;
 
   size_t size() const { return start.size(); }
   SpanRange all() const { return {0, static_cast<SpanId>(size())}; }
@@ -159,11 +207,21 @@ struct Flow {
   SpanId from = kNoSpan;
   SpanId to = kNoSpan;
 };
+template <>
+inline constexpr auto kColumns<Flow> = std::tuple{
+    ColumnOf<&Flow::from, Measure::kSpan>{"from_id"},
+    ColumnOf<&Flow::to, Measure::kSpan>{"to_id"},
+};
 
 // A step as the profile marks it, on the host.
 struct Step {
   std::optional<int64_t> number;
   Interval window;
+};
+template <>
+inline constexpr auto kColumns<Step> = std::tuple{
+    ColumnOf<&Step::window, Measure::kInstant>{},
+    ColumnOf<&Step::number>{},
 };
 
 enum class Stage : uint8_t { kDataLoader, kForward, kBackward, kOptimizer, kOther };
@@ -175,12 +233,25 @@ struct StageMark {
   Stage stage = Stage::kOther;
   bool bridges_gaps = false;  // The stage goes on to the next such mark, unless another begins first.
 };
+template <>
+inline constexpr auto kColumns<StageMark> = std::tuple{
+    ColumnOf<&StageMark::window, Measure::kInstant>{"window"},
+    ColumnOf<&StageMark::stage>{"stage"},
+    ColumnOf<&StageMark::bridges_gaps>{},
+};
 
 struct Counter {
   StringId process{};
   StringId name{};
   std::vector<Nanos> time;  // Ascending.
   std::vector<double> value;
+};
+template <>
+inline constexpr auto kColumns<Counter> = std::tuple{
+    ColumnOf<&Counter::process>{},
+    ColumnOf<&Counter::name>{},
+    ColumnOf<&Counter::time, Measure::kInstant>{},
+    ColumnOf<&Counter::value>{},
 };
 
 struct Timeline {
@@ -200,6 +271,7 @@ struct Timeline {
   const SpanClass& class_of(SpanId id) const { return classes[spans.class_id[id]]; }
   const Operands& operands_of(const Details& call) const { return operands[call.operands]; }
   const Track& track_of(SpanId id) const { return tracks[spans.track[id]]; }
+  bool has_kind(SpanKind kind) const;
   // The spans of each track of that kind.
   std::vector<SpanRange> spans_on(TrackKind kind) const;
   // The track of another kind that has the same process and thread.

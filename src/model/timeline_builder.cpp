@@ -1,8 +1,6 @@
 #include "model/timeline_builder.h"
 
 #include <algorithm>
-#include <array>
-#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -22,26 +20,23 @@ constexpr TrackId kLeftOut = UINT32_MAX;
 constexpr Problem kStrayTime{
     "trace.stray_time", "Events over 30 days from the rest are on another clock, and were left out of all figures."};
 
-template <typename Cell, typename Index>
-void gather(std::vector<Cell>& column, const std::vector<Index>& order) {
-  std::vector<Cell> ordered;
-  ordered.reserve(order.size());
-  for (const Index from : order) ordered.push_back(column[from]);
+template <typename Column, typename Order>
+void gather(Column& column, const Order& order) {
+  Column ordered(order.size());
+  RowRanges(0, order.size()).for_each([&](size_t first, size_t last) {
+    for (size_t row = first; row < last; ++row) ordered[row] = column[order[row]];
+  });
   column = std::move(ordered);
 }
 
 // What `order` lacks of the `count` indices gets the largest value.
-template <typename Index>
-std::vector<Index> inverse(const std::vector<Index>& order, size_t count) {
-  std::vector<Index> positions(count, std::numeric_limits<Index>::max());
-  for (Index position = 0; position < order.size(); ++position) positions[order[position]] = position;
+UnfilledVector<uint32_t> inverse(const UnfilledVector<uint32_t>& order, size_t count) {
+  UnfilledVector<uint32_t> positions(count);
+  if (order.size() < count) std::ranges::fill(positions, UINT32_MAX);
+  RowRanges(0, order.size()).for_each([&](size_t first, size_t last) {
+    for (size_t position = first; position < last; ++position) positions[order[position]] = position;
+  });
   return positions;
-}
-
-// Room that is not yet used takes no memory, and each growth copies everything.
-void make_room(Spans& spans) {
-  const auto reserve = [room = 4 * spans.size()](auto&... columns) { (columns.reserve(room), ...); };
-  reserve(spans.start, spans.duration, spans.name, spans.kind, spans.track, spans.details, spans.role);
 }
 
 int section_of(const Track& track) { return track.kind == TrackKind::kProfiler ? 2 : track.device ? 1 : 0; }
@@ -69,19 +64,18 @@ DetailsId TimelineBuilder::add_details(const Details& details) {
   return timeline_.details.size() - 1;
 }
 
-SpanId TimelineBuilder::add_span(const NewSpan& span) {
+SpanId TimelineBuilder::reserve_spans(size_t count) {
   Spans& spans = timeline_.spans;
-  if (spans.size() == kNoSpan) throw FileError(profile_.file, "it has over four billion spans");
-  if (spans.size() == spans.start.capacity()) make_room(spans);
-  spans.start.push_back(span.start);
-  spans.duration.push_back(span.duration);
-  spans.name.push_back(span.name);
-  spans.kind.push_back(span.kind);
-  spans.track.push_back(span.track);
-  spans.details.push_back(span.details);
-  spans.role.push_back(span.role);
-  ++timeline_.tracks[span.track].spans.last;
-  return spans.size() - 1;
+  if (spans.size() + count > kNoSpan) throw FileError(profile_.file, "it has over four billion spans");
+  return append_unfilled(filling_, count, spans.start, spans.duration, spans.name, spans.kind, spans.track,
+                         spans.details, spans.role);
+}
+
+SpanId TimelineBuilder::add_span(const NewSpan& span) {
+  const SpanId id = reserve_spans(1);
+  set_span(id, span);
+  count_spans(span.track, 1);
+  return id;
 }
 
 void TimelineBuilder::add_step(int64_t number, Interval window) { step_windows_.push_back({number, window}); }
@@ -95,34 +89,47 @@ void TimelineBuilder::add_counter_sample(StringId process, StringId name, Nanos 
 }
 
 void TimelineBuilder::finish(const std::function<void(Timeline&)>& repair, const std::function<void()>& refine) {
-  const std::vector<Nanos>& durations = timeline_.spans.duration;
-  if (std::accumulate(durations.begin(), durations.end(), 0.0) > kLongestTotal)
-    throw FileError(profile_.file, "its durations add up to over 70 years");
-  leave_out_strays();
+  check_times();
   order_tracks();
   order_spans();
   if (repair) repair(timeline_);
   nest_spans(timeline_);
-  const std::array<std::function<void()>, 3> jobs = {
-      [&] { std::move(ties_).resolve(final_spans_, final_tracks_, timeline_); }, [&] { classify_host_spans(profile_); },
-      [&] {
-        finish_steps();
-        finish_counters();
-        find_extent();
-      }};
-  parallel_for(jobs.size(), [&](size_t job) { jobs[job](); });
+  parallel_invoke({[&] { std::move(ties_).resolve(final_spans_, final_tracks_, timeline_); },
+                   [&] { classify_host_spans(profile_); },
+                   [&] {
+                     finish_steps();
+                     finish_counters();
+                     find_extent();
+                   }});
   if (refine) refine();
   read_operands(profile_);
   classify_device_work(profile_);
 }
 
+void TimelineBuilder::check_times() {
+  struct Times {
+    double total = 0;
+    Interval starts{kLatestTime, -kLatestTime};
+  };
+  const Spans& spans = timeline_.spans;
+  const auto times_of = [&](SpanId first, SpanId last) {
+    Times times;
+    for (const SpanId id : SpanRange{first, last})
+      times = {times.total + static_cast<double>(spans.duration[id]),
+               hull(times.starts, {spans.start[id], spans.start[id]})};
+    return times;
+  };
+  Times all;
+  for (const Times& part : spans.all().in_parallel().map(times_of))
+    all = {all.total + part.total, hull(all.starts, part.starts)};
+  if (all.total > kLongestTotal) throw FileError(profile_.file, "its durations add up to over 70 years");
+  if (spans.size() > 0 && all.starts.length() > kLongestDuration) leave_out_strays();
+}
+
 // One event at time 0 among Unix times would make the profile last for decades, and sums of that overflow.
 void TimelineBuilder::leave_out_strays() {
   Spans& spans = timeline_.spans;
-  if (spans.size() == 0) return;
-  const auto [first, last] = std::ranges::minmax(spans.start);
-  if (last - first <= kLongestDuration) return;
-  std::vector<Nanos> starts = spans.start;
+  UnfilledVector<Nanos> starts = spans.start;
   const auto middle = starts.begin() + std::ssize(starts) / 2;
   std::ranges::nth_element(starts, middle);
   const Interval reach{*middle - kLongestDuration, *middle + kLongestDuration + 1};
@@ -140,7 +147,7 @@ void TimelineBuilder::leave_out_strays() {
 void TimelineBuilder::order_tracks() {
   std::vector<Track>& tracks = timeline_.tracks;
   const StringPool& strings = profile_.strings;
-  std::vector<TrackId> order(tracks.size());
+  UnfilledVector<TrackId> order(tracks.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, [&](TrackId left, TrackId right) {
     const Track &a = tracks[left], &b = tracks[right];
@@ -161,15 +168,34 @@ void TimelineBuilder::order_tracks() {
   }
 }
 
+// A counting sort, in which each part of the spans counts and places its own.
+UnfilledVector<SpanId> TimelineBuilder::spans_by_track() const {
+  const UnfilledVector<TrackId>& track_of = timeline_.spans.track;
+  const std::vector<Track>& tracks = timeline_.tracks;
+  // Each part has a counter for every track, so very many tracks get few parts.
+  const size_t parts = std::clamp<size_t>(track_of.size() / (tracks.size() + (1 << 16)), 1, 64);
+  std::vector<std::vector<SpanId>> places(parts, std::vector<SpanId>(tracks.size()));
+  const auto for_each_span = [&](auto take) {
+    parallel_for(parts, [&](size_t part) {
+      for (size_t id = track_of.size() * part / parts; id < track_of.size() * (part + 1) / parts; ++id) {
+        if (track_of[id] != kLeftOut) take(id, places[part][final_tracks_[track_of[id]]]);
+      }
+    });
+  };
+  for_each_span([](SpanId /*id*/, SpanId& count) { ++count; });
+  SpanId next = 0;
+  for (TrackId track = 0; track < tracks.size(); ++track) {
+    for (std::vector<SpanId>& own : places) next += std::exchange(own[track], next);
+  }
+  UnfilledVector<SpanId> order(next);
+  for_each_span([&](SpanId id, SpanId& place) { order[place++] = id; });
+  return order;
+}
+
 void TimelineBuilder::order_spans() {
   Spans& spans = timeline_.spans;
   const size_t added = spans.size();
-  std::vector<SpanId> order(timeline_.tracks.empty() ? 0 : timeline_.tracks.back().spans.last), next;
-  next.reserve(timeline_.tracks.size());
-  for (const Track& track : timeline_.tracks) next.push_back(track.spans.first);
-  for (const SpanId id : spans.all()) {
-    if (spans.track[id] != kLeftOut) order[next[final_tracks_[spans.track[id]]]++] = id;
-  }
+  UnfilledVector<SpanId> order = spans_by_track();
   spans.track.resize(order.size());
 
   parallel_for(timeline_.tracks.size(), [&](size_t track) {
@@ -182,19 +208,10 @@ void TimelineBuilder::order_spans() {
     });
   });
 
-  // Two jobs at a time: each copies its columns, and more copies at once would raise the peak of memory.
-  const std::array<std::function<void()>, 2> jobs = {[&] {
-                                                       gather(spans.start, order);
-                                                       gather(spans.name, order);
-                                                       gather(spans.details, order);
-                                                       gather(spans.role, order);
-                                                     },
-                                                     [&] {
-                                                       gather(spans.duration, order);
-                                                       gather(spans.kind, order);
-                                                       final_spans_ = inverse(order, added);
-                                                     }};
-  parallel_for(jobs.size(), [&](size_t job) { jobs[job](); });
+  // One column at a time: more copies at once would raise the peak of memory.
+  const auto gather_all = [&](auto&... columns) { (gather(columns, order), ...); };
+  gather_all(spans.start, spans.duration, spans.name, spans.kind, spans.details, spans.role);
+  final_spans_ = inverse(order, added);
 }
 
 void TimelineBuilder::finish_steps() {

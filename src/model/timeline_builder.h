@@ -35,6 +35,21 @@ class TimelineBuilder {
   DetailsId add_details(const Details& details);
   // The duration is not negative, and the times are within kLatestTime.
   SpanId add_span(const NewSpan& span);
+  // Appends spans of which any thread may then set each once, under lock_for_filling(), and returns the first.
+  SpanId reserve_spans(size_t count);
+  void count_spans(TrackId track, size_t count) { timeline_.tracks[track].spans.last += count; }  // Of those.
+  void set_span(SpanId id, const NewSpan& span) {
+    const auto set = [id](auto& column, auto cell) { *(column.data() + id) = cell; };
+    Spans& spans = timeline_.spans;
+    set(spans.start, span.start);
+    set(spans.duration, span.duration);
+    set(spans.name, span.name);
+    set(spans.kind, span.kind);
+    set(spans.track, span.track);
+    set(spans.details, span.details);
+    set(spans.role, span.role);
+  }
+  std::shared_lock<std::shared_mutex> lock_for_filling() { return std::shared_lock(filling_); }
   // Several windows with one number make one step.
   void add_step(int64_t number, Interval window);
   void add_counter_sample(StringId process, StringId name, Nanos time, double value);
@@ -51,8 +66,10 @@ class TimelineBuilder {
  private:
   using TrackKey = std::tuple<TrackKind, StringId, StringId>;
 
+  void check_times();
   void leave_out_strays();
   void order_tracks();
+  UnfilledVector<SpanId> spans_by_track() const;
   void order_spans();
   void finish_steps();
   void finish_counters();
@@ -65,9 +82,10 @@ class TimelineBuilder {
   std::map<std::pair<StringId, StringId>, StringId> thread_names_;
   std::map<std::pair<StringId, StringId>, size_t> counter_ids_;
   std::vector<Step> step_windows_;
-  Ties ties_;
-  std::vector<SpanId> final_spans_;
-  std::vector<TrackId> final_tracks_;
+  std::shared_mutex filling_;
+  Ties ties_{filling_};
+  UnfilledVector<SpanId> final_spans_;
+  UnfilledVector<TrackId> final_tracks_;
 };
 
 // Widens the extent to the steps. Those that only a table knows of have no spans to do that.

@@ -57,7 +57,7 @@ struct TrafficStep {
 // The traffic of one operation.
 struct TrafficTimeline {
   std::string name;
-  std::optional<int64_t> call;  // As in Dispatch::call.
+  std::optional<int64_t> call;  // As in OperatorCall::call.
   std::string architecture;
   int32_t rows = 0;  // Of each chip.
   int32_t columns = 0;

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/numbers.h"
-#include "model/unit_costs.h"
+#include "model/operator_calls.h"
 #include "render/json.h"
 #include "server/routes.h"
 #include "views/common/visit.h"
@@ -193,8 +193,9 @@ HttpResponse get_run(const Call& call) {
     write_run(out, *call.served);
     write_profile_list(out, call.served->run());
     write_recording_list(out, call.served->run());
-    const bool takes_clock = first.counts_cycles || call.served->label().clock_mhz ||
-                             (first.unit_costs && (first.unit_costs->in_cycles || first.unit_costs->may_be_cycles));
+    const bool takes_clock =
+        first.counts_cycles || call.served->label().clock_mhz ||
+        (first.has(Facet::kUnitCosts) && (first.operator_calls->in_cycles || first.operator_calls->may_be_cycles));
     write_json(out.key("takes_clock").boolean(takes_clock).key("clock_mhz"), first.clock_mhz);
     out.key("framework").text(first.framework);
     write_json(out.key("steps"), Value::List(steps.begin(), steps.end()));

@@ -40,7 +40,7 @@ std::shared_ptr<const std::optional<SpanNameSet>> names_of_spans(ServedRun& serv
     auto names = std::make_shared<std::optional<SpanNameSet>>();
     if (served.run().entries.size() != 1) return names;
     const std::shared_ptr<const Profile> profile = served.run().entries.front().load();
-    if (!profile->dispatches && !profile->unit_costs && !profile->memory_map) return names;
+    if (!profile->operator_calls && !profile->memory_map) return names;
     names->emplace();
     for (const StringId name : std::set(profile->timeline.spans.name.begin(), profile->timeline.spans.name.end()))
       (*names)->emplace(profile->strings[name]);

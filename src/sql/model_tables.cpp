@@ -1,17 +1,18 @@
 #include "sql/model_tables.h"
 
+#include "base/text.h"
+#include "sql/described_fields.h"
 #include "sql/row_selection.h"
 
 namespace opscope::sql {
 namespace {
-
-Value known(int64_t integer) { return integer == kUnknown ? Value() : Value(integer); }
 
 const MemorySpace& space(const At& at) { return at.profile.memory[at.group]; }
 const MemoryLevel& level(const At& at) { return space(at).levels[at.row]; }
 const Device& device(const At& at) { return at.profile.hardware.devices[at.row]; }
 const TensorStat& tensor(const At& at) { return at.profile.tensor_stats.tensors[at.row]; }
 const ReportedStep& reported(const At& at) { return at.profile.reported_steps[at.row]; }
+const OperatorCall& operator_call(const At& at) { return at.profile.operator_calls->calls[at.row]; }
 const Warning& warning(const At& at) { return at.profile.warnings.all()[at.row]; }
 
 Value unix_start(const At& at) {
@@ -66,59 +67,45 @@ ModelTable warnings_table() {
 }
 
 template <std::vector<Allocation> MemorySpace::*kBlocks>
+const Allocation& block(const At& at) {
+  return (space(at).*kBlocks)[at.row];
+}
+
+template <std::vector<Allocation> MemorySpace::*kBlocks>
 ModelTable blocks_table(std::string_view name, std::string_view description) {
-  static constexpr auto kBlock = [](const At& at) -> const Allocation& { return (space(at).*kBlocks)[at.row]; };
-  return {name,
-          description,
+  return {name, description,
           [](const Profile& profile) {
             return sizes_of(profile.memory, [](const MemorySpace& one) { return (one.*kBlocks).size(); });
           },
-          [](const At& at) { return is_alive_in_scope(at.scope, kBlock(at)); },
-          {{"space", Unit::kText, [](const At& at) { return at.text(space(at).name); }},
-           {"device", Unit::kId, [](const At& at) { return Value(space(at).device); }},
-           {"address", Unit::kAddress, [](const At& at) { return known(kBlock(at).address); }},
-           {"bytes", Unit::kBytes, [](const At& at) { return Value(kBlock(at).bytes); }},
-           {"allocated_ns", Unit::kNanos, [](const At& at) { return at.time(kBlock(at).allocated_at); }},
-           {"freed_ns", Unit::kNanos, [](const At& at) { return at.time(kBlock(at).freed_at); }},
-           {"allocated_by_id", Unit::kId, [](const At& at) { return at.span_id(kBlock(at).allocated_by); }},
-           {"freed_by_id", Unit::kId, [](const At& at) { return at.span_id(kBlock(at).freed_by); }},
-           {"owner_name", Unit::kText, [](const At& at) { return at.text(kBlock(at).owner_name); }},
-           {"stack", Unit::kText, [](const At& at) { return at.text(kBlock(at).stack); }}}};
+          [](const At& at) { return is_alive_in_scope(at.scope, block<kBlocks>(at)); },
+          joined({described_fields<space>(), described_fields<block<kBlocks>>()}, "space device address bytes")};
+}
+
+ModelTable operator_calls_table() {
+  return {"operator_calls", "Each call of an operator that the profiler of an NPU or an edge runtime lists",
+          [](const Profile& profile) {
+            return std::vector{profile.operator_calls ? profile.operator_calls->calls.size() : 0};
+          },
+          [](const At& at) { return is_call_in_scope(at.scope, operator_call(at)); },
+          joined({described_fields<operator_call>()}, "op op_type kernel unit place time_ns")};
 }
 
 ModelTable reported_steps_table() {
-  return {"reported_steps",
-          "Each device's time in each step, as the profiler itself added it up",
+  return {"reported_steps", "Each device's time in each step, as the profiler itself added it up",
           [](const Profile& profile) { return std::vector{profile.reported_steps.size()}; },
-          [](const At& at) { return has_selected_step(at.scope, reported(at).step); },
-          {{"step", Unit::kId, [](const At& at) { return Value(reported(at).step); }},
-           {"device", Unit::kId, [](const At& at) { return Value(reported(at).device); }},
-           {"compute_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).compute); }},
-           {"comm_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).comm); }},
-           {"exposed_comm_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).exposed_comm); }},
-           {"idle_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).idle); }},
-           {"bubble_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).bubble); },
-            "Waiting for another stage of a pipeline"},
-           {"preparing_ns", Unit::kNanos, [](const At& at) { return Value(reported(at).preparing); },
-            "From the step's start to its first kernel"}}};
+          [](const At& at) { return has_selected_step(at.scope, reported(at).step); }, described_fields<reported>()};
 }
 
 ModelTable memory_samples_table() {
-  return {"memory_samples",
-          "The allocator's totals after each change",
+  const Field is_relative{"is_relative", Unit::kBoolean,
+                          [](const At& at) { return Value(space(at).levels_are_relative); },
+                          "The totals leave out what was allocated before recording"};
+  return {"memory_samples", "The allocator's totals after each change",
           [](const Profile& profile) {
             return sizes_of(profile.memory, [](const MemorySpace& one) { return one.levels.size(); });
           },
           [](const At& at) { return at.scope.contains_time(level(at).time); },
-          {{"space", Unit::kText, [](const At& at) { return at.text(space(at).name); }},
-           {"device", Unit::kId, [](const At& at) { return Value(space(at).device); }},
-           {"at_ns", Unit::kNanos, [](const At& at) { return at.time(level(at).time); }},
-           {"allocated_bytes", Unit::kBytes, [](const At& at) { return known(level(at).allocated); }},
-           {"reserved_bytes", Unit::kBytes, [](const At& at) { return known(level(at).reserved); }},
-           {"peak_allocated_bytes", Unit::kBytes, [](const At& at) { return known(level(at).peak_allocated); }},
-           {"peak_reserved_bytes", Unit::kBytes, [](const At& at) { return known(level(at).peak_reserved); }},
-           {"is_relative", Unit::kBoolean, [](const At& at) { return Value(space(at).levels_are_relative); },
-            "The totals leave out what was allocated before recording"}}};
+          joined({described_fields<space>(), described_fields<level>(), {is_relative}})};
 }
 
 template <double ValueRange::*figure>
@@ -128,41 +115,32 @@ Value range_figure(const At& at) {
 }
 
 ModelTable tensor_stats_table() {
-  return {"tensor_stats",
-          "What each operator's outputs held, in order of execution",
-          [](const Profile& profile) { return std::vector{profile.tensor_stats.tensors.size()}; },
-          nullptr,
-          {{"line", Unit::kId, [](const At& at) { return Value(tensor(at).line); }, "Of the log"},
-           {"op", Unit::kText, [](const At& at) { return at.text(tensor(at).op); }},
-           {"tensor", Unit::kText, [](const At& at) { return at.text(tensor(at).name); }},
-           {"dtype", Unit::kText, [](const At& at) { return at.text(tensor(at).dtype); }},
-           {"device", Unit::kText, [](const At& at) { return at.text(tensor(at).device); }},
-           {"elements", Unit::kCount, [](const At& at) { return Value(tensor(at).elements); }},
-           {"is_finite", Unit::kBoolean, [](const At& at) { return Value(!tensor(at).is_non_finite); }},
-           {"nans", Unit::kCount, [](const At& at) { return Value(tensor(at).nans); }},
-           {"infs", Unit::kCount, [](const At& at) { return Value(tensor(at).infs); }},
-           {"zeros", Unit::kCount, [](const At& at) { return Value(tensor(at).zeros); }},
-           {"min", Unit::kNumber, range_figure<&ValueRange::min>},
-           {"max", Unit::kNumber, range_figure<&ValueRange::max>},
-           {"mean", Unit::kNumber, range_figure<&ValueRange::mean>},
-           {"norm", Unit::kNumber, [](const At& at) { return Value(tensor(at).norm); }}}};
+  const std::vector<Field> derived = {
+      {"is_finite", Unit::kBoolean, [](const At& at) { return Value(!tensor(at).is_non_finite); }},
+      {"min", Unit::kNumber, range_figure<&ValueRange::min>},
+      {"max", Unit::kNumber, range_figure<&ValueRange::max>},
+      {"mean", Unit::kNumber, range_figure<&ValueRange::mean>}};
+  return {
+      "tensor_stats", "What each operator's outputs held, in order of execution",
+      [](const Profile& profile) { return std::vector{profile.tensor_stats.tensors.size()}; }, nullptr,
+      joined({derived, described_fields<tensor>()}, "line op tensor dtype device elements is_finite nans infs zeros")};
 }
 
 ModelTable devices_table() {
-  return {"hardware_devices",
-          "The devices that each profile saw, used or not",
-          [](const Profile& profile) { return std::vector{profile.hardware.devices.size()}; },
-          nullptr,
-          {{"device", Unit::kId, [](const At& at) { return Value(device(at).id); }},
-           {"name", Unit::kText, [](const At& at) { return text_or_null(device(at).name); }},
-           {"architecture", Unit::kText, [](const At& at) { return text_or_null(device(at).architecture); }},
-           {"memory_bytes", Unit::kBytes, [](const At& at) { return Value(device(at).memory_bytes); }},
-           {"cores", Unit::kCount, [](const At& at) { return Value(device(at).cores); }},
-           {"vector_cores", Unit::kCount, [](const At& at) { return Value(device(at).vector_cores); }},
-           {"clock_mhz", Unit::kCount, [](const At& at) { return Value(device(at).clock_mhz); }}}};
+  return {"hardware_devices", "The devices that each profile saw, used or not",
+          [](const Profile& profile) { return std::vector{profile.hardware.devices.size()}; }, nullptr,
+          described_fields<device>()};
 }
 
 }  // namespace
+
+std::vector<Field> joined(std::initializer_list<std::vector<Field>> lists, std::string_view first) {
+  std::vector<Field> fields;
+  for (const std::vector<Field>& list : lists) fields.insert(fields.end(), list.begin(), list.end());
+  const std::vector<std::string_view> names = split(first, ' ');
+  std::ranges::stable_sort(fields, {}, [&](const Field& field) { return std::ranges::find(names, field.name); });
+  return fields;
+}
 
 std::vector<Column> ModelTable::columns() const {
   std::vector<Column> all;
@@ -179,7 +157,8 @@ const std::vector<ModelTable>& model_tables() {
         tables.end(),
         {blocks_table<&MemorySpace::allocations>("allocations", "Each block of memory that a tensor held"),
          blocks_table<&MemorySpace::reservations>("reservations", "Each block that the allocator took from the device"),
-         memory_samples_table(), reported_steps_table(), tensor_stats_table(), devices_table(), profiles_table(),
+         memory_samples_table(), operator_calls_table(), reported_steps_table(), tensor_stats_table(), devices_table(),
+         profiles_table(),
          pairs_table<&Profile::properties>("profile_properties", "What each profile says of its software"),
          pairs_table<&Profile::environment>("environment_variables", "Those that the profiler looked at"),
          warnings_table()});

@@ -39,8 +39,28 @@ class ModelPart : public Part {
     return field.read != nullptr ? field.read(at(row)) : text_or_null(field.read_text(at(row)));
   }
   std::string_view text(size_t row, size_t column) const override { return table_.fields[column].read_text(at(row)); }
+  void texts(std::span<const uint32_t> rows, size_t column, std::string_view* cells) const override {
+    const Field::ReadText read = table_.fields[column].read_text;
+    for_each(rows, [&](const At& row) { *cells++ = read(row); });
+  }
+  void integers(std::span<const uint32_t> rows, size_t column, int64_t* cells) const override {
+    const Field::ReadValue read = table_.fields[column].read;
+    for_each(rows, [&](const At& row) {
+      const Value value = read(row);
+      *cells++ = value.integer() != nullptr ? *value.integer() : kUnknown;
+    });
+  }
 
  private:
+  template <typename Take>
+  void for_each(std::span<const uint32_t> rows, Take take) const {
+    At place{loaded_->scope, *loaded_->profile, loaded_->places, index_};
+    for (const uint32_t row : rows) {
+      place.row = row;
+      ends_.size() == 1 ? take(place) : take(at(row));
+    }
+  }
+
   At at(size_t row) const {
     if (row < ends_.front()) return {loaded_->scope, *loaded_->profile, loaded_->places, index_, 0, row};
     const size_t group = std::ranges::upper_bound(ends_, row) - ends_.begin();

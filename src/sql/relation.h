@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <span>
 
 #include "sql/budget.h"
 #include "sql/model_tables.h"
@@ -20,6 +21,9 @@ class Part {
   virtual Value cell(size_t row, size_t column) const = 0;
   // Only for a column with Relation::has_lasting_text. Empty for null.
   virtual std::string_view text(size_t /*row*/, size_t /*column*/) const { return {}; }
+  // Many cells at once, of a model's table: such text; or whole numbers, with kUnknown for null.
+  virtual void texts(std::span<const uint32_t> /*rows*/, size_t /*column*/, std::string_view* /*cells*/) const {}
+  virtual void integers(std::span<const uint32_t> /*rows*/, size_t /*column*/, int64_t* /*cells*/) const {}
 };
 
 struct PartKey {

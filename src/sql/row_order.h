@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "sql/relation.h"
+#include "sql/column_codes.h"
 
 namespace opscope::sql {
 
@@ -12,11 +13,8 @@ struct OrderKey {
   bool is_descending = false;
 };
 
-// Whether RowOrder can sort by the column.
-bool can_order_by(const Relation& relation, size_t column);
-
-// Rows of one part in the order that SQLite would give them: nulls first, and text by its bytes. They are sorted only
-// as far as they are read, so that a query with a LIMIT pays for little more than one pass.
+// Rows of one part in the order that SQLite would give them, by columns that have codes. They are sorted only as far
+// as they are read, so that a query with a LIMIT pays for little more than one pass.
 class RowOrder {
  public:
   RowOrder(const Relation& relation, const Part& part, std::vector<uint32_t> rows, const std::vector<OrderKey>& keys);
@@ -24,15 +22,28 @@ class RowOrder {
   size_t size() const { return rows_.size(); }
   uint32_t row(size_t place) {
     if (place >= sorted_) sort_further(place);
-    return rows_[place];
+    return rows_[order_[place]];
+  }
+
+  // A column's codes by place. Reading cells in another order than they are stored in misses the cache each time, so a
+  // scan that goes on takes whole columns. Null before then, and where the budget has no room for that.
+  const ColumnCodes* column_in_order(size_t column, size_t place, Budget& budget) {
+    constexpr size_t kLongScan = 1 << 14;
+    if (!in_order_[column] && place == kLongScan) put_in_order(column, budget);
+    return in_order_[column] ? &*in_order_[column] : nullptr;
   }
 
  private:
   void sort_further(size_t place);
+  void put_in_order(size_t column, Budget& budget);
 
+  const Relation& relation_;
+  const Part& part_;
   std::vector<uint32_t> rows_;
-  std::vector<std::vector<int64_t>> keys_;  // By key and then by row. Ascending.
+  UnfilledVector<uint32_t> order_;  // Indices into `rows_`, as the codes of the keys have.
+  std::vector<std::pair<OrderKey, ColumnCodes>> keys_;
   size_t sorted_ = 0;
+  std::vector<std::optional<ColumnCodes>> in_order_;  // By column.
 };
 
 }  // namespace opscope::sql

@@ -13,6 +13,11 @@ bool is_alive_in_scope(const Scope& scope, const Allocation& block) {
                                 block.freed_at == kUnknown ? kLatestTime : block.freed_at + 1});
 }
 
+bool is_call_in_scope(const Scope& scope, const OperatorCall& call) {
+  const SpanId span = call.span != kNoSpan ? call.span : call.host_span;
+  return span == kNoSpan || scope.contains(span);
+}
+
 bool has_selected_step(const Scope& scope, std::optional<int64_t> number) {
   return !scope.windows() || std::ranges::count(scope.steps(), number, &TimedStep::number) > 0;
 }

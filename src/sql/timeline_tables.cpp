@@ -2,8 +2,7 @@
 #include <cmath>
 
 #include "analysis/scope/attribution.h"
-#include "analysis/time/stages.h"
-#include "sql/model_tables.h"
+#include "sql/described_fields.h"
 #include "sql/row_selection.h"
 
 namespace opscope::sql {
@@ -39,50 +38,40 @@ std::string_view role_of_span(const At& at) {
 }
 
 ModelTable spans_table() {
-  return {
-      "spans",
-      "Everything on the timeline: operators, annotations, runtime calls, Python frames and device work",
-      [](const Profile& profile) { return std::vector{profile.timeline.spans.size()}; },
-      [](const At& at) { return at.scope.contains(at.row); },
-      {{"id", Unit::kId, [](const At& at) { return at.id(at.row); }},
-       {"name", Unit::kSymbol, [](const At& at) { return at.profile.name_of(at.row); }},
-       {"kind", Unit::kText, [](const At& at) { return kind_name(spans(at).kind[at.row]); },
-        "operator, annotation, step, runtime, frame, module, sync, instant or other; for device work, compute, "
-        "communication or memory"},
-       {"start_ns", Unit::kNanos, [](const At& at) { return at.time(spans(at).start[at.row]); }},
-       {"end_ns", Unit::kNanos, [](const At& at) { return at.time(spans(at).end(at.row)); }},
-       {"time_ns", Unit::kNanos, [](const At& at) { return Value(spans(at).duration[at.row]); }},
-       {"self_time_ns", Unit::kNanos, [](const At& at) { return Value(spans(at).self_time[at.row]); },
-        "The time that no child covers"},
-       {"step", Unit::kId, step_of_span, "Of device work, the step that launched it"},
-       {"device", Unit::kId, [](const At& at) { return Value(at.timeline().track_of(at.row).device); }},
-       {"track_id", Unit::kId, [](const At& at) { return at.id(spans(at).track[at.row]); }},
-       {"depth", Unit::kCount, [](const At& at) { return Value(spans(at).depth[at.row]); }, "Its row on the timeline"},
-       {"parent_id", Unit::kId, [](const At& at) { return at.span_id(spans(at).parent[at.row]); },
-        "The enclosing span"},
-       {"cause_id", Unit::kId, [](const At& at) { return at.span_id(spans(at).cause[at.row]); },
-        "The launch of device work, or the forward of a backward operator"},
-       {"owner_id", Unit::kId, owner_of_span, "The operator that ops credits with this device work"},
-       {"category", Unit::kText, [](const At& at) { return at.text(details(at).category); },
-        "The profiler's own word for the kind"},
-       {"input_shapes", Unit::kText, [](const At& at) { return at.text(details(at).input_shapes); }},
-       {"input_types", Unit::kText, [](const At& at) { return at.text(details(at).input_types); }},
-       {"input_values", Unit::kText, [](const At& at) { return at.text(details(at).input_values); }},
-       {"output_shapes", Unit::kText, [](const At& at) { return at.text(details(at).output_shapes); }},
-       {"output_types", Unit::kText, [](const At& at) { return at.text(details(at).output_types); }},
-       {"operator_type", Unit::kText, [](const At& at) { return at.text(details(at).operator_type); },
-        "The operator, where the device work names it"},
-       {"role", Unit::kText, role_of_span, "user_range, communication on the host, or an operator's phase"},
-       {"module", Unit::kText, [](const At& at) { return at.places.module(at.row); }},
-       {"bytes", Unit::kBytes, [](const At& at) { return Value(details(at).bytes); }, "Moved by a copy or a fill"},
-       {"arguments", Unit::kText, [](const At& at) { return at.text(details(at).arguments); }, "As recorded, in JSON"},
-       {"call_stack", Unit::kText, [](const At& at) { return at.text(details(at).call_stack); }},
-       {"family", Unit::kText, family_of_span, "The family of a kernel or an operator"},
-       {"op", Unit::kText, [](const At& at) { return at.profile.class_of(at.row).op; }, "The vendor-neutral operator"},
-       {"data_type", Unit::kText, [](const At& at) { return at.profile.class_of(at.row).data_type; },
-        "What a kernel computes in"},
-       {"source", Unit::kText, [](const At& at) { return at.places.source(at.row); },
-        "The function of your own code that ran it"}}};
+  const std::vector<Field> own = {
+      {"id", Unit::kId, [](const At& at) { return at.id(at.row); }},
+      {"name", Unit::kSymbol, [](const At& at) { return at.profile.name_of(at.row); }},
+      {"kind", Unit::kText, [](const At& at) { return kind_name(spans(at).kind[at.row]); },
+       "operator, annotation, step, runtime, frame, module, sync, instant or other; for device work, compute, "
+       "communication or memory"},
+      {"start_ns", Unit::kNanos, [](const At& at) { return at.time(spans(at).start[at.row]); }},
+      {"end_ns", Unit::kNanos, [](const At& at) { return at.time(spans(at).end(at.row)); }},
+      {"time_ns", Unit::kNanos, [](const At& at) { return Value(spans(at).duration[at.row]); }},
+      {"self_time_ns", Unit::kNanos, [](const At& at) { return Value(spans(at).self_time[at.row]); },
+       "The time that no child covers"},
+      {"step", Unit::kId, step_of_span, "Of device work, the step that launched it"},
+      {"device", Unit::kId, [](const At& at) { return Value(at.timeline().track_of(at.row).device); }},
+      {"track_id", Unit::kId, [](const At& at) { return at.id(spans(at).track[at.row]); }},
+      {"depth", Unit::kCount, [](const At& at) { return Value(spans(at).depth[at.row]); }, "Its row on the timeline"},
+      {"parent_id", Unit::kId, [](const At& at) { return at.span_id(spans(at).parent[at.row]); }, "The enclosing span"},
+      {"cause_id", Unit::kId, [](const At& at) { return at.span_id(spans(at).cause[at.row]); },
+       "The launch of device work, or the forward of a backward operator"},
+      {"owner_id", Unit::kId, owner_of_span, "The operator that ops credits with this device work"}};
+  const std::vector<Field> derived = {
+      {"role", Unit::kText, role_of_span, "user_range, communication on the host, or an operator's phase"},
+      {"module", Unit::kText, [](const At& at) { return at.places.module(at.row); }},
+      {"family", Unit::kText, family_of_span, "The family of a kernel or an operator"},
+      {"op", Unit::kText, [](const At& at) { return at.profile.class_of(at.row).op; }, "The vendor-neutral operator"},
+      {"data_type", Unit::kText, [](const At& at) { return at.profile.class_of(at.row).data_type; },
+       "What a kernel computes in"},
+      {"source", Unit::kText, [](const At& at) { return at.places.source(at.row); },
+       "The function of your own code that ran it"}};
+  return {"spans", "Everything on the timeline: operators, annotations, runtime calls, Python frames and device work",
+          [](const Profile& profile) { return std::vector{profile.timeline.spans.size()}; },
+          [](const At& at) { return at.scope.contains(at.row); },
+          joined({own, joined({described_fields<details>(), derived},
+                              "category input_shapes input_types input_values output_shapes output_types operator_type "
+                              "role module bytes arguments call_stack")})};
 }
 
 bool is_described_kernel(const At& at) {
@@ -91,23 +80,10 @@ bool is_described_kernel(const At& at) {
 }
 
 ModelTable kernel_details_table() {
-  return {"span_geometry",
-          "How each kernel was launched, where that was recorded",
+  return {"span_geometry", "How each kernel was launched, where that was recorded",
           [](const Profile& profile) { return std::vector{profile.timeline.spans.size()}; },
           [](const At& at) { return is_described_kernel(at) && at.scope.contains(at.row); },
-          {{"span_id", Unit::kId, [](const At& at) { return at.id(at.row); }},
-           {"grid", Unit::kText, [](const At& at) { return at.text(kernel(at).grid); }},
-           {"block", Unit::kText, [](const At& at) { return at.text(kernel(at).block); }},
-           {"registers", Unit::kCount, [](const At& at) { return Value(kernel(at).registers); }, "For each thread"},
-           {"shared_memory_bytes", Unit::kBytes, [](const At& at) { return Value(kernel(at).shared_memory_bytes); },
-            "For each block"},
-           {"blocks_per_sm", Unit::kNumber, [](const At& at) { return Value(kernel(at).blocks_per_sm); }},
-           {"occupancy", Unit::kPercent, [](const At& at) { return Value(kernel(at).occupancy); },
-            "The profiler's estimate"},
-           {"uses_tensor_cores", Unit::kBoolean, [](const At& at) { return Value(kernel(at).uses_tensor_cores); }},
-           {"has_static_shape", Unit::kBoolean, [](const At& at) { return Value(kernel(at).has_static_shape); }},
-           {"vector_blocks", Unit::kCount, [](const At& at) { return Value(kernel(at).vector_blocks); },
-            "Of an Ascend kernel that uses both kinds of core"}}};
+          joined({{{"span_id", Unit::kId, [](const At& at) { return at.id(at.row); }}}, described_fields<kernel>()})};
 }
 
 ModelTable metrics_table() {
@@ -125,37 +101,25 @@ ModelTable metrics_table() {
 }
 
 ModelTable tracks_table() {
-  return {"tracks",
-          "The threads and streams that spans lie on",
-          [](const Profile& profile) { return std::vector{profile.timeline.tracks.size()}; },
-          nullptr,
-          {{"id", Unit::kId, [](const At& at) { return at.id(at.row); }},
-           {"kind", Unit::kText, [](const At& at) { return Value(kind_name(track(at).kind)); }},
-           {"name", Unit::kText, [](const At& at) { return at.text(track(at).name); }},
-           {"process_name", Unit::kText, [](const At& at) { return at.text(track(at).process_name); }},
-           {"process", Unit::kText, [](const At& at) { return at.text(track(at).process); }},
-           {"thread", Unit::kText, [](const At& at) { return at.text(track(at).thread); }},
-           {"device", Unit::kId, [](const At& at) { return Value(track(at).device); }},
-           {"spans", Unit::kCount, [](const At& at) { return Value(track(at).spans.size()); }}}};
+  const std::vector<Field> derived = {
+      {"id", Unit::kId, [](const At& at) { return at.id(at.row); }},
+      {"spans", Unit::kCount, [](const At& at) { return Value(track(at).spans.size()); }}};
+  return {"tracks", "The threads and streams that spans lie on",
+          [](const Profile& profile) { return std::vector{profile.timeline.tracks.size()}; }, nullptr,
+          joined({described_fields<track>(), derived}, "id kind name process_name")};
 }
 
 ModelTable flows_table() {
-  return {"flows",
-          "Arrows between spans, other than those of spans.cause_id",
+  return {"flows", "Arrows between spans, other than those of spans.cause_id",
           [](const Profile& profile) { return std::vector{profile.timeline.flows.size()}; },
-          [](const At& at) { return at.scope.contains(flow(at).from); },
-          {{"from_id", Unit::kId, [](const At& at) { return at.span_id(flow(at).from); }},
-           {"to_id", Unit::kId, [](const At& at) { return at.span_id(flow(at).to); }}}};
+          [](const At& at) { return at.scope.contains(flow(at).from); }, described_fields<flow>()};
 }
 
 ModelTable stage_marks_table() {
-  return {"stage_marks",
-          "Host time that is known to belong to a stage; marks may overlap",
+  return {"stage_marks", "Host time that is known to belong to a stage; marks may overlap",
           [](const Profile& profile) { return std::vector{profile.timeline.stage_marks.size()}; },
           [](const At& at) { return overlaps_scope(at.scope, mark(at).window); },
-          {{"stage", Unit::kText, [](const At& at) { return Value(stage_name(mark(at).stage)); }},
-           {"start_ns", Unit::kNanos, [](const At& at) { return at.time(mark(at).window.start); }},
-           {"end_ns", Unit::kNanos, [](const At& at) { return at.time(mark(at).window.end); }}}};
+          joined({described_fields<mark>()}, "stage")};
 }
 
 ModelTable counter_samples_table() {

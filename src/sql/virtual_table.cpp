@@ -35,8 +35,7 @@ bool takes_order(const VirtualTable& table, sqlite3_index_info* info) {
         sqlite3_vtab_in(info, index, -1) == 0 && sqlite3_vtab_rhs_value(info, index, &constant) == SQLITE_OK;
   }
   return is_whole_scan && std::all_of(info->aOrderBy, info->aOrderBy + info->nOrderBy, [&](const auto& term) {
-           return term.iColumn >= 0 && term.iColumn <= kMostPlannedColumns &&
-                  can_order_by(table.relation, term.iColumn);
+           return term.iColumn >= 0 && term.iColumn <= kMostPlannedColumns && has_codes(table.relation, term.iColumn);
          });
 }
 
@@ -107,10 +106,15 @@ void set_result(sqlite3_context* context, const Value& value) {
   sqlite3_result_text64(context, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
-void set_column(sqlite3_context* context, const Cursor& cursor, size_t column) {
+void set_column(sqlite3_context* context, Cursor& cursor, size_t column) {
   const Relation& relation = cursor.table().relation;
-  if (!relation.has_lasting_text(column)) return set_result(context, cursor.part().cell(cursor.row(), column));
-  const std::string_view text = cursor.part().text(cursor.row(), column);
+  const ColumnCodes* coded = cursor.codes_of(column);
+  const int64_t code = coded != nullptr ? coded->codes[cursor.place()] : kUnknown;
+  if (!relation.has_lasting_text(column)) {
+    if (coded == nullptr) return set_result(context, cursor.part().cell(cursor.row(), column));
+    return code == kUnknown ? void() : sqlite3_result_int64(context, code);
+  }
+  const std::string_view text = coded != nullptr ? coded->texts[code] : cursor.part().text(cursor.row(), column);
   // Of several profiles, one may be dropped while SQLite still holds its text.
   if (!text.empty())
     sqlite3_result_text64(context, text.data(), text.size(),
@@ -147,7 +151,7 @@ sqlite3_module read_only_module() {
   module.xNext = [](sqlite3_vtab_cursor* base) { return with_cursor(base, [](Cursor& cursor) { cursor.advance(); }); };
   module.xEof = [](sqlite3_vtab_cursor* cursor) { return static_cast<Cursor*>(cursor)->at_end() ? 1 : 0; };
   module.xColumn = [](sqlite3_vtab_cursor* base, sqlite3_context* context, int column) {
-    return with_cursor(base, [&](const Cursor& cursor) { set_column(context, cursor, column); });
+    return with_cursor(base, [&](Cursor& cursor) { set_column(context, cursor, column); });
   };
   module.xRowid = [](sqlite3_vtab_cursor* cursor, sqlite3_int64* out) {
     *out = static_cast<Cursor*>(cursor)->row_id();

@@ -75,7 +75,7 @@ class StoredTraceTest(ProgramTest):
         copy = self.folder / "copy.json"
         self.opscope("export", ROOT / "examples/tenstorrent", "-o", copy)
         trace = json.loads(copy.read_text())
-        trace["traceEvents"] = [event for event in trace["traceEvents"] if event["name"] != "opscope.dispatches.0"]
+        trace["traceEvents"] = [event for event in trace["traceEvents"] if event["name"] != "opscope.operator_calls.0"]
         report = self.report("perf", self.write("cut.json", json.dumps(trace)))
         self.assertIn("trace.damaged_records", [warning["code"] for warning in report["warnings"]])
 

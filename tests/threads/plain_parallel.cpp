@@ -70,8 +70,6 @@ void parallel_for(size_t count, const std::function<void(size_t)>& work) {
   });
 }
 
-void parallel_for_many(size_t count, const std::function<void(size_t)>& work) { parallel_for(count, work); }
-
 void run_pipeline(const Pipeline& pipeline) {
   Turnstile entry, exit;
   on_threads(pipeline.slots, [&](size_t slot) {
@@ -82,6 +80,7 @@ void run_pipeline(const Pipeline& pipeline) {
           pipeline.consume(slot);
           return true;
         });
+        if (pipeline.complete) pipeline.complete(slot);
       }
     } catch (...) {
       entry.close();

@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "catalog/collectives.h"
 
 namespace opscope {
 namespace {
-
-bool is_pipeline_role(const std::string& role) { return role.starts_with("pp") || contains(lower(role), "pipe"); }
 
 // Ranks that pass activations to each other form a pipeline, and a rank's stage is its place in it.
 std::vector<int64_t> find_stages(const Cluster& cluster) {
@@ -21,13 +20,14 @@ std::vector<int64_t> find_stages(const Cluster& cluster) {
     leaders[leader_of(b)] = leader;
   };
   for (const MatchedGroup& group : cluster.matching.groups) {
-    for (const int64_t rank : is_pipeline_role(group.role) ? group.members.ranks() : std::vector<int64_t>())
+    for (const int64_t rank :
+         group_purpose(group.role) == GroupPurpose::kPipeline ? group.members.ranks() : std::vector<int64_t>())
       connect(group.members.stretches.front().first, rank);
   }
   const bool has_roles = !leaders.empty();
   for (const MatchedCall& call : cluster.matching.calls) {
     const std::string& role = cluster.matching.groups[call.group].role;
-    if (!has_roles && call.is_point_to_point && !role.starts_with("cp"))
+    if (!has_roles && call.is_point_to_point && group_purpose(role) != GroupPurpose::kContext)
       connect(cluster.rank(call.parts.front().profile), cluster.rank(call.parts.back().profile));
   }
   std::map<int64_t, int64_t> lengths, places;

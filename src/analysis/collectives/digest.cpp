@@ -12,6 +12,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/weighted_mean.h"
+#include "catalog/ascend.h"
 
 namespace opscope {
 namespace {
@@ -211,9 +212,8 @@ DeviceStep& DeviceStep::operator+=(const DeviceStep& other) {
 
 const Counter* clock_counter(const Profile& profile) {
   const std::vector<Counter>& counters = profile.timeline.counters;
-  const auto found = std::ranges::find_if(counters, [&](const Counter& one) {
-    return contains(profile.strings[one.name], "Core Freq") && !one.time.empty();
-  });
+  const auto found = std::ranges::find_if(
+      counters, [&](const Counter& one) { return is_core_clock(profile.strings[one.name]) && !one.time.empty(); });
   return found == counters.end() ? nullptr : &*found;
 }
 

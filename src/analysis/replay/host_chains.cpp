@@ -87,10 +87,10 @@ class HostBuilder {
     while (next_load_ < loads.size() && loads[next_load_].end <= from) ++next_load_;
     const bool is_loading = loads_data_ && next_load_ < loads.size() && loads[next_load_].start <= from;
     const bool is_launch = span != kNoSpan && launches_[span] && spans_.kind[span] == SpanKind::kRuntime;
-    graph_.nodes.push_back({time, time - from, span,
-                            is_loading  ? Activity::kLoading
-                            : is_launch ? Activity::kLaunch
-                                        : Activity::kHost});
+    graph_.nodes.push_back(StepNode{time, span,
+                                    is_loading  ? Activity::kLoading
+                                    : is_launch ? Activity::kLaunch
+                                                : Activity::kHost});
   }
 
   // The main thread also gets a node at each edge of a step and of data loading, which need be no span of its own.
@@ -112,7 +112,7 @@ class HostBuilder {
       for (const Interval load : loads.intervals()) stops_.insert(stops_.end(), {load.start, load.end});
       std::ranges::sort(stops_, std::greater<>());
     }
-    graph_.nodes.push_back({window_.start});
+    graph_.nodes.push_back(StepNode{window_.start});
     std::vector<SpanId> open;
     const auto close_until = [&](Nanos time) {
       for (; !open.empty() && spans_.end(open.back()) <= time; open.pop_back())
@@ -147,9 +147,9 @@ class HostBuilder {
   }
 
   void wait_for(NodeId waiter, NodeId awaited) {
-    StepNode& node = graph_.nodes[waiter];
-    graph_.edges.push_back({waiter, awaited, node.time - graph_.nodes[awaited].time});
-    node.lag = std::min({node.lag, graph_.edges.back().lag, kShortestWait});
+    const Nanos lag = graph_.nodes[waiter].time - graph_.nodes[awaited].time;
+    graph_.edges.push_back(StepEdge{waiter, awaited, lag});
+    graph_.shorten_lag(waiter, std::min(lag, kShortestWait));
   }
 
   // The latest node of those chains within the stretch that ends at `waiter`.
@@ -185,7 +185,8 @@ class HostBuilder {
                  drives = std::ranges::count(drivers, chain.first, &Chain::first) > 0;
       for (NodeId id = chain.first + 1; id < chain.last; ++id) {
         const StepNode& node = graph_.nodes[id];
-        if (drives ? node.lag < kShortestWait || node.activity == Activity::kLoading || collectives_.contains(node.span)
+        if (drives ? graph_.lag(id) < kShortestWait || node.activity == Activity::kLoading ||
+                         collectives_.contains(node.span)
                    : node.span != kNoSpan)
           continue;
         const auto ends_soon_after = [&](NodeId other) {

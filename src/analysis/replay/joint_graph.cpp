@@ -9,13 +9,19 @@ namespace {
 void append_rank(RankGraph& rank, JointGraph& joint) {
   const auto offset = static_cast<NodeId>(joint.graph.nodes.size());
   const auto move_node = [&](NodeId& node) { node += node == kNoNode ? 0 : offset; };
-  const std::vector<StepNode> nodes = std::move(rank.graph.nodes);
-  joint.graph.nodes.insert(joint.graph.nodes.end(), nodes.begin(), nodes.end());
-  for (StepEdge edge : std::exchange(rank.graph.edges, {})) {
-    move_node(edge.to);
-    move_node(edge.from);
-    joint.graph.edges.push_back(edge);
+  const auto append = [](auto& all, auto own) {
+    all.empty() ? void(all = std::move(own)) : void(all.insert(all.end(), own.begin(), own.end()));
+  };
+  if (offset > 0) {
+    for (StepNode& node : rank.graph.nodes) node.own_lag += node.own_lag == 0 ? 0 : joint.graph.own_lags.size();
+    for (StepEdge& edge : rank.graph.edges) {
+      move_node(edge.to);
+      move_node(edge.from);
+    }
   }
+  append(joint.graph.nodes, std::move(rank.graph.nodes));
+  append(joint.graph.edges, std::move(rank.graph.edges));
+  append(joint.graph.own_lags, std::move(rank.graph.own_lags));
   for (GraphStep& step : rank.graph.steps) {
     move_node(step.begin);
     std::ranges::for_each(step.finishes, move_node);

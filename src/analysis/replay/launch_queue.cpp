@@ -36,7 +36,7 @@ Nanos own_cost(std::vector<Nanos> lags, Nanos usual) {
 void add_launch_queue(const Profile& profile, std::vector<QueuedLaunch> launches, std::vector<Nanos> earlier,
                       StepGraph& graph) {
   if (launches.empty()) return;
-  std::vector<StepNode>& nodes = graph.nodes;
+  const std::vector<StepNode>& nodes = graph.nodes;
   adaptive_sort(launches.begin(), launches.end(),
                 [&](QueuedLaunch a, QueuedLaunch b) { return nodes[a.call].time < nodes[b.call].time; });
   const int64_t count = std::ssize(launches), backlog = std::ssize(earlier);
@@ -46,6 +46,7 @@ void add_launch_queue(const Profile& profile, std::vector<QueuedLaunch> launches
   const Nanos first_own_start = starts[backlog];
 
   std::vector<Call> calls;
+  calls.reserve(count);
   int64_t started = 0, deepest = 0;
   for (int64_t index = 0; index < count; ++index) {
     const StepNode& call = nodes[launches[index].call];
@@ -62,23 +63,23 @@ void add_launch_queue(const Profile& profile, std::vector<QueuedLaunch> launches
   };
   // Behind work that the file lacks the depth is unknown, but a call is no slower than its work is late.
   const auto is_behind = [&](const Call& call) {
-    return call.is_hidden && call.delay > (call.is_graph ? 8 : 1) * nodes[call.node].lag;
+    return call.is_hidden && call.delay > (call.is_graph ? 8 : 1) * graph.lag(call.node);
   };
   std::array<std::vector<Nanos>, 2> free_lags;  // Of kernels, and of graphs.
   for (const Call& call : calls) {
-    if (!is_at_limit(call) && !is_behind(call)) free_lags[call.is_graph ? 1 : 0].push_back(nodes[call.node].lag);
+    if (!is_at_limit(call) && !is_behind(call)) free_lags[call.is_graph ? 1 : 0].push_back(graph.lag(call.node));
   }
   const std::array costs = {own_cost(free_lags[0], kUsualLaunch), own_cost(free_lags[1], kUsualGraphLaunch)};
   const auto cost_of = [&](const Call& call) { return costs[call.is_graph ? 1 : 0]; };
   Nanos at_limit = 0, their_cost = 0;
   for (const Call& call : calls) {
-    at_limit += is_at_limit(call) ? nodes[call.node].lag : 0;
+    at_limit += is_at_limit(call) ? graph.lag(call.node) : 0;
     their_cost += is_at_limit(call) ? cost_of(call) : 0;
   }
   const bool fills = deepest >= kSurelyFull || at_limit > 3 * their_cost;
   for (const Call& call : calls) {
-    Nanos& lag = nodes[call.node].lag;
-    if (((fills && is_at_limit(call)) || is_behind(call)) && lag > 2 * cost_of(call)) lag = cost_of(call);
+    if (((fills && is_at_limit(call)) || is_behind(call)) && graph.lag(call.node) > 2 * cost_of(call))
+      graph.set_lag(call.node, cost_of(call));
   }
 
   const bool is_limit_seen =
@@ -88,7 +89,8 @@ void add_launch_queue(const Profile& profile, std::vector<QueuedLaunch> launches
     const bool wraps = index < limit;
     const NodeId room = launches[index - limit + (wraps ? count : 0)].start, call = launches[index].call;
     // Streams need not start their work in the order of its launch.
-    if (wraps || nodes[room].time <= nodes[call].time) graph.edges.push_back({call, room, 0, Activity::kQueue, wraps});
+    if (wraps || nodes[room].time <= nodes[call].time)
+      graph.edges.push_back(StepEdge{call, room, 0, Activity::kQueue, wraps});
   }
 }
 

@@ -7,7 +7,7 @@ namespace opscope {
 Replay::Replay(const Scope& scope, const std::vector<TimedStep>& replayed)
     : profile_(scope.profile()),
       graph_(build_step_graph(scope, replayed)),
-      schedule_(graph_, rounds_for(graph_, graph_.steps.size())),
+      schedule_(graph_, rounds_for(graph_, graph_.steps.size()), graph_.steps),
       counted_(places_of(scope.steps_or_whole(), graph_.steps)),
       unchanged_(total_time({})) {}
 

@@ -41,17 +41,17 @@ Lags lags_under(const Change& change, const StepGraph& graph, const Profile& pro
   for (const Scaled& one : change.spans) scale_spans(spans, one.span, static_cast<float>(one.fraction), of_span);
   for (const Scaled& one : change.on_other_device) of_span[one.span] *= static_cast<float>(one.fraction);
   for (const SpanId id : change.unblocked) scale_spans(spans, id, 0, unblocked);
-  Lags lags{std::vector<float>(graph.nodes.size()), std::vector<float>(graph.edges.size(), 1)};
-  for (size_t id = 0; id < graph.nodes.size(); ++id) {
+  const auto fraction_of = [&](NodeId id) {
     const StepNode& node = graph.nodes[id];
     float fraction = node.span == kNoSpan ? 1 : of_span[node.span];
     if (node.activity == Activity::kDelay) fraction = fraction == 0 ? 0 : 1;
     if (node.activity == Activity::kLoading) fraction *= change.data_loading;
     if (node.activity == Activity::kLaunch || node.activity == Activity::kDelay) fraction *= change.launch_overhead;
     if (node.activity == Activity::kHost || node.activity == Activity::kLoading || node.activity == Activity::kLaunch)
-      fraction *= left_of(node.lag, {graph.nodes[id - 1].time, node.time}, change.host_time);
-    lags.nodes[id] = fraction;
-  }
+      fraction *= left_of(graph.lag(id), {graph.nodes[id - 1].time, node.time}, change.host_time);
+    return fraction;
+  };
+  Lags lags{parallel_column(graph.nodes.size(), fraction_of), std::vector<float>(graph.edges.size(), 1)};
   for (size_t id = 0; id < graph.edges.size(); ++id) {
     const StepEdge& edge = graph.edges[id];
     const SpanId span = graph.nodes[edge.to].span;
@@ -73,8 +73,13 @@ int rounds_for(const StepGraph& graph, size_t steps) {
   return !graph.repeats ? 1 : steps >= 8 ? 2 : steps >= 3 ? 3 : 5;
 }
 
-Schedule::Schedule(const StepGraph& graph, int rounds, std::vector<Rendezvous> collectives)
-    : graph_(graph), rounds_(rounds), collectives_(std::move(collectives)) {
+void KeptNodes::count() {
+  for (Word& word : words_) word.before = std::exchange(size_, size_ + std::popcount(word.bits));
+}
+
+Schedule::Schedule(const StepGraph& graph, int rounds, const std::vector<GraphStep>& timed,
+                   std::vector<Rendezvous> collectives)
+    : graph_(graph), rounds_(rounds), collectives_(std::move(collectives)), kept_(graph.nodes.size()) {
   for (size_t index = 0; index < collectives_.size(); ++index) {
     for (const auto& member : collectives_[index].members) collective_of_[member.first] = {index, member.second};
   }
@@ -84,6 +89,20 @@ Schedule::Schedule(const StepGraph& graph, int rounds, std::vector<Rendezvous> c
     if (edge.is_from_last_round) looked_back_to_.push_back(edge.from);
   }
   for (const GraphStep& step : graph.steps) std::ranges::copy(step.finishes, std::back_inserter(looked_back_to_));
+  choose_kept(timed);
+}
+
+void Schedule::choose_kept(const std::vector<GraphStep>& timed) {
+  for (const NodeId id : looked_back_to_) kept_.add(id);
+  for (size_t chain = 0; chain + 1 < starts_.size(); ++chain) kept_.add(starts_[chain]);
+  for (const Stretch stretch : order_) kept_.add(stretch.last - 1);
+  for (const StepEdge& edge : graph_.edges) kept_.add(edge.from);
+  for (const auto& member : collective_of_) kept_.add(member.first - 1);
+  for (const GraphStep& step : timed) {
+    if (step.begin != kNoNode) kept_.add(step.begin);
+    for (const NodeId id : step.finishes) kept_.add(id);
+  }
+  kept_.count();
 }
 
 size_t Schedule::first_edge_to(NodeId node, size_t near) const {
@@ -122,11 +141,12 @@ void Schedule::find_order() {
     for (std::vector<NodeId> goals = {starts[chain + 1] - 1}; !goals.empty();) {
       const size_t own = chain_of(goals.back());
       const NodeId first = reached[own];
+      const auto first_edge = static_cast<uint32_t>(first_edge_to(first, next_edge[own]));
       NodeId needed = kNoNode;
       is_waiting[own] = true;
       while (reached[own] <= goals.back() && (needed = needed_by(reached[own], next_edge[own])) == kNoNode)
         ++reached[own];
-      if (reached[own] > first) order_.emplace_back(first, reached[own]);
+      if (reached[own] > first) order_.push_back({first, reached[own], first_edge});
       is_waiting[own] = needed != kNoNode;
       needed != kNoNode ? goals.push_back(needed) : goals.pop_back();
     }
@@ -134,34 +154,35 @@ void Schedule::find_order() {
 }
 
 // Only how much sooner or later each member arrives counts, so the members' clocks need not agree.
-Nanos Schedule::collective_end(NodeId end, Member own, const std::vector<Nanos>& times, float fraction, bool by_median,
+Nanos Schedule::collective_end(NodeId end, Member own, const NodeTimes& times, float fraction, bool by_median,
                                std::optional<Nanos>& shift) const {
   if (!shift) {
     std::vector<Nanos> arrivals;
     for (const auto& [member, waited] : collectives_[own.collective].members)
-      arrivals.push_back(times[member - 1] - graph_.nodes[member - 1].time - waited);
+      arrivals.push_back(times.at(member - 1) - graph_.nodes[member - 1].time - waited);
     shift = by_median ? lower_median(arrivals) : std::ranges::max(arrivals);
   }
-  const Nanos transfer = graph_.nodes[end].lag - own.waited;
-  return fraction == 0 ? times[end - 1] : graph_.nodes[end].time + *shift - transfer + scaled_lag(transfer, fraction);
+  const Nanos transfer = graph_.lag(end) - own.waited;
+  return fraction == 0 ? times.at(end - 1)
+                       : graph_.nodes[end].time + *shift - transfer + scaled_lag(transfer, fraction);
 }
 
 NodeTimes Schedule::times(const Lags& lags, bool by_median) const {
   const std::vector<StepNode>& nodes = graph_.nodes;
-  NodeTimes times;
+  NodeTimes times{kept_, std::vector<Nanos>(kept_.size())};
   for (int round = 0; round < rounds_; ++round) {
     for (size_t index = 0; round > 0 && index < looked_back_to_.size(); ++index)
-      times.before[looked_back_to_[index]] = times.last[looked_back_to_[index]];
-    times.last.resize(nodes.size());
+      times.before[looked_back_to_[index]] = times.at(looked_back_to_[index]);
     for (size_t chain = 0; chain + 1 < starts_.size(); ++chain) {
       const NodeId first = starts_[chain], last = starts_[chain + 1] - 1;
       // A stream of a job that repeats starts empty: only its launches hold its first work back.
       const bool starts_empty = rounds_ > 1 && last > first && nodes[first + 1].activity == Activity::kDelay;
-      const Nanos start = round > 0 ? times.before[last] + nodes[first].lag : nodes[first].time;
+      const Nanos shift = round > 0 ? times.before[last] + graph_.lag(first) - nodes[first].time : 0;
       // Until it is reached, a node counts as recorded.
-      for (NodeId id = first; id <= last; ++id)
-        times.last[id] = std::min(nodes[id].time + (start - nodes[first].time), kLatestTime);
-      if (round == 0 && starts_empty) times.last[first] = emptied_at(first);
+      const size_t place = kept_.place_of(first);
+      Nanos* next = &times.of_kept[place];
+      kept_.for_each(first, last + 1, [&](NodeId id) { *next++ = std::min(nodes[id].time + shift, kLatestTime); });
+      if (round == 0 && starts_empty) times.of_kept[place] = emptied_at(first);
     }
     play_round(lags, by_median, times);
   }
@@ -178,27 +199,27 @@ Nanos Schedule::emptied_at(NodeId stream) const {
   return time;
 }
 
-void Schedule::play_round(const Lags& lags, bool by_median, NodeTimes& all) const {
-  std::vector<Nanos>& times = all.last;
+void Schedule::play_round(const Lags& lags, bool by_median, NodeTimes& times) const {
   std::vector<std::optional<Nanos>> shifts(collectives_.size());
-  for (const auto& [first, last] : order_) {
-    size_t edge = first_edge_to(first);
-    for (NodeId id = first; id < last; ++id) {
-      const StepNode& node = graph_.nodes[id];
-      if (node.activity == Activity::kStart) continue;
+  for (const Stretch stretch : order_) {
+    size_t edge = stretch.first_edge;
+    const NodeId first = stretch.first + (graph_.nodes[stretch.first].activity == Activity::kStart ? 1 : 0);
+    size_t place = kept_.place_of(first - 1);
+    Nanos time = times.of_kept[place];
+    for (NodeId id = first; id < stretch.last; ++id) {
       const float fraction = lags.nodes.empty() ? 1 : lags.nodes[id];
-      Nanos time = std::min(times[id - 1] + scaled_lag(node.lag, fraction), kLatestTime);
+      time = std::min(time + scaled_lag(graph_.lag(id), fraction), kLatestTime);
       for (; edge < graph_.edges.size() && graph_.edges[edge].to <= id; ++edge) {
         const float kept = lags.edges.empty() ? 1 : lags.edges[edge];
         const StepEdge& one = graph_.edges[edge];
-        if (one.to != id || kept < 0 || (one.is_from_last_round && all.before.empty())) continue;
-        const Nanos from = one.is_from_last_round ? all.before[one.from] : times[one.from];
+        if (one.to != id || kept < 0 || (one.is_from_last_round && times.before.empty())) continue;
+        const Nanos from = one.is_from_last_round ? times.before[one.from] : times.at(one.from);
         time = std::max(time, from + scaled_lag(one.lag, kept));
       }
       const auto found = collectives_.empty() ? collective_of_.end() : collective_of_.find(id);
-      times[id] = found == collective_of_.end()
-                      ? time
-                      : collective_end(id, found->second, times, fraction, by_median, shifts[found->second.collective]);
+      if (found != collective_of_.end())
+        time = collective_end(id, found->second, times, fraction, by_median, shifts[found->second.collective]);
+      if (kept_.contains(id)) times.of_kept[++place] = time;
     }
   }
 }
@@ -213,9 +234,9 @@ std::vector<Nanos> step_times(const std::vector<GraphStep>& steps, const NodeTim
   std::vector<Nanos> lengths;
   for (const GraphStep& step : steps) {
     // Without a host, the time between steps is as recorded.
-    const Nanos begin = step.begin != kNoNode ? std::max(done, times.last[step.begin])
-                                              : done + (step.step.period.start - recorded_done);
-    done = std::max(begin, finish(step, times.last));
+    const Nanos begin =
+        step.begin != kNoNode ? std::max(done, times.at(step.begin)) : done + (step.step.period.start - recorded_done);
+    done = std::max(begin, finish(step, times));
     recorded_done = step.step.period.end;
     lengths.push_back(done - begin);
   }

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <bit>
 #include <optional>
 #include <vector>
 
@@ -12,8 +13,8 @@ namespace opscope {
 
 // The lags of a graph under a change.
 struct Lags {
-  std::vector<float> nodes;  // Fractions of the recorded ones.
-  std::vector<float> edges;  // Likewise; below 0 for an edge that is gone.
+  UnfilledVector<float> nodes;  // Fractions of the recorded ones.
+  std::vector<float> edges;     // Likewise; below 0 for an edge that is gone.
 };
 Lags lags_under(const Change& change, const StepGraph& graph, const Profile& profile);
 
@@ -22,11 +23,46 @@ struct Rendezvous {
   std::vector<std::pair<NodeId, Nanos>> members;
 };
 
-// When each node would happen in the last round.
+// The nodes whose times are asked for after they have passed. Most are not, so a replay keeps only these.
+class KeptNodes {
+ public:
+  explicit KeptNodes(size_t nodes) : words_(nodes / 64 + 1) {}
+
+  void add(NodeId id) { words_[id / 64].bits |= uint64_t{1} << id % 64; }
+  void count();  // After the last add().
+
+  size_t size() const { return size_; }
+  bool contains(NodeId id) const { return (words_[id / 64].bits >> id % 64 & 1) != 0; }
+  // How many come before it.
+  size_t place_of(NodeId id) const {
+    return words_[id / 64].before + std::popcount(words_[id / 64].bits & ((uint64_t{1} << id % 64) - 1));
+  }
+  template <typename Take>
+  void for_each(NodeId first, NodeId last, Take take) const {
+    for (NodeId id = first; id < last; ++id) {
+      const uint64_t rest = words_[id / 64].bits >> id % 64;
+      id = rest == 0 ? id | 63 : id + std::countr_zero(rest);
+      if (rest != 0 && id < last) take(id);
+    }
+  }
+
+ private:
+  struct Word {
+    uint64_t bits = 0;
+    size_t before = 0;
+  };
+  std::vector<Word> words_;
+  size_t size_ = 0;
+};
+
+// When the kept nodes would happen in the last round. It must not outlive its schedule.
 struct NodeTimes {
-  std::vector<Nanos> last;
+  const KeptNodes& kept;
+  std::vector<Nanos> of_kept;
   // In the round before, for the few nodes that the next round looks back to. Empty after a single round.
   absl::flat_hash_map<NodeId, Nanos> before;
+
+  Nanos at(NodeId id) const { return of_kept[kept.place_of(id)]; }
 };
 
 // Steps that repeat are replayed round after round from an empty queue, until the host's lead has settled. The last
@@ -36,7 +72,9 @@ int rounds_for(const StepGraph& graph, size_t steps);
 // Replays a graph, which must outlive it.
 class Schedule {
  public:
-  Schedule(const StepGraph& graph, int rounds, std::vector<Rendezvous> collectives = {});
+  // `timed` are the steps that step_times() will be asked about.
+  Schedule(const StepGraph& graph, int rounds, const std::vector<GraphStep>& timed,
+           std::vector<Rendezvous> collectives = {});
 
   // With `by_median`, a collective starts when its median member arrives, as if the later ones had kept up.
   NodeTimes times(const Lags& lags, bool by_median = false) const;
@@ -47,11 +85,19 @@ class Schedule {
     Nanos waited = 0;
   };
 
+  // Nodes of one thread or stream that are replayed in one go.
+  struct Stretch {
+    NodeId first = 0;
+    NodeId last = 0;
+    uint32_t first_edge = 0;
+  };
+
+  void choose_kept(const std::vector<GraphStep>& timed);
   size_t first_edge_to(NodeId node, size_t near = 0) const;
   void find_order();
   Nanos emptied_at(NodeId stream) const;
   void play_round(const Lags& lags, bool by_median, NodeTimes& all) const;
-  Nanos collective_end(NodeId end, Member own, const std::vector<Nanos>& times, float fraction, bool by_median,
+  Nanos collective_end(NodeId end, Member own, const NodeTimes& times, float fraction, bool by_median,
                        std::optional<Nanos>& shift) const;
 
   const StepGraph& graph_;
@@ -60,7 +106,8 @@ class Schedule {
   std::vector<Rendezvous> collectives_;
   absl::flat_hash_map<NodeId, Member> collective_of_;
   std::vector<NodeId> looked_back_to_;
-  std::vector<std::pair<NodeId, NodeId>> order_;  // Stretches of nodes, each after all that it depends on.
+  std::vector<Stretch> order_;  // Each after all that it depends on.
+  KeptNodes kept_;
 };
 
 // The time of each step in the last round, from completion to completion.

@@ -70,11 +70,11 @@ class DeviceBuilder {
     if (stream.work.empty()) return;
     // The earlier work that kept the device busy may be missing from the file.
     const Nanos free_from = std::max(earlier_end.value_or(window_.start), graph_.steps.front().step.period.start);
-    graph_.nodes.push_back({std::min(free_from, spans_.start[stream.work.front()])});
+    graph_.nodes.push_back(StepNode{std::min(free_from, spans_.start[stream.work.front()])});
     size_t step = 0;
     for (const SpanId id : stream.work) {
-      graph_.nodes.push_back({spans_.start[id], spans_.start[id] - graph_.nodes.back().time, id, Activity::kDelay});
-      graph_.nodes.push_back({spans_.end(id), spans_.duration[id], id, Activity::kDevice});
+      graph_.nodes.push_back(StepNode{spans_.start[id], id, Activity::kDelay});
+      graph_.nodes.push_back(StepNode{spans_.end(id), id, Activity::kDevice});
       while (step + 1 < graph_.steps.size() && graph_.steps[step + 1].step.host.start <= scope_.anchor(id)) ++step;
       std::vector<NodeId>& finishes = graph_.steps[step].finishes;
       if (scope_.anchor(id) > graph_.steps[step].step.host.end) continue;
@@ -151,17 +151,17 @@ class DeviceBuilder {
     const bool waits_for_other = time_of(other) > std::max(free, launched),
                waits_for_launch = !waits_for_other && launched > free;
     if (other != kNoNode && (waits_for_other || communicates)) {
-      graph_.edges.push_back({start, other,
-                              waits_for_other ? time - time_of(other) : std::min(time - time_of(other), kHandover),
-                              Activity::kDelay});
+      graph_.edges.push_back(
+          StepEdge{start, other, waits_for_other ? time - time_of(other) : std::min(time - time_of(other), kHandover),
+                   Activity::kDelay});
     }
     if (launch != kNoNode) {
-      graph_.edges.push_back(
-          {start, launch, waits_for_launch ? time - time_of(launch) : std::min(time - time_of(launch), kLaunchLatency),
-           Activity::kLaunch});
+      graph_.edges.push_back(StepEdge{
+          start, launch, waits_for_launch ? time - time_of(launch) : std::min(time - time_of(launch), kLaunchLatency),
+          Activity::kLaunch});
       launched_.emplace_back(call, start + 1);
     }
-    if (waits_for_other || waits_for_launch) graph_.nodes[start].lag = std::min(graph_.nodes[start].lag, kHandover);
+    if (waits_for_other || waits_for_launch) graph_.shorten_lag(start, kHandover);
   }
 
   // Where the profile says which work a stream waits for, that holds even though it did not bind this time.
@@ -175,7 +175,8 @@ class DeviceBuilder {
       const auto next = std::ranges::partition_point(
           stream->work, [&](SpanId id) { return scope_.anchor(id) < spans_.start[flow.to]; });
       if (next != stream->work.end() && spans_.start[*next] >= time_of(awaited))
-        graph_.edges.push_back({stream->end_node(next - stream->work.begin()) - 1, awaited, 0, Activity::kDelay});
+        graph_.edges.push_back(
+            StepEdge{stream->end_node(next - stream->work.begin()) - 1, awaited, 0, Activity::kDelay});
     }
   }
 
@@ -201,7 +202,7 @@ class DeviceBuilder {
   // A synchronising call waits for all that was launched, and a copy or a kernel that ends within its call for itself.
   // Any other launch joins the queue.
   void tie_call(NodeId call, bool keeps_waiting) {
-    StepNode& node = graph_.nodes[call];
+    const StepNode& node = graph_.nodes[call];
     const Nanos begin = time_of(call - 1);
     NodeId first_end = kNoNode;
     for (auto own = std::ranges::lower_bound(launched_, std::pair(node.span, NodeId{0}));
@@ -227,8 +228,8 @@ class DeviceBuilder {
     const bool has_waited = time_of(last) > begin;
     if (!keeps_waiting) awaited.clear();
     for (const NodeId one : awaited)
-      graph_.edges.push_back({call, one, one == last && has_waited ? node.time - time_of(one) : 0});
-    if (has_waited) node.lag = std::min(node.lag, node.time - time_of(last));
+      graph_.edges.push_back(StepEdge{call, one, one == last && has_waited ? node.time - time_of(one) : 0});
+    if (has_waited) graph_.shorten_lag(call, node.time - time_of(last));
   }
 
   const Profile& profile_;
@@ -280,10 +281,11 @@ StepGraph build_step_graph(const Scope& scope, const std::vector<TimedStep>& ste
   std::erase_if(graph.steps, [](const GraphStep& step) { return step.finishes.empty(); });
 
   // Without launches nothing would tie the device to the host from one round to the next.
-  const bool is_tied =
-      graph.nodes.size() == host_nodes || std::ranges::count(graph.edges, Activity::kLaunch, &StepEdge::activity) > 0;
+  const bool is_tied = graph.nodes.size() == host_nodes || std::ranges::any_of(graph.edges, [](const StepEdge& edge) {
+                         return edge.activity == Activity::kLaunch;
+                       });
   graph.repeats = steps.front().number && !host.threads.empty() && is_tied && runs_on_into_next_step(steps);
-  if (!host.threads.empty()) graph.nodes[host.threads.front().first].lag = usual_time_between(steps);
+  if (!host.threads.empty()) graph.set_lag(host.threads.front().first, usual_time_between(steps));
   return graph;
 }
 

@@ -13,22 +13,22 @@ inline constexpr NodeId kNoNode = UINT32_MAX;
 // What the time between two instants is spent on.
 enum class Activity : uint8_t { kStart, kHost, kLoading, kLaunch, kWait, kQueue, kDelay, kDevice };
 
-// An instant on a thread or a stream. It comes `lag` after the node before it, at the least. For one that starts a
-// thread or a stream, that is its last node in the round before.
+// An instant on a thread or a stream. It comes StepGraph::lag() after the node before it, at the least. For one that
+// starts a thread or a stream, that is its last node in the round before. There are millions, so both are packed.
 struct StepNode {
-  Nanos time = 0;  // As recorded.
-  Nanos lag = 0;
+  Nanos time = 0;         // As recorded.
   SpanId span = kNoSpan;  // The innermost, of the stretch that ends here.
-  Activity activity = Activity::kStart;
+  Activity activity : 4 = Activity::kStart;
+  uint32_t own_lag : 28 = 0;  // Its place in StepGraph::own_lags from 1, where its lag is not the recorded one.
 };
 
 // Another thing that a node must follow.
 struct StepEdge {
   NodeId to = 0;
   NodeId from = 0;
-  Nanos lag = 0;
-  Activity activity = Activity::kWait;
-  bool is_from_last_round = false;
+  Nanos lag : 56 = 0;
+  Activity activity : 4 = Activity::kWait;
+  bool is_from_last_round : 1 = false;
 };
 
 struct GraphStep {
@@ -46,6 +46,19 @@ struct StepGraph {
   std::map<SpanId, NodeId> collective_ends;  // Each starts at the node before.
   // The job goes on with steps like these, and the host is free to run ahead into them.
   bool repeats = false;
+  std::vector<Nanos> own_lags;
+
+  Nanos lag(NodeId id) const {
+    const StepNode& node = nodes[id];
+    if (node.own_lag != 0) return own_lags[node.own_lag - 1];
+    return node.activity == Activity::kStart ? 0 : node.time - nodes[id - 1].time;
+  }
+  void set_lag(NodeId id, Nanos own) {
+    if (own == lag(id)) return;
+    own_lags.push_back(own);
+    nodes[id].own_lag = own_lags.size();
+  }
+  void shorten_lag(NodeId id, Nanos most) { set_lag(id, std::min(lag(id), most)); }
 };
 
 // `steps` follow each other in the scope's profile.

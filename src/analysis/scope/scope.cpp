@@ -91,11 +91,9 @@ IntervalSet Scope::time_of(const std::vector<TimedStep>& steps) const {
 std::vector<SpanId> Scope::device_work() const {
   std::vector<SpanId> work;
   if (windows_ && windows_->empty()) return work;
-  const Interval reach = windows_ ? hull(windows_->intervals().front(), windows_->intervals().back()) : Interval();
   for (const SpanRange stream : timeline().spans_on(TrackKind::kStream)) {
     for (const SpanId id : stream) {
-      if (is_device_work(spans().kind[id]) && (!windows_ || (reach.contains(anchor(id)) && contains(id))))
-        work.push_back(id);
+      if (is_device_work(spans().kind[id]) && contains(id)) work.push_back(id);
     }
   }
   return work;

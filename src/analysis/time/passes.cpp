@@ -55,7 +55,7 @@ IntervalSet time_beside_model(const Timeline& timeline, const std::vector<TimedS
   const Interval window = hull(steps.front().host, steps.back().host);
   const HostStages stages(timeline, window);
   const std::vector<Interval> calls = forward_calls(timeline, window);
-  const bool has_modules = std::ranges::count(timeline.spans.kind, SpanKind::kModule) > 0;
+  const bool has_modules = timeline.has_kind(SpanKind::kModule);
   std::vector<Interval> beside;
   for (const TimedStep& step : steps) {
     const IntervalSet whole({step.host}), backward = stages.time_of(Stage::kBackward, whole),

@@ -274,7 +274,7 @@ std::vector<Interval> joined_by_collectives(const Profile& profile, std::vector<
 
 std::vector<Interval> repeated_windows(const Profile& profile) {
   // An NPU's units are traced for one inference, and a table of collectives is no whole step.
-  if (profile.unit_costs || profile.lacks_kernels) return {};
+  if (profile.has(Facet::kUnitCosts) || profile.lacks_kernels) return {};
   std::vector<Interval> windows = training_windows(profile.timeline);
   if (windows.size() == 1) return {};
   if (!windows.empty()) return windows;

@@ -26,11 +26,11 @@ namespace opscope {
 namespace {
 
 // The original takes what follows the last signpost, unless signposts that exist are named.
-std::vector<const Dispatch*> original_window(const Profile& profile, const Invocation& call,
-                                             std::vector<Warning>& warnings) {
-  const DispatchLog& log = *profile.dispatches;
-  std::vector<const Dispatch*> all = ordered_dispatches(log, call.flag("tracing-mode"));
-  const auto is_signpost = [](const Dispatch* one) { return one->kind == DispatchKind::kSignpost; };
+std::vector<const OperatorCall*> original_window(const Profile& profile, const Invocation& call,
+                                                 std::vector<Warning>& warnings) {
+  const OperatorCalls& log = *profile.operator_calls;
+  std::vector<const OperatorCall*> all = ordered_calls(log, call.flag("tracing-mode"));
+  const auto is_signpost = [](const OperatorCall* one) { return one->place == CallPlace::kSignpost; };
   const auto last = std::find_if(all.rbegin(), all.rend(), is_signpost);
   if (call.flag("ignore-signposts")) return all;
   for (const std::string& name : {call.text("start-signpost"), call.text("end-signpost")}) {
@@ -38,12 +38,12 @@ std::vector<const Dispatch*> original_window(const Profile& profile, const Invoc
       warnings.push_back({"tenstorrent.no_signpost", profile.file, 1, fmt::format("There is no signpost '{}'.", name)});
   }
   if (last == all.rend()) return all;
-  std::optional<std::vector<const Dispatch*>> window =
+  std::optional<std::vector<const OperatorCall*>> window =
       between_signposts(profile, all, call.text("start-signpost"), call.text("end-signpost"));
   if (!window) {
     const std::string_view name = profile.strings[log.setup_of(**last).name];
     window = between_signposts(profile, all, name, "");
-    const auto operations = [&](const std::vector<const Dispatch*>& some) {
+    const auto operations = [&](const std::vector<const OperatorCall*>& some) {
       return std::ssize(some) - std::ranges::count_if(some, is_signpost);
     };
     warnings.push_back(
@@ -130,7 +130,8 @@ std::string file_of_shown_rows(const Request& request, Make make) {
   reduce_profiles(
       request, request.run(),
       [&](const Scope& scope) {
-        return scope.profile().dispatches ? make(scope.profile(), selected_figures(scope, request)) : std::string();
+        return scope.profile().has(Facet::kDispatches) ? make(scope.profile(), selected_figures(scope, request))
+                                                       : std::string();
       },
       [&](std::string one) {
         if (bytes.empty()) bytes = std::move(one);

@@ -34,9 +34,9 @@ Table tt_perf_table(const Profile& profile, const std::vector<DispatchFigures>& 
   for (const DispatchFigures& row : rows) total += time_with_gap(row);
   table.add_rows(rows.size(), [&](size_t index) {
     const DispatchFigures& row = rows[index];
-    const DispatchSetup& setup = *row.setup;
-    const bool is_signpost = row.dispatch->kind == DispatchKind::kSignpost;
-    const std::optional<double> time = row.dispatch->kind == DispatchKind::kDevice ? row.time.value_or(0) : row.time;
+    const OperatorSetup& setup = *row.setup;
+    const bool is_signpost = row.dispatch->place == CallPlace::kSignpost;
+    const std::optional<double> time = row.dispatch->place == CallPlace::kDevice ? row.time.value_or(0) : row.time;
     Row cells = {row.dispatch->id,
                  !time ? Value() : percent_of(time_with_gap(row), total),
                  bound_name(row.bound),

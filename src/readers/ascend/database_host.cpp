@@ -143,7 +143,7 @@ class HostTables {
     for (const int64_t connection : connections_of(rows.integer(5))) {
       launched_.insert(connection);
       capture_.builder.ties().add(TieKind::kLaunch, TieEnd::kCause, connection,
-                                  TrackPoint{capture_.host_track(call.thread), call.window.start});
+                                  TrackPoint{.track = capture_.host_track(call.thread), .time = call.window.start});
     }
   }
 

@@ -8,6 +8,7 @@
 #include "base/json_writer.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "catalog/ascend.h"
 
 namespace opscope::ascend {
 namespace {
@@ -76,8 +77,8 @@ std::string kernel_types(std::string_view types) {
 }
 
 std::optional<bool> core_has_cube(std::string_view core) {
-  if (core == "AI_CORE" || core == "MIX_AIC") return true;
-  return core.empty() ? std::nullopt : std::optional(false);
+  const CoreKind kind = core_kind_named(core);
+  return core.empty() ? std::nullopt : std::optional(kind == CoreKind::kMatrix || kind == CoreKind::kMostlyMatrix);
 }
 
 std::optional<bool> is_static(std::string_view state) {

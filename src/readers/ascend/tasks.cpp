@@ -179,7 +179,7 @@ void place_tasks(Capture& capture) {
     task.span = capture.builder.add_span({track, task.name, task.kind, task.start, task.duration, task.details});
     if (task.connection >= 0) ties.add(TieKind::kLaunch, TieEnd::kEffect, task.connection, task.span);
     if (task.launch == kUnknown) continue;
-    ties.add(TieKind::kLaunch, TieEnd::kEffect, task.launch, TrackPoint{track, task.start});
+    ties.add(TieKind::kLaunch, TieEnd::kEffect, task.launch, TrackPoint{.track = track, .time = task.start});
     // The framework's call becomes the cause, so an arrow keeps the way from CANN's.
     if (task.connection >= 0) ties.add(TieKind::kFlow, TieEnd::kEffect, task.connection, task.span);
   }

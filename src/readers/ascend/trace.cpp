@@ -65,8 +65,8 @@ class AscendDialect : public chrome::Dialect {
       if (mark) marks_.emplace(std::pair(Origin(event.process, event.thread), event.time), *mark);
     }
     if (category != "fwdbwd" && category != "async_task_queue") return;
-    chrome::add_flow(event, category == "fwdbwd" ? TieKind::kBackward : TieKind::kFlow,
-                     capture_.host_track(event.thread), builder_);
+    const TieKind kind = category == "fwdbwd" ? TieKind::kBackward : TieKind::kFlow;
+    chrome::add_by_rule({.flow = {{kind, capture_.host_track(event.thread), event.category}}}, event, builder_);
   }
 
   void finish(std::optional<int64_t> device_of_file) {
@@ -261,7 +261,7 @@ class AscendDialect : public chrome::Dialect {
     const uint64_t key = event.id + repeat * 0x9E3779B97F4A7C15;
     if (is_start) {
       builder_.ties().add(TieKind::kLaunch, TieEnd::kCause, key,
-                          TrackPoint{capture_.host_track(event.thread), event.time});
+                          TrackPoint{.track = capture_.host_track(event.thread), .time = event.time});
       return;
     }
     arrivals_.add(

@@ -72,7 +72,8 @@ class Dispatcher {
   }
 
   // Begins and ends are paired last, in order of time, because writers need not sort them.
-  void finish() {
+  void finish(Nanos latest_in_groups = kUnknown) {
+    latest_ = std::max(latest_, latest_in_groups);
     if (latest_ == -kLatestTime) profile_.warnings.report(kEmptyTrace);
     for (auto& edges : edges_) pair_edges(edges.second, [&](const Event& span) { dialect_.on_span(span); });
     for (auto& edges : async_edges_) {
@@ -190,9 +191,10 @@ class Dispatcher {
 Json read_trace(const InputFile& file, const ReadOptions& options, Dialect& dialect, Profile& profile,
                 TimelineBuilder& builder) {
   Dispatcher dispatcher(dialect, profile, builder);
-  Json keys = parse_trace(file, dialect.syntax(), options, profile,
-                          [&](const Event& event, std::string_view arguments) { dispatcher.take(event, arguments); });
-  dispatcher.finish();
+  const EventSink take = [&](const Event& event, std::string_view arguments) { dispatcher.take(event, arguments); };
+  GroupSink groups{builder, [&](const Event& first, int64_t last) { return dialect.rule_for(first, last); }};
+  Json keys = parse_trace(file, dialect.syntax(), options, profile, take, dialect.has_rules() ? &groups : nullptr);
+  dispatcher.finish(groups.latest);
   return keys;
 }
 
@@ -219,14 +221,6 @@ Json read_trace_parts(const InputFile& file, const ReadOptions& options, const s
     parts.front().profile.warnings.report({one.code, one.message}, one.offset, one.count);
   for (Dispatcher& dispatcher : dispatchers) dispatcher.finish();
   return keys;
-}
-
-void add_flow(const Event& event, TieKind kind, TrackId track, TimelineBuilder& builder) {
-  // An odd multiplier spreads the categories over all 64 bits, and leaves ids of one category in order.
-  const uint64_t key = event.id + index_of(event.category) * 0x9E3779B97F4A7C15;
-  const TrackPoint point{track, event.time, event.phase == 'f' && !event.binds_to_enclosing};
-  if (event.phase != 'f') builder.ties().add(kind, TieEnd::kCause, key, point);
-  if (event.phase != 's') builder.ties().add(kind, TieEnd::kEffect, key, point);
 }
 
 }  // namespace opscope::chrome

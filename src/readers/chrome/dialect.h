@@ -2,7 +2,7 @@
 
 #include "io/json.h"
 #include "model/timeline_builder.h"
-#include "readers/chrome/event.h"
+#include "readers/chrome/event_groups.h"
 #include "readers/common/format.h"
 
 namespace opscope::chrome {
@@ -17,10 +17,15 @@ class Dialect {
   // A complete event, or a begin with its end. It has a time and a duration that is not negative.
   virtual void on_span(const Event& event) = 0;
   virtual void on_instant(const Event& event) = 0;
-  // Phase 's', 't' or 'f'. See add_flow().
+  // Phase 's', 't' or 'f'. See EventRule::FlowEnd.
   virtual void on_flow(const Event& event) = 0;
   // Gets a counter event with its compact arguments. Returning false leaves it to read_trace().
   virtual bool on_counter(const Event& /*event*/, std::string_view /*arguments*/) { return false; }
+
+  // A dialect that can say what a whole group of spans or flow events adds is asked that first (see EventGroups). The
+  // events of a group for which it has no rule come one by one.
+  virtual bool has_rules() const { return false; }
+  virtual std::optional<EventRule> rule_for(const Event& /*first*/, int64_t /*last_offset*/) { return std::nullopt; }
 };
 
 // Reads one file into `builder`, which is left unfinished, and returns the keys around the event array.
@@ -38,8 +43,5 @@ struct TracePart {
 // file is reported to the first.
 Json read_trace_parts(const InputFile& file, const ReadOptions& options, const std::vector<TracePart>& parts,
                       const std::function<size_t(std::string_view process, int64_t offset)>& part_of);
-
-// Records a flow event on `track` as the end of a tie, paired by category and id.
-void add_flow(const Event& event, TieKind kind, TrackId track, TimelineBuilder& builder);
 
 }  // namespace opscope::chrome

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "base/digits.h"
 #include "base/text.h"
 #include "io/json.h"
 #include "io/json_scan.h"
@@ -53,6 +54,26 @@ simdjson_inline std::string_view unquoted(std::string_view token) {
 simdjson_inline bool is_plain_token(std::string_view token) {
   return is_digit(token.front()) && is_digit(token.back()) &&
          (token.front() != '0' || token.size() == 1 || token[1] == '.');
+}
+
+// Nearly all numbers are plain digits, and for times three more after a point. Each of these gives -1 for any other
+// token. They read on into the padding, so that no digit is taken by itself.
+simdjson_inline int64_t plain_integer(std::string_view token) {
+  uint64_t value = 0;
+  const bool is_plain = read_digits({token.data(), kSafeDigits + 8}, value) == token.size() &&
+                        token.size() < kSafeDigits && (token.front() != '0' || token.size() == 1);
+  return is_plain ? static_cast<int64_t>(value) : -1;
+}
+
+simdjson_inline Nanos plain_micros(std::string_view token) {
+  constexpr size_t kMostDigits = 16;
+  uint64_t value = 0;
+  const size_t digits = read_digits({token.data(), kMostDigits + 8}, value);
+  if (digits == 0 || digits > kMostDigits || (token.front() == '0' && digits > 1)) return -1;
+  if (digits == token.size()) return value * 1000 <= INT64_MAX ? static_cast<Nanos>(value * 1000) : -1;
+  const bool is_plain = token.size() == digits + 4 && token[digits] == '.' &&
+                        read_digits({&token[digits + 1], 8}, value) == 3 && value <= INT64_MAX;
+  return is_plain ? static_cast<Nanos>(value) : -1;
 }
 
 // By reference: copying a field that was just written piece by piece stalls the processor.
@@ -174,11 +195,15 @@ class EventDecoder::Parser {
     for (const HotArgument& hot : hot_by_initial_[initial(key)]) {
       const size_t size = hot.key.size();
       if (key + size >= token.data() || key[size] != '"' || std::memcmp(key, hot.key.data(), size) != 0) continue;
-      const std::optional<int64_t> value = hot.parse(unquoted(token));
-      if (!value) return false;
-      check_parsed(token);
+      int64_t value = hot.parse == parse_integer ? plain_integer(token) : -1;
+      if (value < 0) {
+        const std::optional<int64_t> parsed = hot.parse(unquoted(token));
+        if (!parsed) return false;
+        check_parsed(token);
+        value = *parsed;
+      }
       if (hot.slot == kDropped) return true;
-      event.hot_values[hot.slot] = *value;
+      event.hot_values[hot.slot] = value;
       event.hot_present |= 1U << hot.slot;
       return true;
     }
@@ -199,12 +224,14 @@ class EventDecoder::Parser {
   }
 
   static simdjson_inline Nanos micros(std::string_view token) {
+    if (const Nanos plain = plain_micros(token); plain >= 0) return plain;
     const std::optional<Nanos> time = parse_micros(unquoted(token));
     time ? check_parsed(token) : static_cast<void>(checked_json(token));
     return time.value_or(kUnknown);
   }
 
   static uint64_t identifier(std::string_view token) {
+    if (const int64_t plain = plain_integer(token); plain >= 0) return plain;
     const std::optional<int64_t> number = parse_integer(unquoted(token));
     if (!number) return std::hash<std::string>()(token_text(token));
     check_parsed(token);

@@ -1,6 +1,7 @@
 #include "readers/chrome/piece_cutter.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 #include "readers/chrome/event_decoder.h"
@@ -28,20 +29,37 @@ size_t PieceCutter::fill(char* buffer, size_t size) {
   return copied + source_.fill(buffer + copied, size - copied);
 }
 
+// Only the end of a piece is needed to cut it, so the rest is left to the thread that parses it. Returns how much.
+size_t PieceCutter::defer_most(Piece& piece, size_t wanted) {
+  constexpr size_t kEndBytes = 8 << 10;
+  if (wanted <= kEndBytes || pending_used_ < pending_.size()) return 0;
+  const ByteSource::DeferredRead read = source_.defer(wanted - kEndBytes);
+  if (!read) return 0;
+  piece.read_rest = [read, place = piece.data() + piece.size] { read(place); };
+  return wanted - kEndBytes;
+}
+
 bool PieceCutter::next(Piece& piece) {
   if (done_) return false;
   piece.size = 0;
+  piece.read_rest = nullptr;
   size_t cut = 0;
   for (size_t wanted = piece_bytes_; cut == 0; wanted = std::max(wanted, piece.size)) {
     const size_t needed = 1 + piece.size + left_over_.size() + wanted + kDecodePadding;
     if (piece.buffer.size() < needed) piece.buffer.resize(needed);
     piece.size += left_over_.copy(piece.data() + piece.size, left_over_.size());
     left_over_.clear();
-    const size_t count = fill(piece.data() + piece.size, wanted);
+    const size_t deferred = defer_most(piece, wanted), known_from = deferred > 0 ? piece.size + deferred : 0;
+    const size_t count = deferred + fill(piece.data() + piece.size + deferred, wanted - deferred);
     piece.size += count;
     done_ = count < wanted;
     if (done_) break;
-    cut = last_boundary(piece.text());
+    if (const size_t found = last_boundary(piece.text().substr(known_from))) {
+      cut = known_from + found;
+    } else if (deferred > 0) {
+      std::exchange(piece.read_rest, nullptr)();
+      cut = last_boundary(piece.text());
+    }
     if (cut == 0 && piece.size >= kLongestPiece) cut = piece.size;
   }
   if (!done_) {

@@ -13,6 +13,7 @@ struct Piece {
   size_t size = 0;
   int64_t offset = 0;  // In the whole text.
   bool last = false;
+  std::function<void()> read_rest;  // If set, most of the text is still missing. It may run on any thread.
 
   char* data() { return buffer.data() + 1; }
   std::string_view text() const { return {buffer.data() + 1, size}; }
@@ -31,6 +32,7 @@ class PieceCutter {
 
  private:
   size_t fill(char* buffer, size_t size);
+  size_t defer_most(Piece& piece, size_t wanted);
 
   ByteSource& source_;
   std::string pending_;

@@ -29,9 +29,13 @@ constexpr Problem kTrailingText{"trace.trailing_text",
 
 // One piece on its way through the pipeline.
 struct Slot {
-  explicit Slot(const Syntax& syntax) : decoder(syntax) {}
+  Slot(const Syntax& syntax, bool with_groups) : decoder(syntax) {
+    if (with_groups) groups.emplace();
+  }
 
   void parse() {
+    is_delivered = false;
+    if (piece.read_rest) piece.read_rest();
     if (!parse_whole()) parse_by_record(piece.text());
   }
 
@@ -44,6 +48,7 @@ struct Slot {
     piece.buffer[text.size()] = ',';
     for (Event& event : events) --event.offset;
     repaired = {.used = piece.size};
+    if (valid && groups) groups->find(events);
     return valid;
   }
 
@@ -56,19 +61,22 @@ struct Slot {
     for (size_t index = 0; index < events.size(); ++index) {
       events[index].offset = static_cast<int64_t>(repaired.offsets[index]);
     }
+    if (groups) groups->find(events);
   }
 
   Piece piece;
   EventDecoder decoder;
   std::vector<Event> events;
   RepairedRecords repaired;
+  std::optional<EventGroups> groups;
+  bool is_delivered = false;
 };
 
 // Takes parsed pieces in order.
 class Merger {
  public:
-  Merger(const InputFile& file, Profile& profile, const EventSink& sink)
-      : file_(file), profile_(profile), sink_(sink) {}
+  Merger(const InputFile& file, Profile& profile, const EventSink& sink, GroupSink* groups)
+      : file_(file), profile_(profile), sink_(sink), groups_(groups) {}
 
   void take(Slot& slot) {
     std::string_view text = slot.piece.text();
@@ -125,7 +133,9 @@ class Merger {
         report_repairs(fault->repairs, position, profile_.warnings);
       }
     };
-    for (Event& event : slot.events) {
+    for (size_t index = 0; index < slot.events.size(); ++index) {
+      if (slot.groups && slot.groups->has_rule(index)) continue;
+      Event& event = slot.events[index];
       report_faults_until(event.offset);
       event.offset += offset;
       std::string_view counter_arguments;
@@ -133,14 +143,20 @@ class Merger {
       for (StringId* text : {&event.name, &event.category, &event.process, &event.thread, &event.arguments}) {
         *text = slot.decoder.intern(*text, profile_.strings);
       }
-      sink_(event, counter_arguments);
+      const auto rule_for = [&](int64_t last_offset) { return groups_->rule_for(event, offset + last_offset); };
+      if (!slot.groups || !slot.groups->offer(index, rule_for)) sink_(event, counter_arguments);
     }
     report_faults_until(INT64_MAX);
+    slot.is_delivered = true;
+    if (!slot.groups) return;
+    slot.groups->reserve(slot.events, groups_->builder);
+    groups_->latest = std::max(groups_->latest, slot.groups->latest());
   }
 
   const InputFile& file_;
   Profile& profile_;
   const EventSink& sink_;
+  GroupSink* groups_;
   std::string carried_;
   size_t last_carried_ = 0;
   int64_t stop_offset_ = 0;
@@ -152,7 +168,7 @@ class Merger {
 }  // namespace
 
 Json parse_trace(const InputFile& file, const Syntax& syntax, const ReadOptions& options, Profile& profile,
-                 const EventSink& sink) {
+                 const EventSink& sink, GroupSink* groups) {
   const std::unique_ptr<ByteSource> source = file.open_text(options.progress);
   const std::optional<TraceHead> head = read_head(*source);
   if (!head) throw FileError(file.name(), "not a Chrome trace: it has no traceEvents array");
@@ -163,13 +179,18 @@ Json parse_trace(const InputFile& file, const Syntax& syntax, const ReadOptions&
 
   PieceCutter cutter(*source, head->text.substr(head->events_start), static_cast<int64_t>(head->events_start),
                      options.piece_bytes);
-  Merger merger(file, profile, sink);
+  Merger merger(file, profile, sink, groups);
   std::deque<Slot> slots;
-  while (slots.size() < std::min<size_t>(2 * thread_count(), 32)) slots.emplace_back(syntax);
+  while (slots.size() < pipeline_slots()) slots.emplace_back(syntax, groups != nullptr);
   run_pipeline({.slots = slots.size(),
                 .produce = [&](size_t slot) { return cutter.next(slots[slot].piece); },
                 .transform = [&](size_t slot) { slots[slot].parse(); },
-                .consume = [&](size_t slot) { merger.take(slots[slot]); }});
+                .consume = [&](size_t slot) { merger.take(slots[slot]); },
+                .complete =
+                    [&](size_t slot) {
+                      Slot& own = slots[slot];
+                      if (own.groups && own.is_delivered) own.groups->fill(own.events, groups->builder);
+                    }});
 
   for (Json& key : merger.finish(head->bare_array, source->damage()).items) keys.items.push_back(std::move(key));
   return keys;

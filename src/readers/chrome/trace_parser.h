@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "io/json.h"
-#include "readers/chrome/event.h"
+#include "readers/chrome/event_groups.h"
 #include "readers/common/format.h"
 
 namespace opscope::chrome {
@@ -12,8 +12,16 @@ namespace opscope::chrome {
 // arguments, which seldom repeat: those come only as the text beside it.
 using EventSink = std::function<void(const Event& event, std::string_view counter_arguments)>;
 
+// Takes whole groups of events past the sink, and adds them on all cores. See EventGroups.
+struct GroupSink {
+  TimelineBuilder& builder;
+  // Called as the sink is, with a group's first event. Without a rule, all of the group's events go to the sink.
+  std::function<std::optional<EventRule>(const Event& first, int64_t last_offset)> rule_for;
+  Nanos latest = kUnknown;  // Of the times of all events in groups.
+};
+
 // Parses a Chrome trace on all cores, reports damage to the profile, and returns the keys around the event array.
 Json parse_trace(const InputFile& file, const Syntax& syntax, const ReadOptions& options, Profile& profile,
-                 const EventSink& sink);
+                 const EventSink& sink, GroupSink* groups = nullptr);
 
 }  // namespace opscope::chrome

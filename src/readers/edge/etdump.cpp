@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "model/partitions.h"
 #include "readers/edge/edge.h"
 #include "readers/edge/inferences.h"
 #include "readers/graph/file_bytes.h"
@@ -123,8 +124,8 @@ class DumpReader {
   }
 
   // `node` is the name that the reader of .pte files gives the instruction.
-  UnitCost add_call(const DumpEvent& call, std::string_view name, std::string_view type, const std::string& node,
-                    std::string_view unit) {
+  OperatorCall add_call(const DumpEvent& call, std::string_view name, std::string_view type, const std::string& node,
+                        std::string_view unit) {
     DetailsId& details = details_[strings_.intern(node)];
     if (details == kNoDetails) {
       details =
@@ -137,7 +138,7 @@ class DumpReader {
             .kernel = strings_.intern(name),
             .unit = strings_.intern(unit),
             .span = add_span(name, SpanKind::kOperator, call.time, details),
-            .work = call.time.length()};
+            .time = call.time.length()};
   }
 
   void add_operator(const DumpEvent& call, const std::vector<DumpEvent>& inside) {
@@ -149,17 +150,17 @@ class DumpReader {
   }
 
   void add_delegate(const DumpEvent& call, const std::vector<DumpEvent>& inside) {
-    UnitCost rest = add_call(call, call.name, "graph", delegate_call_name(call.place.second), "Delegate");
+    OperatorCall rest = add_call(call, call.name, "graph", delegate_call_name(call.place.second), "Delegate");
     for (const DumpEvent& event : inside) {
-      if (event.time.start < call.time.start || event.time.end > call.time.end || event.time.length() > rest.work) {
+      if (event.time.start < call.time.start || event.time.end > call.time.end || event.time.length() > rest.time) {
         add_value(event);
         continue;
       }
-      UnitCost& part = inferences_.costs.calls.emplace_back(rest);
+      OperatorCall& part = inferences_.costs.calls.emplace_back(rest);
       part.kernel = strings_.intern(event.name);
       part.span = add_span(event.name, SpanKind::kOther, event.time, kNoDetails, SpanRole::kOtherPhase);
-      part.work = event.time.length();
-      rest.work -= part.work;
+      part.time = event.time.length();
+      *rest.time -= *part.time;
     }
     rest.kernel = strings_.intern("(not reported by the delegate)");
     inferences_.costs.calls.push_back(rest);

@@ -40,17 +40,18 @@ void finish_profile(Inferences inferences, Profile& profile, TimelineBuilder& bu
   for (const Interval window : inferences.windows) builder.add_step(number++, window);
   builder.finish();
   const std::vector<Nanos> inner = time_in_inner_operators(profile.timeline);
-  std::vector<UnitCost>& calls = inferences.costs.calls;
+  std::vector<OperatorCall>& calls = inferences.costs.calls;
   const StringId cpu = profile.strings.intern(kCpuUnit);
-  const bool delegates = std::ranges::any_of(calls, [&](const UnitCost& call) { return call.unit != cpu; });
-  for (UnitCost& call : calls) {
+  const bool delegates = std::ranges::any_of(calls, [&](const OperatorCall& call) { return call.unit != cpu; });
+  for (OperatorCall& call : calls) {
     call.span = builder.final_span(call.span);
-    if (call.work == kUnknown && call.span != kNoSpan)
-      call.work = std::max<Nanos>(profile.timeline.spans.duration[call.span] - inner[call.span], 0);
+    if (!call.time && call.span != kNoSpan)
+      call.time = std::max<Nanos>(profile.timeline.spans.duration[call.span] - inner[call.span], 0);
+    if (call.unit == cpu) call.place = CallPlace::kHost;
     if (delegates && call.unit == cpu && call.role == CostRole::kCompute) call.role = CostRole::kFallback;
   }
-  std::erase_if(calls, [](const UnitCost& call) { return call.span == kNoSpan; });
-  profile.unit_costs = std::make_shared<UnitCosts>(std::move(inferences.costs));
+  std::erase_if(calls, [](const OperatorCall& call) { return call.span == kNoSpan; });
+  profile.operator_calls = std::make_shared<OperatorCalls>(std::move(inferences.costs));
 }
 
 }  // namespace opscope::edge

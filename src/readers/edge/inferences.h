@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "model/operator_calls.h"
 #include "model/timeline_builder.h"
-#include "model/unit_costs.h"
 
 namespace opscope::edge {
 
@@ -14,8 +14,8 @@ inline constexpr std::string_view kCpuUnit = "CPU";
 // What both runtimes record: inferences, and where each of their operators ran.
 struct Inferences {
   std::vector<Interval> windows;
-  // A call whose work is kUnknown gets its span's time, less that of the operators inside it.
-  UnitCosts costs{.in_cycles = false, .are_placements = true};
+  // A call without a time gets its span's time, less that of the operators inside it.
+  OperatorCalls costs{.order = CallOrder::kInTurn};
 };
 
 Profile new_profile(const std::string& file, std::string_view format, std::string_view framework);

@@ -69,7 +69,7 @@ class RuntimeDialect final : public chrome::Dialect {
 
  private:
   struct Node {
-    UnitCost cost;
+    OperatorCall cost;
     DetailsId details = kNoDetails;
   };
 
@@ -98,7 +98,6 @@ class RuntimeDialect final : public chrome::Dialect {
              .op_type = strings_.intern(type),
              .kernel = strings_.intern(type),
              .unit = details.category,
-             .work = kUnknown,
              .role = type.starts_with("Memcpy") ? CostRole::kConversion : CostRole::kCompute},
             builder_.add_details(details)};
   }
@@ -107,7 +106,7 @@ class RuntimeDialect final : public chrome::Dialect {
     const auto known = nodes_.try_emplace({event.name, event.arguments});
     if (known.second) known.first->second = describe_node(event);
     const Node& node = known.first->second;
-    UnitCost& cost = inferences_.costs.calls.emplace_back(node.cost);
+    OperatorCall& cost = inferences_.costs.calls.emplace_back(node.cost);
     cost.span = builder_.add_span(
         {thread_of(event), cost.op_type, SpanKind::kOperator, event.time, event.duration, node.details});
     latest_calls_[event.name] = inferences_.costs.calls.size() - 1;
@@ -128,10 +127,10 @@ class RuntimeDialect final : public chrome::Dialect {
     const std::string& parent = arguments["parent_name"].text;
     const auto found = latest_calls_.find(strings_.intern(parent));
     if (inferences_.costs.calls.empty() || (!parent.empty() && found == latest_calls_.end())) return;
-    UnitCost& node = parent.empty() ? inferences_.costs.calls.back() : inferences_.costs.calls[found->second];
+    OperatorCall& node = parent.empty() ? inferences_.costs.calls.back() : inferences_.costs.calls[found->second];
     builder_.ties().add(TieKind::kLaunch, TieEnd::kCause, kernels_, node.span);
     builder_.ties().add(TieKind::kLaunch, TieEnd::kEffect, kernels_, span);
-    node.work = std::min(std::max<Nanos>(node.work, 0) + event.duration, kLongestDuration);
+    node.time = std::min(node.work() + event.duration, kLongestDuration);
   }
 
   Profile& profile_;

@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "model/communication_log.h"
-#include "model/dispatch_log.h"
 #include "model/graph.h"
 #include "model/memory_map.h"
+#include "model/operator_calls.h"
 #include "model/traffic.h"
-#include "model/unit_costs.h"
 
 namespace opscope::exported {
 namespace {
@@ -85,10 +84,10 @@ bool is_whole(const MemoryMap& map, size_t checks) {
          all_of(map.links, [&](const LinkedKernel& link) { return link.operation < operations; });
 }
 
-bool is_whole(const DispatchLog& log) {
-  return all_of(log.dispatches, [&](const Dispatch& one) {
-    return one.setup < log.setups.size() && is_duration(one.time) && is_duration(one.gap) &&
-           is_duration(one.host_time) && one.cores != 0;
+bool is_whole(const OperatorCalls& table) {
+  return all_of(table.calls, [&](const OperatorCall& one) {
+    return (table.order != CallOrder::kQueued || one.setup < table.setups.size()) && one.cores != 0 &&
+           all_of(std::array{one.time, one.cycles, one.gap, one.host_time, one.dominant}, is_duration);
   });
 }
 
@@ -96,10 +95,6 @@ bool is_whole(const Traffic& traffic) {
   return all_of(traffic.timelines, [](const TrafficTimeline& one) {
     return std::min(one.rows, one.columns) >= 0 && std::max(one.rows, one.columns) <= kLongestSide;
   });
-}
-
-bool is_whole(const UnitCosts& costs) {
-  return all_of(costs.calls, [](const UnitCost& one) { return is_duration(one.work) && is_duration(one.dominant); });
 }
 
 }  // namespace
@@ -112,9 +107,8 @@ void drop_damaged_facets(Profile& profile) {
   };
   keep_if_whole(profile.graph);
   keep_if_whole(profile.memory_map, profile.tensor_stats.checks.size());
-  keep_if_whole(profile.dispatches);
+  keep_if_whole(profile.operator_calls);
   keep_if_whole(profile.traffic);
-  keep_if_whole(profile.unit_costs);
   if (!profile.communication_log) return;
   // A trace must not be able to name a file for recipes to open.
   const auto log = std::make_shared<CommunicationLog>(*profile.communication_log);

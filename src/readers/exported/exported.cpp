@@ -10,6 +10,7 @@
 #include "readers/chrome/trace_head.h"
 #include "readers/chrome/trace_parser.h"
 #include "readers/exported/damaged_facets.h"
+#include "readers/exported/older_lists.h"
 #include "readers/exported/record_reader.h"
 
 namespace opscope {
@@ -74,6 +75,7 @@ class ProfileReader {
       }
       profile_lists(records_, profile_, timeline.steps, profile_.memory, profile_.metrics);
     });
+    read_older_operator_calls(records_, profile_);
     drop_loose_ends();
     drop_damaged_facets(profile_);
     std::vector<Warning> warnings;

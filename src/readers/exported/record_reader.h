@@ -19,6 +19,7 @@ class RecordReader {
 
   // `json` holds some rows of that list. It must outlive this object.
   void add(std::string_view name, std::string_view json) { pieces_[std::string(name)].push_back(json); }
+  bool has(const std::string& name) const { return pieces_.contains(name); }
 
   template <typename Row>
   void list(const std::string& name, std::vector<Row>& rows) {
@@ -37,7 +38,7 @@ class RecordReader {
 
   template <typename Part>
   void facet(const std::string& name, std::shared_ptr<const Part>& part) {
-    if (!pieces_.contains(name)) return;
+    if (!has(name)) return;
     const auto whole = std::make_shared<Part>();
     member_lists(*this, name, *whole);
     part = whole;
@@ -56,7 +57,7 @@ class RecordReader {
   }
   template <typename Single>
   void member(const std::string& name, Single& value) {
-    if (!pieces_.contains(name)) return;
+    if (!has(name)) return;
     const Json parsed = Json::parse(pieces_[name].front()).value_or(Json());
     for (const Json& row : parsed["rows"].items) read(row, value);
   }
@@ -70,7 +71,7 @@ class RecordReader {
     if (const std::optional<int64_t> given = next().integer()) value = std::clamp(*given, -kLatestTime, kLatestTime);
     return *this;
   }
-  RecordReader& interval(Interval& window) {
+  RecordReader& time(Interval& window) {
     time(window.start).time(window.end);
     window.end = std::clamp(window.end, window.start, window.start + kLongestDuration);
     return *this;

@@ -6,18 +6,17 @@
 
 #include <boost/pfr/core.hpp>
 #include "model/communication_log.h"
-#include "model/dispatch_log.h"
 #include "model/graph.h"
 #include "model/memory_map.h"
+#include "model/operator_calls.h"
 #include "model/profile.h"
 #include "model/topology.h"
 #include "model/traffic.h"
-#include "model/unit_costs.h"
 
-// What an exported trace holds besides its events, described once for the writer and the reader
-// (docs/reference/export.md). Each list goes into metadata events, as rows that are arrays. A row may grow at its end
-// and a list of codes likewise; any other change needs a new version. A struct without a `fields` of its own is written
-// member by member, so there a new member, or enumerator, goes last.
+// What an exported trace holds besides its events, for the writer and the reader (docs/reference/export.md). Each list
+// goes into metadata events, as rows that are arrays. A row may grow at its end and a list of codes likewise; any other
+// change needs a new version. A struct whose columns are not described (model/columns.h) is written member by member,
+// so there a new member, or enumerator, goes last.
 
 namespace opscope::exported {
 
@@ -58,12 +57,13 @@ constexpr auto codes_up_to() {
 }
 constexpr auto codes(Facet /*any*/) { return codes_up_to<Facet::kMeasuredKernels>(); }
 constexpr auto codes(Captured /*any*/) { return codes_up_to<Captured::kFurtherKernel>(); }
-constexpr auto codes(DispatchKind /*any*/) { return codes_up_to<DispatchKind::kSignpost>(); }
-constexpr auto codes(DispatchWork /*any*/) { return codes_up_to<DispatchWork::kConvolution>(); }
-constexpr auto codes(DispatchCategory /*any*/) { return codes_up_to<DispatchCategory::kOther>(); }
+constexpr auto codes(CallPlace /*any*/) { return codes_up_to<CallPlace::kSignpost>(); }
+constexpr auto codes(ProductKind /*any*/) { return codes_up_to<ProductKind::kConvolution>(); }
+constexpr auto codes(OperatorCategory /*any*/) { return codes_up_to<OperatorCategory::kOther>(); }
 constexpr auto codes(TensorKind /*any*/) { return codes_up_to<TensorKind::kState>(); }
 constexpr auto codes(QuantEncoding /*any*/) { return codes_up_to<QuantEncoding::kOther>(); }
 constexpr auto codes(NodeRole /*any*/) { return codes_up_to<NodeRole::kFreeMemory>(); }
+constexpr auto codes(CallOrder /*any*/) { return codes_up_to<CallOrder::kInTurn>(); }
 constexpr auto codes(CostRole /*any*/) { return codes_up_to<CostRole::kTransferWait>(); }
 constexpr auto codes(BlockRole /*any*/) { return codes_up_to<BlockRole::kView>(); }
 constexpr auto codes(EventKind /*any*/) { return codes_up_to<EventKind::kFreeScratch>(); }
@@ -99,8 +99,24 @@ template <typename Given, typename Row>
 concept Is = std::same_as<std::remove_const_t<Given>, Row>;
 
 // `io(...)` passes plain values, io.time() an instant, and io.span() the id of a span.
-void fields(auto& io, auto& one) {
-  boost::pfr::for_each_field(one, [&](auto& member) { io(member); });
+void fields(auto& io, auto& row) {
+  using Row = std::remove_cvref_t<decltype(row)>;
+  if constexpr (Described<Row>) {
+    static_assert(kColumnCount<Row> == boost::pfr::tuple_size_v<Row>, "describe every member");
+    for_each_column<Row>([&]<typename Column>(const Column& column) {
+      if constexpr (Column::kMeasure == Measure::kInstant) {
+        io.time(Column::cell(row));
+      } else if constexpr (Column::kMeasure == Measure::kSpan) {
+        io.span(Column::cell(row));
+      } else if (column.is_exported) {
+        io(Column::cell(row));
+      }
+    });
+  } else if constexpr (requires { row.second; }) {
+    io(row.first, row.second);
+  } else {
+    boost::pfr::for_each_field(row, [&](auto& member) { io(member); });
+  }
 }
 void fields(auto& io, Is<Profile> auto& one) {
   io(one.rank, one.capture, one.framework, one.world_size, one.properties, one.environment, one.lacks_kernels);
@@ -109,62 +125,10 @@ void fields(auto& io, Is<Profile> auto& one) {
      one.hardware.system_cpu_utilization, one.parallelism.sizes, one.parallelism.groups);
   io(one.counts_cycles, one.clock_mhz, one.recording_hints, one.worker);
 }
-void fields(auto& io, Is<Track> auto& one) {
-  io(one.kind, one.process, one.thread, one.process_name, one.name, one.device);
-}
-void fields(auto& io, Is<SpanType> auto& one) {
-  auto& details = one.details;
-  io(one.kind, one.role, details.category, details.input_shapes, details.input_types, details.module, details.bytes,
-     details.kernel, details.operator_type, details.output_shapes, details.output_types, details.input_values,
-     details.call_stack, details.input_strides, details.stated_flops, details.stated_bytes, details.fidelity,
-     details.captured);
-}
-void fields(auto& io, Is<Step> auto& one) { io.interval(one.window)(one.number); }
-void fields(auto& io, Is<StageMark> auto& one) { io.interval(one.window)(one.stage, one.bridges_gaps); }
-void fields(auto& io, Is<Flow> auto& one) { io.span(one.from).span(one.to); }
-void fields(auto& io, Is<Collective> auto& one) {
-  io.span(one.span)(one.operation, one.group, one.members, one.group_size, one.sequence, one.bytes, one.transit_time,
-                    one.wait_time, one.synchronization_time, one.links, one.peer, one.copies);
-}
-void fields(auto& io, Is<MemorySpace> auto& one) {
-  io(one.name, one.device, one.levels_are_relative, one.counted_per, one.capacity);
-  io(one.is_snapshot, one.lacks_times, one.has_expandable_segments);
-}
-void fields(auto& io, Is<Refusal> auto& one) {
-  io.time(one.time).span(one.asked_by);
-  io(one.bytes, one.allocated, one.reserved, one.device_free, one.largest_free, one.owner_name, one.stack,
-     one.has_separate_pools);
-}
-void fields(auto& io, Is<Allocation> auto& one) {
-  io.time(one.allocated_at).time(one.freed_at).span(one.allocated_by).span(one.freed_by);
-  io(one.address, one.bytes, one.owner_name, one.stack);
-}
-void fields(auto& io, Is<MemoryLevel> auto& one) {
-  io.time(one.time)(one.allocated, one.reserved, one.peak_allocated, one.peak_reserved);
-}
+void fields(auto& io, Is<SpanType> auto& one) { fields(io(one.kind, one.role), one.details); }
 void fields(auto& io, Is<MetricColumn> auto& one) { io(one.name); }
 void fields(auto& io, Is<SpanReference> auto& one) { io.span(one.id); }
 void fields(auto& io, Is<Warning> auto& one) { io(one.code, one.count, one.message); }
-// These two hold spans among their members.
-void fields(auto& io, Is<Dispatch> auto& one) {
-  boost::pfr::for_each_field(one, [&](auto& member) {
-    if constexpr (Is<std::remove_reference_t<decltype(member)>, SpanId>) {
-      if (&member != &one.setup) return void(io.span(member));
-    }
-    io(member);
-  });
-}
-void fields(auto& io, Is<UnitCost> auto& one) {
-  boost::pfr::for_each_field(one, [&](auto& member) {
-    if constexpr (Is<std::remove_reference_t<decltype(member)>, SpanId>) {
-      io.span(member);
-    } else {
-      io(member);
-    }
-  });
-}
-void fields(auto& io, auto& pair) requires requires { pair.second; }
-{ io(pair.first, pair.second); }
 
 // Each member is a list, so that no event grows with the whole.
 void member_lists(auto& io, const std::string& name, auto& whole) {
@@ -202,10 +166,9 @@ void profile_lists(auto& io, Is<Profile> auto& profile, auto& steps, auto& memor
   member_lists(io, "tensor_stats", profile.tensor_stats);
   io.facet("graph", profile.graph);
   io.facet("memory_map", profile.memory_map);
-  io.facet("dispatches", profile.dispatches);
+  io.facet("operator_calls", profile.operator_calls);
   io.facet("traffic", profile.traffic);
   io.facet("topology", profile.topology);
-  io.facet("unit_costs", profile.unit_costs);
   io.facet("communication_log", profile.communication_log);
   io.list("measured_kernels", profile.measured_kernels);
 }

@@ -30,23 +30,28 @@ std::optional<int64_t> rank_in_label(std::string_view label) {
 
 }  // namespace
 
-void HostProcesses::add(const chrome::Event& event, SpanKind kind, std::optional<int64_t> correlation) {
-  if (processes_.empty() || processes_[latest_].id != event.process) {
-    latest_ = positions_.try_emplace(event.process, processes_.size()).first->second;
-    if (latest_ == processes_.size()) processes_.push_back({event.process});
+void HostProcesses::add(const chrome::Event& first, int64_t last_offset, SpanKind kind) {
+  if (processes_.empty() || processes_[latest_].id != first.process) {
+    latest_ = positions_.try_emplace(first.process, processes_.size()).first->second;
+    if (latest_ == processes_.size()) processes_.push_back({first.process});
   }
   Process& process = processes_[latest_];
-  process.first_offset = std::min(process.first_offset, event.offset);
-  process.last_offset = std::max(process.last_offset, event.offset);
+  process.first_offset = std::min(process.first_offset, first.offset);
+  process.last_offset = std::max(process.last_offset, last_offset);
   process.has_steps |= kind == SpanKind::kStep;
   process.has_operators |= kind == SpanKind::kStep || kind == SpanKind::kOperator;
-  if (kind != SpanKind::kRuntime || !correlation) return;
-  process.has_launches = true;
-  process.least_correlation = std::min(process.least_correlation, *correlation);
-  process.most_correlation = std::max(process.most_correlation, *correlation);
 }
 
-std::vector<HostProcesses::Process> HostProcesses::ranks() const {
+std::vector<HostProcesses::Process> HostProcesses::ranks(const Timeline& timeline, const Ties& ties) {
+  if (processes_.size() < 2) return {};
+  for (const Ties::KeyedSpan launch : ties.spans(TieKind::kLaunch, TieEnd::kCause)) {
+    const auto found = positions_.find(timeline.track_of(launch.span).process);
+    if (found == positions_.end()) continue;
+    Process& process = processes_[found->second];
+    process.has_launches = true;
+    process.least_correlation = std::min(process.least_correlation, static_cast<int64_t>(launch.key));
+    process.most_correlation = std::max(process.most_correlation, static_cast<int64_t>(launch.key));
+  }
   // MTIA records some of the runtime's calls under the device's id.
   const bool needs_operators = std::ranges::any_of(processes_, &Process::has_operators);
   for (const auto evidence : {&Process::has_launches, &Process::has_steps}) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/timeline.h"
+#include "model/ties.h"
 #include "readers/chrome/event.h"
 
 // Scripts merge the traces of several ranks into one file for a viewer. Each rank counts its correlation ids from the
@@ -28,9 +28,10 @@ class HostProcesses {
     int64_t most_correlation = INT64_MIN;
   };
 
-  void add(const chrome::Event& event, SpanKind kind, std::optional<int64_t> correlation);
-  // Those that are ranks, in the order of the file. Empty unless there are several.
-  std::vector<Process> ranks() const;
+  // Takes the first of some events of one kind, and the offset of the last.
+  void add(const chrome::Event& first, int64_t last_offset, SpanKind kind);
+  // Those that are ranks, in the order of the file. Empty unless there are several. The timeline is unfinished.
+  std::vector<Process> ranks(const Timeline& timeline, const Ties& ties);
 
  private:
   std::vector<Process> processes_;

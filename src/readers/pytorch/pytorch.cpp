@@ -23,6 +23,7 @@ namespace pytorch {
 namespace {
 
 using chrome::Event;
+using chrome::EventRule;
 
 constexpr Problem kZeroTimestamp{"trace.zero_timestamp",
                                  "Device events for which the profiler got no times were left out of all figures."};
@@ -68,8 +69,8 @@ class PyTorchDialect : public chrome::Dialect {
   }
 
   // Nothing unless what was read comes from several ranks.
-  std::optional<MergedRanks> merged_ranks() const {
-    const std::vector<HostProcesses::Process> hosts = hosts_.ranks();
+  std::optional<MergedRanks> merged_ranks() {
+    const std::vector<HostProcesses::Process> hosts = hosts_.ranks(profile_.timeline, builder_.ties());
     if (hosts.empty()) return std::nullopt;
     return MergedRanks(hosts, {device_processes_.begin(), device_processes_.end()}, strings_);
   }
@@ -97,37 +98,25 @@ class PyTorchDialect : public chrome::Dialect {
 
   chrome::Syntax syntax() const override { return pytorch::syntax(); }
 
+  bool has_rules() const override { return merged_ == nullptr; }
+
+  std::optional<EventRule> rule_for(const Event& first, int64_t last_offset) override {
+    if (first.phase != 'X') return flow_rule(first);
+    const Arguments& arguments = arguments_of(first);
+    const Meaning meaning = meaning_for(first, arguments);
+    if (meaning.kind == SpanKind::kInstant || meaning.step) return std::nullopt;
+    return span_rule(first, last_offset, meaning, arguments);
+  }
+
   void on_span(const Event& event) override {
     const Arguments& arguments = arguments_of(event);
-    Meaning meaning = meaning_for(event);
-    if (arguments.names_collective || arguments.is_hardware_event)
-      meaning = with_arguments(meaning, strings_[event.name], arguments);
+    const Meaning meaning = meaning_for(event, arguments);
     if (meaning.kind == SpanKind::kInstant) return on_instant(event);
     if (is_device_work(meaning.kind) && event.time == 0 && event.duration == 0) {
       return profile_.warnings.report(kZeroTimestamp, event.offset);
     }
-    const bool on_device = meaning.track == TrackKind::kStream || meaning.track == TrackKind::kStreamMarkers;
-    const TrackId track =
-        on_device ? stream_for(meaning.track, event, arguments) : track_for(meaning.track, event.process, event.thread);
-    const StringId name =
-        meaning.kind == SpanKind::kModule ? strings_.intern(module_name(strings_[event.name])) : event.name;
-    const SpanId span =
-        builder_.add_span({track, name, meaning.kind, event.time, event.duration, arguments.details, meaning.role});
+    chrome::add_by_rule(span_rule(event, event.offset, meaning, arguments), event, builder_);
     if (meaning.step) builder_.add_step(*meaning.step, {event.time, event.time + event.duration});
-
-    const std::optional<int64_t> correlation = event.hot(kCorrelation), sequence = event.hot(kSequenceNumber);
-    if (!on_device && meaning.track != TrackKind::kProfiler) {
-      hosts_.add(event, meaning.kind, correlation);
-      if (first_host_process_ == StringId::kEmpty && meaning.is_pytorch) first_host_process_ = event.process;
-    }
-    if (correlation && (on_device || meaning.kind == SpanKind::kRuntime)) {
-      builder_.ties().add(TieKind::kLaunch, on_device ? TieEnd::kEffect : TieEnd::kCause, tie_key(*correlation, event),
-                          span);
-    }
-    if (sequence >= 0 && meaning.kind == SpanKind::kOperator) {
-      builder_.ties().add(TieKind::kBackward, arguments.is_backward ? TieEnd::kEffect : TieEnd::kCause,
-                          tie_key(*sequence, event), span);
-    }
   }
 
   void on_instant(const Event& event) override {
@@ -150,31 +139,58 @@ class PyTorchDialect : public chrome::Dialect {
     builder_.add_span({track, event.name, SpanKind::kInstant, event.time, 0, arguments.details});
   }
 
-  void on_flow(const Event& event) override {
-    const std::string_view category = strings_[event.category];
-    if (is_launch_flow(category, strings_[event.name])) return;
-    const bool backward = category == "fwdbwd" || category == "forward_backward";
-    chrome::add_flow(event, backward ? TieKind::kBackward : TieKind::kFlow,
-                     track_for(TrackKind::kThread, event.process, event.thread), builder_);
-  }
+  void on_flow(const Event& event) override { chrome::add_by_rule(flow_rule(event), event, builder_); }
 
  private:
-  uint64_t tie_key(int64_t id, const Event& event) const {
-    constexpr int kIdBits = 48;
-    if (merged_ == nullptr) return id;
-    return id +
-           (uint64_t{merged_->part_of(strings_[event.process], event.offset).value_or(merged_->size())} << kIdBits);
+  EventRule span_rule(const Event& event, int64_t last_offset, const Meaning& meaning, const Arguments& arguments) {
+    const bool on_device = meaning.track == TrackKind::kStream || meaning.track == TrackKind::kStreamMarkers;
+    const TrackId track =
+        on_device ? stream_for(meaning.track, event, arguments) : track_for(meaning.track, event.process, event.thread);
+    const StringId name =
+        meaning.kind == SpanKind::kModule ? strings_.intern(module_name(strings_[event.name])) : event.name;
+    if (!on_device && meaning.track != TrackKind::kProfiler) {
+      hosts_.add(event, last_offset, meaning.kind);
+      if (first_host_process_ == StringId::kEmpty && meaning.is_pytorch) first_host_process_ = event.process;
+    }
+    EventRule rule{.span = NewSpan{track, name, meaning.kind, 0, 0, arguments.details, meaning.role}};
+    if (event.hot(kCorrelation) && (on_device || meaning.kind == SpanKind::kRuntime))
+      rule.ties[0] = {
+          {TieKind::kLaunch, on_device ? TieEnd::kEffect : TieEnd::kCause}, kCorrelation, key_offset(event)};
+    if (event.hot(kSequenceNumber) && meaning.kind == SpanKind::kOperator) {
+      rule.ties[1] = {.list = {TieKind::kBackward, arguments.is_backward ? TieEnd::kEffect : TieEnd::kCause},
+                      .hot_slot = kSequenceNumber,
+                      .key_offset = key_offset(event),
+                      .skips_negative = true};
+    }
+    return rule;
   }
 
-  const Meaning& meaning_for(const Event& event) {
+  EventRule flow_rule(const Event& event) {
+    const std::string_view category = strings_[event.category];
+    if (is_launch_flow(category, strings_[event.name])) return {};
+    const bool backward = category == "fwdbwd" || category == "forward_backward";
+    return {.flow = {{backward ? TieKind::kBackward : TieKind::kFlow,
+                      track_for(TrackKind::kThread, event.process, event.thread), event.category}}};
+  }
+
+  // Keeps the ties of merged ranks apart.
+  uint64_t key_offset(const Event& event) const {
+    constexpr int kIdBits = 48;
+    if (merged_ == nullptr) return 0;
+    return uint64_t{merged_->part_of(strings_[event.process], event.offset).value_or(merged_->size())} << kIdBits;
+  }
+
+  Meaning meaning_for(const Event& event, const Arguments& arguments) {
     const StringId context = event.category != StringId::kEmpty ? event.category : event.process;
     auto& known = event.category != StringId::kEmpty ? meanings_ : meanings_without_category_;
     const auto found = known.try_emplace(pair_key(context, event.name));
+    Meaning& meaning = found.first->second;
     if (found.second) {
-      found.first->second = meaning_of(strings_[event.category], strings_[event.name], strings_[event.process]);
-      is_pytorch_ |= found.first->second.is_pytorch;
+      meaning = meaning_of(strings_[event.category], strings_[event.name], strings_[event.process]);
+      is_pytorch_ |= meaning.is_pytorch;
     }
-    return found.first->second;
+    const bool says_more = arguments.names_collective || arguments.is_hardware_event;
+    return says_more ? with_arguments(meaning, strings_[event.name], arguments) : meaning;
   }
 
   const Arguments& arguments_of(const Event& event) {

@@ -86,7 +86,7 @@ bool may_hold_steps_up(const Timeline& timeline, SpanRange thread) {
     const auto kinds = timeline.spans.kind.begin();
     return std::find(kinds + range.first, kinds + range.last, SpanKind::kStep) != kinds + range.last;
   };
-  return has_step(thread) || !has_step(timeline.spans.all());
+  return has_step(thread) || !timeline.has_kind(SpanKind::kStep);
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ class OptraceReader {
                  .op_type = strings_.intern(arguments["QNN Op Type"].text),
                  .kernel = event.name,
                  .unit = strings_.intern(thread_label(work.core, thread)),
-                 .work = event.duration / kScale,
+                 .time = event.duration / kScale,
                  .uses_matrix_unit = has("uses_hmx")};
     recording_.first_cycle =
         std::min(recording_.first_cycle.value_or(INT64_MAX), arguments["Start Cycle"].integer().value_or(work.start));

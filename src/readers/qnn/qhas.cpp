@@ -24,9 +24,9 @@ MemoryTraffic traffic_in(const Json& row) {
           count_in(row, "vtcm_write")};
 }
 
-UnitCost stated_cost(const Json& row, std::string_view calls) {
+OperatorCall stated_cost(const Json& row, std::string_view calls) {
   return {.calls = count_in(row, calls),
-          .work = count_in(row, "cycles"),
+          .time = count_in(row, "cycles"),
           .dominant = count_in(row, "num_dominant_path_cycles_htp_0"),
           .traffic = traffic_in(row)};
 }
@@ -44,7 +44,7 @@ Work work_in(const Json& row, StringPool& strings) {
                .op_type = strings.intern(row["qnn_op_type"].text),
                .kernel = strings.intern(row["htp_op"].text),
                .unit = strings.intern(thread_label(work.core, work.thread)),
-               .work = count_in(row, "cycles"),
+               .time = count_in(row, "cycles"),
                .traffic = traffic_in(row),
                .uses_matrix_unit = is_set("hmx")};
   Json shown{.type = Json::Type::kObject};
@@ -55,9 +55,9 @@ Work work_in(const Json& row, StringPool& strings) {
   return work;
 }
 
-void take_sums(const Json& data, StringPool& strings, UnitCosts& costs) {
+void take_sums(const Json& data, StringPool& strings, OperatorCalls& costs) {
   for (const Json& row : data["qnn_op_instances_nodes"]["data"].items) {
-    UnitCost& cost = costs.stated_operators.emplace_back(stated_cost(row, "num_htp_ops"));
+    OperatorCall& cost = costs.stated_operators.emplace_back(stated_cost(row, "num_htp_ops"));
     cost.op = strings.intern(row["qnn_op"].text);
     cost.op_type = strings.intern(row["qnn_op_type"].text);
   }
@@ -67,7 +67,7 @@ void take_sums(const Json& data, StringPool& strings, UnitCosts& costs) {
     for (const Json& row : core["htp_resources"]["data"].items) {
       costs.stated_units.push_back({.unit = strings.intern(thread_label(count_in(core, "htp"), count_in(row, "tid"))),
                                     .calls = 0,
-                                    .work = count_in(row, "cycles_used"),
+                                    .time = count_in(row, "cycles_used"),
                                     .traffic = traffic_in(row)});
     }
     costs.elapsed = std::max(costs.elapsed, core["timeline_cycles"].integer());
@@ -94,7 +94,7 @@ void read_qhas(const InputFile& file, Progress* progress, Profile& profile, Reco
   }
   const Json& data = (*root)["data"];
   take_sums(data, profile.strings, recording.costs);
-  absl::flat_hash_map<uint64_t, UnitCost*> traced;
+  absl::flat_hash_map<uint64_t, OperatorCall*> traced;
   for (Work& work : recording.work) traced[work.id] = &work.cost;
   for (const Json& row : data["htp_op_instances"]["data"].items) {
     if (traced.empty() && !row["cycles"].is_null()) {

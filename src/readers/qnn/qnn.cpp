@@ -85,7 +85,7 @@ void add_log(const InputFile& file, QnnFile kind, Progress* progress, Profile& p
   const WarningLog before = profile.warnings;
   qnn::Recording log;
   (kind == QnnFile::kViewerCsv ? qnn::read_viewer_csv : qnn::read_viewer_text)(file, progress, profile, log);
-  UnitCosts& costs = recording.costs;
+  OperatorCalls& costs = recording.costs;
   costs.phases.insert(costs.phases.begin(), log.costs.phases.begin(), log.costs.phases.end());
   if (!recording.work.empty() || (!costs.stated_units.empty() && !log.costs.in_cycles)) {
     profile.warnings = before;

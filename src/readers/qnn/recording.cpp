@@ -15,13 +15,13 @@ namespace {
 
 // Each cycle goes to the running matrix operator, else to the vector operator on the lowest thread, else to what the
 // main thread does.
-void assign_dominant_path(std::vector<Work>& work, UnitCosts& costs) {
+void assign_dominant_path(std::vector<Work>& work, OperatorCalls& costs) {
   using Claim = std::tuple<int, int64_t, size_t>;
   std::vector<std::pair<int64_t, size_t>> edges;
   for (size_t index = 0; index < work.size(); ++index) {
     work[index].cost.dominant = 0;
-    if (work[index].cost.work > 0)
-      edges.insert(edges.end(), {{work[index].start, index}, {work[index].start + work[index].cost.work, index}});
+    if (work[index].cost.work() > 0)
+      edges.insert(edges.end(), {{work[index].start, index}, {work[index].start + work[index].cost.work(), index}});
   }
   if (edges.empty()) return;
   std::ranges::sort(edges);
@@ -49,7 +49,7 @@ void add_work_spans(std::vector<Work>& work, Profile& profile, TimelineBuilder& 
   absl::flat_hash_map<std::pair<int64_t, StringId>, size_t> keys;
   int64_t last_mark = -1;
   for (Work& one : work) {
-    UnitCost& cost = one.cost;
+    OperatorCall& cost = one.cost;
     const auto key = keys.try_emplace({one.step, cost.op}, keys.size());
     if (key.second) {
       last_mark = std::max(one.start, last_mark + 1);
@@ -60,9 +60,10 @@ void add_work_spans(std::vector<Work>& work, Profile& profile, TimelineBuilder& 
     const TrackId unit =
         builder.track(TrackKind::kStream, strings.intern(fmt::format("Core {}", one.core)), cost.unit, one.core);
     Details details{.category = cost.op_type, .arguments = one.arguments};
+    if (one.is_whole_graph) details.operator_type = strings.intern(family_name(Family::kGraph));
     if (one.thread != 0) details.kernel.uses_tensor_cores = cost.uses_matrix_unit;
     cost.span = builder.add_span({unit, cost.kernel, one.moves_data ? SpanKind::kMemory : SpanKind::kCompute, one.start,
-                                  cost.work, builder.add_details(details)});
+                                  cost.work(), builder.add_details(details)});
     builder.ties().add(TieKind::kLaunch, TieEnd::kEffect, key.first->second, cost.span);
   }
 }
@@ -94,9 +95,9 @@ CostRole role_of_kernel(std::string_view kernel, std::string_view type) {
   return CostRole::kCompute;
 }
 
-void assign_roles(std::vector<UnitCost>& costs, const StringPool& strings) {
+void assign_roles(std::vector<OperatorCall>& costs, const StringPool& strings) {
   absl::flat_hash_map<std::pair<StringId, StringId>, CostRole> known;
-  for (UnitCost& cost : costs) {
+  for (OperatorCall& cost : costs) {
     const auto found = known.try_emplace({cost.kernel, cost.op_type});
     if (found.second) found.first->second = role_of_kernel(strings[cost.kernel], strings[cost.op_type]);
     cost.role = cost.uses_matrix_unit ? CostRole::kCompute : found.first->second;
@@ -112,6 +113,7 @@ void take_phases(Recording& recording, Profile& profile, TimelineBuilder& builde
   StringPool& strings = profile.strings;
   const bool is_alone = recording.work.empty();
   std::ranges::stable_sort(recording.timed_phases, {}, [](const TimedPhase& phase) { return phase.ticks.start; });
+  const DetailsId whole_graph = builder.add_details({.operator_type = strings.intern(family_name(Family::kGraph))});
   int64_t step = 0;
   for (const TimedPhase& phase : recording.timed_phases) {
     const Interval time = phase.nanos();
@@ -124,7 +126,7 @@ void take_phases(Recording& recording, Profile& profile, TimelineBuilder& builde
     if (is_alone) {
       builder.add_step(step, time);
       builder.add_span({builder.track(TrackKind::kStream, strings.intern("Core 0"), strings.intern("Graph"), 0),
-                        phase.name, SpanKind::kCompute, time.start, time.length()});
+                        phase.name, SpanKind::kCompute, time.start, time.length(), whole_graph});
     } else if (recording.first_cycle && phase.cycles.contains(*recording.first_cycle) && microseconds > 0) {
       profile.clock_mhz = static_cast<double>(phase.cycles.length()) / microseconds;
     }
@@ -149,7 +151,7 @@ uint64_t parse_op_id(std::string_view text) {
 }
 
 void build_profile(Recording recording, Profile& profile, TimelineBuilder& builder) {
-  UnitCosts& costs = recording.costs;
+  OperatorCalls& costs = recording.costs;
   if (recording.has_starts) assign_dominant_path(recording.work, costs);
   take_phases(recording, profile, builder);
   add_work_spans(recording.work, profile, builder);
@@ -163,7 +165,7 @@ void build_profile(Recording recording, Profile& profile, TimelineBuilder& build
   assign_roles(costs.calls, profile.strings);
   assign_roles(costs.stated_kernels, profile.strings);
   profile.counts_cycles = costs.in_cycles && !recording.work.empty();
-  profile.unit_costs = std::make_shared<UnitCosts>(std::move(costs));
+  profile.operator_calls = std::make_shared<OperatorCalls>(std::move(costs));
 }
 
 }  // namespace opscope::qnn

@@ -6,14 +6,14 @@
 #include <string_view>
 #include <vector>
 
+#include "model/operator_calls.h"
 #include "model/timeline_builder.h"
-#include "model/unit_costs.h"
 
 namespace opscope::qnn {
 
 // One HTP operator, or one operator of a log that has no finer record.
 struct Work {
-  UnitCost cost;
+  OperatorCall cost;
   int64_t start = 0;
   int64_t core = 0;
   int64_t thread = 0;
@@ -21,6 +21,7 @@ struct Work {
   uint64_t id = 0;
   bool uses_vector_unit = false;
   bool moves_data = false;
+  bool is_whole_graph = false;
   StringId arguments{};
 };
 
@@ -43,7 +44,7 @@ struct Recording {
   std::optional<int64_t> first_cycle;  // Of the work, on the clock of the phases.
   std::vector<TimedPhase> timed_phases;
   std::vector<Step> steps;
-  UnitCosts costs;
+  OperatorCalls costs{.order = CallOrder::kSideBySide, .in_cycles = true};
 };
 
 inline constexpr int64_t kMainThread = 256, kFirstVectorThread = 512;

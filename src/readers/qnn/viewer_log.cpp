@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "io/csv.h"
 #include "io/whole_text.h"
+#include "model/partitions.h"
 
 namespace opscope::qnn {
 namespace {
@@ -104,7 +105,7 @@ void lay_out(const std::vector<Block>& blocks, const std::string& file, Profile&
       recording.work.push_back({.cost = {.op = strings.intern(prefix + std::string(operator_name(name))),
                                          .kernel = strings.intern(prefix + std::string(name)),
                                          .unit = strings.intern("All units"),
-                                         .work = length},
+                                         .time = length},
                                 .start = now,
                                 .step = step});
       now = std::min(now + length, kLatestTime / 2);
@@ -112,7 +113,10 @@ void lay_out(const std::vector<Block>& blocks, const std::string& file, Profile&
     for (const Entry& one : block.operators) {
       if (one.in_cycles == in_cycles) add(one.name, in_cycles ? one.value : one.value * 1000);
     }
-    if (block.operators.empty() && !in_cycles) add("(whole graph)", longest_nanos(block, "Accelerator (execute) time"));
+    if (block.operators.empty() && !in_cycles) {
+      add("(whole graph)", longest_nanos(block, "Accelerator (execute) time"));
+      recording.work.back().is_whole_graph = true;
+    }
     // One more, so that a last operator of no length still starts within its step.
     now = in_cycles ? now + (block.operators.empty() || block.operators.back().value == 0 ? 1 : 0)
                     : std::max(now, start + longest_nanos(block, ""));

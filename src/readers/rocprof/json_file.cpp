@@ -16,10 +16,7 @@ constexpr Problem kBrokenStructure{"trace.damaged_message", "The JSON is damaged
 class JsonFileReader {
  public:
   JsonFileReader(const InputFile& file, const ReadOptions& options)
-      : file_(file),
-        options_(options),
-        recordings_(kRocprofv3, file.name()),
-        slots_(std::min<size_t>(2 * thread_count(), 32)) {}
+      : file_(file), options_(options), recordings_(kRocprofv3, file.name()), slots_(pipeline_slots()) {}
 
   std::vector<Profile> read() && {
     read_pass(options_.progress);

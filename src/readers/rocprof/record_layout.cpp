@@ -4,6 +4,7 @@
 
 #include <array>
 #include <utility>
+#include "base/digits.h"
 #include "base/text.h"
 #include "io/json_scan.h"
 
@@ -36,11 +37,9 @@ inline bool take_text(std::string_view& rest, std::string_view text) {
 
 // kUnknown for one that is too large.
 inline bool take_number(std::string_view& rest, int64_t& number) {
-  constexpr size_t kMostDigits = 19;
   uint64_t value = 0;
-  size_t digits = 0;
-  for (; digits < rest.size() && is_digit(rest[digits]); ++digits) value = 10 * value + (rest[digits] - '0');
-  number = digits <= kMostDigits && value <= INT64_MAX ? static_cast<int64_t>(value) : kUnknown;
+  const size_t digits = read_digits(rest, value);
+  number = digits <= kSafeDigits && value <= INT64_MAX ? static_cast<int64_t>(value) : kUnknown;
   rest.remove_prefix(digits);
   return digits > 0;
 }

@@ -87,7 +87,7 @@ std::vector<YAML::Node> yaml_documents(const InputFile& file) {
     try {
       documents.push_back(YAML::Load(text.substr(start, end - start)));
     } catch (const YAML::Exception& error) {
-      const size_t line = line_breaks_in(std::string_view(text).substr(0, start)) + error.mark.line + 1;
+      const size_t line = count_of('\n', std::string_view(text).substr(0, start)) + error.mark.line + 1;
       throw FileError(file.name(), fmt::format("it is not valid YAML: line {}: {}", line, error.msg));
     }
   }

@@ -11,6 +11,6 @@ namespace opscope::ttnn {
 void add_dispatch_spans(OperationsTable& table, DeviceClocks& clocks, Profile& profile, TimelineBuilder& builder);
 
 // Once the timeline is finished: settles the dispatches' spans, and lists the collectives among them.
-void finish_dispatches(DispatchLog& log, const TimelineBuilder& builder, Profile& profile);
+void finish_dispatches(OperatorCalls& log, const TimelineBuilder& builder, Profile& profile);
 
 }  // namespace opscope::ttnn

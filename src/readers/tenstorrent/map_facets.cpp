@@ -143,9 +143,9 @@ Graph operation_graph(const MemoryMap& map, const StringPool& strings) {
   return graph;
 }
 
-void link_dispatches(const DispatchLog& log, MemoryMap& map, Profile& profile) {
-  std::vector<MergedDispatch> rows = merge_devices(log, ordered_dispatches(log));
-  std::erase_if(rows, [](const MergedDispatch& row) { return row.dispatch->kind != DispatchKind::kDevice; });
+void link_dispatches(const OperatorCalls& log, MemoryMap& map, Profile& profile) {
+  std::vector<MergedCall> rows = merge_devices(log, ordered_calls(log));
+  std::erase_if(rows, [](const MergedCall& row) { return row.dispatch->place != CallPlace::kDevice; });
   std::vector<KernelCall> calls;
   for (OperationId id = 0; id < map.operations.size(); ++id) {
     for (const OperationEvent& event : map.operations[id].events) {
@@ -153,9 +153,7 @@ void link_dispatches(const DispatchLog& log, MemoryMap& map, Profile& profile) {
     }
   }
   const auto matching = [&](const std::vector<KernelCall>& some) -> size_t {
-    const auto is_same = [&](const KernelCall& call, const MergedDispatch& row) {
-      return call.second == log.setup_of(*row.dispatch).name;
-    };
+    const auto is_same = [&](const KernelCall& call, const MergedCall& row) { return call.second == row.dispatch->op; };
     return std::ranges::mismatch(some, rows, is_same).in1 - some.begin();
   };
   if (matching(calls) < calls.size() && !rows.empty()) {
@@ -167,8 +165,7 @@ void link_dispatches(const DispatchLog& log, MemoryMap& map, Profile& profile) {
     const std::string found =
         matched == rows.size()
             ? "has ended"
-            : fmt::format("has {} in row {}", profile.strings[log.setup_of(*rows[matched].dispatch).name],
-                          rows[matched].dispatch->id);
+            : fmt::format("has {} in row {}", profile.strings[rows[matched].dispatch->op], rows[matched].dispatch->id);
     return profile.warnings.report(
         {"tenstorrent.reports_differ",
          fmt::format("The memory and performance reports do not link up: operation {} ({}) runs {} where the "
@@ -176,7 +173,7 @@ void link_dispatches(const DispatchLog& log, MemoryMap& map, Profile& profile) {
                      operation.id, profile.strings[operation.name], profile.strings[calls[matched].second], found)});
   }
   for (size_t index = 0; index < calls.size(); ++index) {
-    const MergedDispatch& row = rows[index];
+    const MergedCall& row = rows[index];
     map.links.push_back({calls[index].first, row.dispatch->id, calls[index].second,
                          row.time ? std::optional<Nanos>(std::llround(*row.time)) : std::nullopt, row.dispatch->gap});
   }

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "model/dispatch_log.h"
 #include "model/graph.h"
 #include "model/memory_map.h"
+#include "model/operator_calls.h"
 #include "model/timeline_builder.h"
 
 namespace opscope::ttnn {
@@ -20,6 +20,6 @@ std::vector<MemorySpace> memory_spaces_of(const MemoryMap& map, Profile& profile
 Graph operation_graph(const MemoryMap& map, const StringPool& strings);
 
 // Pairs the kernels that the operations started with the rows of a performance report, or warns of the first mismatch.
-void link_dispatches(const DispatchLog& log, MemoryMap& map, Profile& profile);
+void link_dispatches(const OperatorCalls& log, MemoryMap& map, Profile& profile);
 
 }  // namespace opscope::ttnn

@@ -45,8 +45,8 @@ std::string tuple_after(std::string_view attributes, std::string_view key) {
 
 std::string number_or_x(std::optional<int64_t> number) { return number ? std::to_string(*number) : "x"; }
 
-std::string describe_matmul(DispatchSetup& setup, std::string_view attributes) {
-  setup.work = DispatchWork::kMatmul;
+std::string describe_matmul(OperatorSetup& setup, std::string_view attributes) {
+  setup.product = ProductKind::kMatmul;
   setup.is_dram_sharded = contains(attributes, "MatmulMultiCoreReuseMultiCastDRAMShardedProgramConfig");
   const std::vector<int64_t>&left = setup.input(0).shape, &right = setup.input(1).shape;
   if (left.empty() || right.empty()) return "";
@@ -67,8 +67,8 @@ std::string describe_matmul(DispatchSetup& setup, std::string_view attributes) {
   return sizes;
 }
 
-std::string describe_convolution(DispatchSetup& setup, std::string_view attributes) {
-  setup.work = DispatchWork::kConvolution;
+std::string describe_convolution(OperatorSetup& setup, std::string_view attributes) {
+  setup.product = ProductKind::kConvolution;
   const std::string window = tuple_after(attributes, "window_hw=");
   const std::optional<int64_t> height = leading_number(after_key(window, "(")),
                                width = leading_number(trim(after_key(window, ",")));
@@ -95,7 +95,7 @@ std::string describe_halo(std::string_view attributes) {
                      layout.empty() ? "x" : layout.substr(0, layout.find_first_of(";,")));
 }
 
-DispatchCategory category_of(std::string_view name) {
+OperatorCategory category_of(std::string_view name) {
   static constexpr std::array<std::string_view, 3> kMembers = {
       " AllGatherMatmul ScaledDotProductAttention ScaledDotProductAttentionDecode RotaryEmbeddingLlama SDPAOperation "
       "OptimizedConvNew Conv2d Matmul BinaryNg Binary Unary Pool2D UpSample UpsampleOperation GroupNorm GridSample "
@@ -107,19 +107,19 @@ DispatchCategory category_of(std::string_view name) {
       "NlpCreateHeads Ternary FillPad "};
   const std::string word = fmt::format(" {} ", name.substr(0, name.rfind("DeviceOperation")));
   for (size_t index = 0; index < kMembers.size(); ++index) {
-    if (contains(kMembers[index], word)) return static_cast<DispatchCategory>(index);
+    if (contains(kMembers[index], word)) return static_cast<OperatorCategory>(index);
   }
-  return DispatchCategory::kOther;
+  return OperatorCategory::kOther;
 }
 
 }  // namespace
 
-DispatchTensor dispatch_tensor(const std::array<std::string_view, 4>& sizes, std::string_view layout,
-                               std::string_view dtype, std::string_view memory, StringPool& strings) {
-  DispatchTensor tensor{.layout = strings.intern(layout),
-                        .dtype = strings.intern(dtype),
-                        .memory = strings.intern(memory),
-                        .in_dram = contains(memory, "DRAM")};
+PlacedTensor dispatch_tensor(const std::array<std::string_view, 4>& sizes, std::string_view layout,
+                             std::string_view dtype, std::string_view memory, StringPool& strings) {
+  PlacedTensor tensor{.layout = strings.intern(layout),
+                      .dtype = strings.intern(dtype),
+                      .memory = strings.intern(memory),
+                      .in_dram = contains(memory, "DRAM")};
   if (const std::vector<std::string_view> words = split(memory, '_'); words.size() > 1) {
     tensor.placement = strings.intern(lower(fmt::format("{}_{}", words[words.size() - 2], words.back())));
   }
@@ -136,11 +136,11 @@ DispatchTensor dispatch_tensor(const std::array<std::string_view, 4>& sizes, std
   return tensor;
 }
 
-void complete_setup(DispatchSetup& setup, DispatchKind kind, StringPool& strings) {
+void complete_setup(OperatorSetup& setup, CallPlace kind, StringPool& strings) {
   const std::string_view name = strings[setup.name], attributes = strings[setup.attributes];
   setup.label = setup.name;
-  if (kind != DispatchKind::kDevice) {
-    if (kind == DispatchKind::kHost) setup.category = DispatchCategory::kHost;
+  if (kind != CallPlace::kDevice) {
+    if (kind == CallPlace::kHost) setup.category = OperatorCategory::kHost;
     return;
   }
   setup.category = category_of(name);

@@ -46,7 +46,7 @@ std::vector<TensorColumns> tensor_columns(const CsvRows& rows, std::string_view 
   }
 }
 
-bool is_corrupt(const Dispatch& dispatch) {
+bool is_corrupt(const OperatorCall& dispatch) {
   constexpr Nanos kVeryLong = 100'000'000;
   return dispatch.time > kVeryLong && dispatch.gap && *dispatch.gap < -*dispatch.time / 2;
 }
@@ -67,11 +67,11 @@ class OperationsReader {
         rows_.reject();
         continue;
       }
-      Dispatch dispatch = read_dispatch();
+      OperatorCall dispatch = read_dispatch();
       if (dispatch.device) *dispatch.device += first_device;
       if (dispatch.is_suspect) profile_.warnings.report(kCorruptCapture);
-      if (dispatch.kind == DispatchKind::kDevice && !dispatch.time) profile_.warnings.report(kUntimed);
-      table_.log.dispatches.push_back(dispatch);
+      if (dispatch.place == CallPlace::kDevice && !dispatch.time) profile_.warnings.report(kUntimed);
+      table_.log.calls.push_back(dispatch);
       read_clock();
     }
     // Rounding makes single rows a little off, and clocks are whole multiples of 50 MHz.
@@ -99,30 +99,31 @@ class OperationsReader {
     return value >= 0 && value < kLatestTime / 64 ? value : std::nullopt;
   }
 
-  Dispatch read_dispatch() {
+  OperatorCall read_dispatch() {
     const std::string type = lower(rows_.text(type_)), cached = lower(rows_.text(cached_));
-    Dispatch one{.id = std::ssize(table_.log.dispatches) + 2,
-                 .kind = type == "signpost"                              ? DispatchKind::kSignpost
-                         : type == "tt_dnn_device" || is_device_report() ? DispatchKind::kDevice
-                                                                         : DispatchKind::kHost,
-                 .device = within(device_, 0, INT32_MAX),
-                 .sub_device = rows_.integer(sub_device_),
-                 .call = rows_.integer(call_),
-                 .cores = within(cores_, 1, INT32_MAX),
-                 .available_cores = within(available_cores_, 1, INT32_MAX),
-                 .host_start = instant(host_start_),
-                 .host_time = counted_time(host_time_),
-                 .time = counted_time(time_),
-                 .gap = counted_time(gap_, -kLongestDuration),
-                 .ideal_time = within(ideal_time_, 2, kLongestDuration),  // 1 stands for none.
-                 .program_hash = profile_.strings.intern(rows_.text(hash_)),
-                 .is_replayed = !rows_.text(trace_).empty()};
-    one.setup = setup_of(one.kind);
+    OperatorCall one{.id = std::ssize(table_.log.calls) + 2,
+                     .place = type == "signpost"                              ? CallPlace::kSignpost
+                              : type == "tt_dnn_device" || is_device_report() ? CallPlace::kDevice
+                                                                              : CallPlace::kHost,
+                     .device = within(device_, 0, INT32_MAX),
+                     .sub_device = rows_.integer(sub_device_),
+                     .call = rows_.integer(call_),
+                     .cores = within(cores_, 1, INT32_MAX),
+                     .available_cores = within(available_cores_, 1, INT32_MAX),
+                     .host_start = instant(host_start_),
+                     .host_time = counted_time(host_time_),
+                     .time = counted_time(time_),
+                     .gap = counted_time(gap_, -kLongestDuration),
+                     .ideal_time = within(ideal_time_, 2, kLongestDuration),  // 1 stands for none.
+                     .program_hash = profile_.strings.intern(rows_.text(hash_)),
+                     .is_replayed = !rows_.text(trace_).empty()};
+    one.setup = setup_of(one.place);
+    one.op = one.kernel = table_.log.setup_of(one).name;
     for (size_t index = 0; index < processors_.size(); ++index)
       one.processor_time[index] = duration(processors_[index]);
     if (!cached.empty()) one.program_was_cached = cached == "true" || cached == "1";
     one.is_suspect = is_corrupt(one);
-    DispatchLog& log = table_.log;
+    OperatorCalls& log = table_.log;
     if (!log.worker_cores) log.worker_cores = one.available_cores;
     if (!log.architecture_is_recorded && !rows_.text(architecture_).empty()) {
       log.architecture = architecture_named(rows_.text(architecture_));
@@ -140,7 +141,7 @@ class OperationsReader {
     nanos_ += static_cast<double>(*time);
   }
 
-  uint32_t setup_of(DispatchKind kind) {
+  uint32_t setup_of(CallPlace kind) {
     key_.assign(",")  // Never empty.
         .append(rows_.text(name_))
         .append(rows_.text(type_))
@@ -151,7 +152,7 @@ class OperationsReader {
         for (const CsvRows::Column column : tensor) key_.append(rows_.text(column)) += ',';
       }
     }
-    std::vector<DispatchSetup>& setups = table_.log.setups;
+    std::vector<OperatorSetup>& setups = table_.log.setups;
     const size_t number = index_of(keys_.intern(key_));
     if (number < setup_of_key_.size()) return setup_of_key_[number];
     StringPool& strings = profile_.strings;
@@ -165,8 +166,8 @@ class OperationsReader {
     return setup_of_key_.back();
   }
 
-  std::vector<DispatchTensor> tensors(const std::vector<TensorColumns>& side) {
-    std::vector<DispatchTensor> all;
+  std::vector<PlacedTensor> tensors(const std::vector<TensorColumns>& side) {
+    std::vector<PlacedTensor> all;
     for (const TensorColumns& columns : side) {
       const auto cell = [&](size_t index) { return rows_.text(columns[index]); };
       const auto size = [&](size_t index) { return rows_.plain_text(columns[index]); };

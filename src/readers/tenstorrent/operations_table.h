@@ -5,7 +5,7 @@
 
 #include "io/csv_layout.h"
 #include "io/input_file.h"
-#include "model/dispatch_log.h"
+#include "model/operator_calls.h"
 #include "model/profile.h"
 
 namespace opscope::ttnn {
@@ -16,7 +16,7 @@ bool is_device_report_header(const CsvHeader& header);
 
 // ops_perf_results*.csv
 struct OperationsTable {
-  DispatchLog log;
+  OperatorCalls log;
   std::vector<std::optional<int64_t>> end_cycles;  // Of each dispatch's firmware, on its device's own clock.
   std::optional<double> clock_mhz;                 // As its cycles and times tell.
 };

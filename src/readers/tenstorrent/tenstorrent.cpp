@@ -42,7 +42,7 @@ class ReportAssembly {
     for_each(FileKind::kOperations, [&](const InputFile& file) {
       if (!table_) table_.emplace();
       ttnn::read_operations(file, progress_, first_device, profile_, *table_);
-      for (const Dispatch& one : table_->log.dispatches)
+      for (const OperatorCall& one : table_->log.calls)
         first_device = std::max(first_device, one.device.value_or(0) + 1);
     });
   }
@@ -54,7 +54,7 @@ class ReportAssembly {
     read_side_files();
     profile_.warnings.set_file(name);
     if (!records_.map.operations.empty()) add_memory();
-    if (table_) profile_.dispatches = std::make_shared<DispatchLog>(std::move(table_->log));
+    if (table_) profile_.operator_calls = std::make_shared<OperatorCalls>(std::move(table_->log));
     describe(name);
     return std::move(profile_);
   }
@@ -109,7 +109,7 @@ class ReportAssembly {
 
   void settle_architecture(const ttnn::DeviceLogTitle& title, std::optional<double> clock_mhz) {
     constexpr double kFastestWormhole = 1200;
-    DispatchLog& log = table_->log;
+    OperatorCalls& log = table_->log;
     if (!log.architecture_is_recorded) {
       log.architecture_is_recorded = !title.architecture.empty();
       log.architecture = log.architecture_is_recorded   ? title.architecture

@@ -57,12 +57,12 @@ bool allocates(const SpanClass& call) { return call.work == HostWork::kAllocatio
 
 bool shows_framework(const RuleContext& run) {
   const Profile& profile = run.profile();
-  return !profile.dispatches && !profile.unit_costs && profile.has(Facet::kOperators);
+  return !profile.operator_calls && profile.has(Facet::kOperators);
 }
 
 bool shows_launches(const RuleContext& run) {
   // An NPU that runs a whole graph by itself has no host between its kernels.
-  return !run.profile().unit_costs &&
+  return !run.profile().has(Facet::kUnitCosts) &&
          std::ranges::any_of(run.device_work(), [&](SpanId id) { return run.spans().cause[id] != kNoSpan; });
 }
 

@@ -8,6 +8,7 @@
 #include "base/pack.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "catalog/ascend.h"
 #include "views/advice/cases.h"
 #include "views/advice/rules.h"
 #include "views/common/tally.h"
@@ -34,7 +35,7 @@ bool records_links(const RuleContext& run) {
 LinkUse link_total(const RuleContext& run, const Collective& call, bool between_hosts) {
   LinkUse total;
   for (const LinkUse& use : call.links) {
-    if ((run.text(use.link) == "RDMA") != between_hosts) continue;
+    if (crosses_hosts(run.text(use.link)) != between_hosts) continue;
     total.bytes += use.bytes;
     total.time += use.time;
   }

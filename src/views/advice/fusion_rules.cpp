@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "catalog/ascend.h"
 #include "views/advice/cases.h"
 #include "views/advice/pipe_metrics.h"
 #include "views/advice/rules.h"
@@ -45,7 +46,7 @@ struct KernelStream {
       if (spans.kind[id] == SpanKind::kMemory) continue;
       if (ids.size() == kMostKernels) break;
       const Details& details = run.timeline().details_of(id);
-      const bool can_fuse = spans.kind[id] == SpanKind::kCompute && run.text(details.category) != "AI_CPU";
+      const bool can_fuse = spans.kind[id] == SpanKind::kCompute && run.profile().class_of(id).core != CoreKind::kCpu;
       if (const Interval gap{busy_until, spans.start[id]}; gap.length() > 0)
         removed += gap.length() - launching.clipped(gap).length();
       busy_until = ids.empty() ? spans.end(id) : std::max(busy_until, spans.end(id));
@@ -110,7 +111,7 @@ std::vector<SequenceSum> repeated_sequences(const KernelStream& kernels, const S
 
 Verdict check_sequences(const RuleContext& run, const Limits& limits) {
   constexpr size_t kListed = 20;
-  if (run.profile().unit_costs) return not_checked("The device runs a graph that was compiled as a whole.");
+  if (run.profile().has(Facet::kUnitCosts)) return not_checked("The device runs a graph that was compiled as a whole.");
   const KernelStream kernels(run);
   if (kernels.ids.empty()) return {};
   const Spans& spans = run.spans();
@@ -150,69 +151,20 @@ Verdict check_sequences(const RuleContext& run, const Limits& limits) {
       cases};
 }
 
-// Each step of a pattern is alternatives between bars, with "?" at its end if it may be absent.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 20> kFusedApis = {{
-    {"npu_fusion_attention", "matmul add? mul? masked_fill_|add? softmax dropout? matmul"},
-    {"npu_rotary_mul", "chunk|slice neg cat mul? mul? add"},
-    {"npu_rms_norm", "pow? mean? add? rsqrt mul type_as?"},
-    {"npu_swiglu", "chunk|slice silu mul"},
-    {"npu_swiglu", "chunk|slice mul silu"},
-    {"npu_swiglu", "chunk|slice sigmoid mul mul"},
-    {"npu_swiglu", "chunk|slice mul sigmoid mul"},
-    {"npu_swiglu", "chunk|slice mul mul sigmoid"},
-    {"npu_geglu", "chunk|slice gelu mul"},
-    {"npu_geglu", "chunk|slice mul gelu"},
-    {"npu_confusion_transpose", "permute|transpose contiguous? reshape|view"},
-    {"npu_confusion_transpose", "reshape|view contiguous? permute|transpose"},
-    {"npu_scaled_masked_softmax", "softmax mul? masked_fill_|add"},
-    {"npu_group_norm_silu", "group_norm silu"},
-    {"npu_add_layer_norm", "add layer_norm"},
-    {"npu_matmul_add", "matmul add"},
-    {"npu_moe_token_permute", "argsort argsort index_select"},
-    {"npu_moe_token_unpermute", "index_select mul reduce_sum"},
-    {"optim.clip_grad_norm_fused_", "add reciprocal mul"},
-    {"fast_gelu", "gelu"},
-}};
-
-// How many of the operators the pattern takes; 0 if it does not fit.
-size_t pattern_length(const std::vector<std::string_view>& steps, std::span<const std::string_view> names) {
-  size_t taken = 0;
-  for (std::string_view step : steps) {
-    const bool is_optional = step.ends_with('?');
-    step.remove_suffix(is_optional ? 1 : 0);
-    const bool fits =
-        taken < names.size() && contains(step, names[taken]) && std::ranges::count(split(step, '|'), names[taken]) > 0;
-    if (!fits && !is_optional) return 0;
-    taken += fits ? 1 : 0;
-  }
-  return taken;
-}
-
 std::map<std::string, std::vector<SpanId>> unfused_calls(const RuleContext& run) {
-  constexpr std::string_view kPrefix = "aten::", kStep = "Optimizer.step#";
   std::map<std::string, std::vector<SpanId>> found;
-  const std::vector<SpanId> ids = run.host_spans_named(kPrefix);
+  const std::vector<SpanId> ids = run.host_spans_named(kTorchOperatorPrefix);
   std::vector<std::string_view> names;
   names.reserve(ids.size());
-  for (const SpanId id : ids) names.push_back(run.profile().name_of(id).substr(kPrefix.size()));
-  std::vector<std::pair<std::string, std::vector<std::string_view>>> patterns = {
-      {"torch.addmm", {"mul", "mul", "add"}}};
-  for (const auto& [api, pattern] : kFusedApis)
-    patterns.emplace_back(fmt::format("torch_npu.{}", api), split(pattern, ' '));
-  for (size_t at = 0; at < ids.size(); ++at) {
-    for (const auto& [api, steps] : patterns) {
-      const size_t length = pattern_length(steps, std::span(names).subspan(at));
-      if (length == 0) continue;
-      found[api].insert(found[api].end(), ids.begin() + at, ids.begin() + at + length);
-      at += length - 1;
-      break;
-    }
+  for (const SpanId id : ids) names.push_back(run.profile().name_of(id).substr(kTorchOperatorPrefix.size()));
+  for (size_t at = 0; at < ids.size();) {
+    const FusedCall call = fused_call_for(std::span(names).subspan(at));
+    for (const SpanId id : std::span(ids).subspan(at, call.operators)) found[std::string(call.api)].push_back(id);
+    at += std::max<size_t>(call.operators, 1);
   }
-  for (const SpanId id : run.host_spans_named(kStep)) {
-    const std::string_view rest = run.profile().name_of(id).substr(kStep.size()),
-                           optimizer = rest.substr(0, rest.find('.'));
-    if (contains(" AdamW Adam SGD Adadelta Lamb AdamP BertAdam RMSprop RMSpropTF ", fmt::format(" {} ", optimizer)))
-      found[fmt::format("torch_npu.optim.NpuFused{}", optimizer)].push_back(id);
+  for (const SpanId id : run.host_spans([](const SpanClass& one) { return one.work == HostWork::kOptimizer; })) {
+    if (const std::string fused = fused_optimizer_for(run.profile().name_of(id)); !fused.empty())
+      found[fused].push_back(id);
   }
   return found;
 }

@@ -112,8 +112,7 @@ Verdict check_tensor_cores(const RuleContext& run, const Limits& limits) {
 }
 
 Verdict check_alignment(const RuleContext& run, const Limits& limits) {
-  if (run.profile().dispatches || run.profile().unit_costs)
-    return not_checked("This device pads matrices to whole tiles.");
+  if (run.profile().operator_calls) return not_checked("This device pads matrices to whole tiles.");
   const auto alignment = std::max<int64_t>(std::llround(limits["bytes"]), 1);
   KernelCases cases(run);
   for (const KernelGroup& group : multiplications(run, false)) {
@@ -134,7 +133,7 @@ Verdict check_alignment(const RuleContext& run, const Limits& limits) {
 }
 
 Verdict check_roofline(const RuleContext& run, const Limits& limits) {
-  if (run.profile().dispatches) return not_checked("The rules `matmul.*` judge this device's rates.");
+  if (run.profile().has(Facet::kDispatches)) return not_checked("The rules `matmul.*` judge this device's rates.");
   const std::optional<DevicePeaks>& peaks = run.peaks();
   if (!peaks || !peaks->bytes_per_second)
     return {.missing_input = "The device's peaks are not known; `opscope roofline` takes them as options."};
@@ -200,9 +199,9 @@ Verdict check_frequency(const RuleContext& run, const Limits& limits) {
 }
 
 Verdict check_dispatches(const RuleContext& run, std::string_view rule_start) {
-  std::vector<const Dispatch*> dispatches = ordered_dispatches(*run.profile().dispatches);
+  std::vector<const OperatorCall*> dispatches = ordered_calls(*run.profile().operator_calls);
   std::erase_if(dispatches,
-                [&](const Dispatch* one) { return one->span != kNoSpan && !run.scope().contains(one->span); });
+                [&](const OperatorCall* one) { return one->span != kNoSpan && !run.scope().contains(one->span); });
   Verdict verdict;
   for (Finding& finding : dispatch_findings(run.profile(), figures_of(run.profile(), dispatches, {}))) {
     if (!finding.rule.starts_with(rule_start)) continue;

@@ -54,7 +54,7 @@ double share_left_after_fusing(const RuleContext& run, std::span<const Computati
 
 Verdict check_chains(const RuleContext& run, const Limits& limits) {
   constexpr Nanos kLongestView = 20'000, kLongestGap = 100'000;
-  if (run.computations().empty() || run.profile().unit_costs || run.profile().dispatches)
+  if (run.computations().empty() || run.profile().operator_calls)
     return not_checked("The profile does not show kernels that the framework launches one by one.");
   const Spans& spans = run.spans();
   const IntervalSet loading = marked_time(run.timeline(), Stage::kDataLoader),

@@ -22,14 +22,14 @@ class CostCases {
  public:
   // `key` chooses between the profiler's own sums, where single calls are not recorded.
   template <typename Test>
-  CostCases(const RuleContext& run, StringId UnitCost::*key, Test passes) : run_(run) {
-    const UnitCosts& costs = *run.profile().unit_costs;
-    for (const UnitCost& cost : costs_listed_by(costs, key)) {
+  CostCases(const RuleContext& run, StringId OperatorCall::*key, Test passes) : run_(run) {
+    const OperatorCalls& costs = *run.profile().operator_calls;
+    for (const OperatorCall& cost : costs_listed_by(costs, key)) {
       if (cost.span != kNoSpan && !run.scope().contains(cost.span)) continue;
-      const int64_t weight = cost.dominant.value_or(cost.work),
+      const int64_t weight = cost.dominant.value_or(cost.work()),
                     bytes = cost.traffic ? cost.traffic->dram_read + cost.traffic->dram_write : 0;
       whole_ += weight;
-      is_timed_ = cost.span != kNoSpan && (cost.dominant || costs.are_placements);
+      is_timed_ = cost.span != kNoSpan && (cost.dominant || costs.order == CallOrder::kInTurn);
       if (!passes(cost)) continue;
       Sum& sum = sums_[cost.op == StringId::kEmpty ? cost.kernel : cost.op];
       sum = {cost.op_type, sum.weight + weight, sum.bytes + bytes};
@@ -62,8 +62,9 @@ class CostCases {
     finding.evidence.emplace_back("percent", 100 * share_of_all);
     if (!is_timed_) return finding;
     const Profile& profile = run_.profile();
-    const double per_unit =
-        profile.unit_costs->in_cycles && !profile.counts_cycles && profile.clock_mhz ? 1000 / *profile.clock_mhz : 1;
+    const double per_unit = profile.operator_calls->in_cycles && !profile.counts_cycles && profile.clock_mhz
+                                ? 1000 / *profile.clock_mhz
+                                : 1;
     finding = run_.guessed(std::move(finding), std::llround(share_of_all * static_cast<double>(whole_) * per_unit));
     finding.saving_is_guess = !is_measured;
     return finding;
@@ -85,14 +86,15 @@ class CostCases {
 };
 
 CostCases costs_in_role(const RuleContext& run, CostRole role) {
-  return {run, &UnitCost::kernel, [role](const UnitCost& cost) { return cost.role == role; }};
+  return {run, &OperatorCall::kernel, [role](const OperatorCall& cost) { return cost.role == role; }};
 }
 
 // Waits for transfers are put down to spills in proportion to the bytes moved.
 Verdict check_spills(const RuleContext& run, const Limits& limits) {
-  if (!has_dominant_path(*run.profile().unit_costs, &UnitCost::kernel)) return not_checked(kNoDominantPath);
+  if (!has_dominant_path(*run.profile().operator_calls, &OperatorCall::kernel)) return not_checked(kNoDominantPath);
   const CostCases spills = costs_in_role(run, CostRole::kSpill),
-                  moved(run, &UnitCost::kernel, [](const UnitCost&cost) { return cost.role != CostRole::kConversion; });
+                  moved(run, &OperatorCall::kernel,
+                        [](const OperatorCall&cost) { return cost.role != CostRole::kConversion; });
   const double of_bytes = moved.bytes() > 0 ? 1.0 * spills.bytes() / moved.bytes() : 0;
   const double share = spills.share() + of_bytes * costs_in_role(run, CostRole::kTransferWait).share();
   if (spills.count() == 0 || share < limits["share"]) return {};
@@ -112,11 +114,11 @@ Verdict check_spills(const RuleContext& run, const Limits& limits) {
 
 // A summary's list of kernels may be cut short, and then the operators of a log beside it show more.
 Verdict check_conversions(const RuleContext& run, const Limits& limits) {
-  const auto key = costs_in_role(run, CostRole::kConversion).count() > 0 ? &UnitCost::kernel : &UnitCost::op;
-  const CostCases conversions(run, key, [](const UnitCost& cost) { return cost.role == CostRole::kConversion; });
+  const auto key = costs_in_role(run, CostRole::kConversion).count() > 0 ? &OperatorCall::kernel : &OperatorCall::op;
+  const CostCases conversions(run, key, [](const OperatorCall& cost) { return cost.role == CostRole::kConversion; });
   if (conversions.count() == 0 || conversions.share() < limits["share"]) return {};
   const Table cases = conversions.table();
-  const bool is_path = has_dominant_path(*run.profile().unit_costs, key);
+  const bool is_path = has_dominant_path(*run.profile().operator_calls, key);
   return {
       {conversions.priced(
           {.title = fmt::format("Changing layouts and types takes {} of the {}, most of it in {}",
@@ -128,9 +130,9 @@ Verdict check_conversions(const RuleContext& run, const Limits& limits) {
 }
 
 Verdict check_dominant_path(const RuleContext& run, const Limits& limits) {
-  const UnitCosts& costs = *run.profile().unit_costs;
+  const OperatorCalls& costs = *run.profile().operator_calls;
   if (costs.calls.empty() || !costs.calls.front().dominant) return not_checked(kNoDominantPath);
-  const CostCases vector_work(run, &UnitCost::op, [](const UnitCost& cost) {
+  const CostCases vector_work(run, &OperatorCall::op, [](const OperatorCall& cost) {
     return cost.role == CostRole::kCompute && !cost.uses_matrix_unit && cost.dominant > 0;
   });
   if (vector_work.count() == 0 || vector_work.share() < limits["share"]) return {};

@@ -17,7 +17,9 @@ namespace {
 constexpr std::string_view kNoCounters =
     "The profile has no pipe counters. Record with profiler_level=Level1 and aic_metrics=PipeUtilization.";
 
-std::string_view core_of(const RuleContext& run, const KernelGroup& group) { return run.text(group.details->category); }
+CoreKind core_of(const RuleContext& run, const KernelGroup& group) {
+  return run.profile().class_of(group.calls.front()).core;
+}
 
 Verdict check_dynamic_shapes(const RuleContext& run, const Limits& /*limits*/) {
   const auto has_state = [&](bool state) {
@@ -36,7 +38,7 @@ Verdict check_ai_cpu(const RuleContext& run, const Limits& limits) {
   KernelCases cases(run);
   for (const KernelGroup& group : run.kernel_groups()) {
     const auto is_long = [&](SpanId id) { return run.spans().duration[id] >= limits.time("kernel_us"); };
-    if (core_of(run, group) == "AI_CPU" && std::ranges::any_of(group.calls, is_long))
+    if (core_of(run, group) == CoreKind::kCpu && std::ranges::any_of(group.calls, is_long))
       cases.add(group, run.text(group.details->input_types));
   }
   if (cases.calls.empty()) return {};
@@ -109,12 +111,13 @@ Verdict check_block_count(const RuleContext& run, const Limits& /*limits*/) {
                 vectors = devices.front().vector_cores > 0 ? *devices.front().vector_cores : cubes;
   Headroom cases(run);
   for (const KernelGroup& group : run.kernel_groups()) {
-    const std::string_view grid = run.text(group.details->kernel.grid), core = core_of(run, group);
+    const std::string_view grid = run.text(group.details->kernel.grid);
+    const CoreKind core = core_of(run, group);
     const int64_t blocks = grid.size() > 2 ? parse_integer(grid.substr(1, grid.size() - 2)).value_or(0) : 0,
-                  cores = core == "AI_CORE" ? cubes : vectors;
+                  cores = core == CoreKind::kMatrix ? cubes : vectors;
     const std::optional<int64_t> mixed = group.details->kernel.vector_blocks;
-    if (blocks <= 0 || core == "AI_CPU" || blocks % cores == 0 ||
-        (core == "MIX_AIC" && mixed > 0 && *mixed % vectors == 0))
+    if (blocks <= 0 || core == CoreKind::kCpu || blocks % cores == 0 ||
+        (core == CoreKind::kMostlyMatrix && mixed > 0 && *mixed % vectors == 0))
       continue;
     cases.add(group, fmt::format("{} blocks on {} cores", blocks, cores),
               1.0 * (cores - blocks % cores) / (blocks + cores - blocks % cores));
@@ -131,7 +134,7 @@ Verdict check_cubes(const RuleContext& run, const Limits& limits) {
   if (!metrics.are_recorded()) return not_checked(kNoCounters);
   Headroom cases(run);
   for (const KernelGroup& group : run.kernel_groups()) {
-    if (core_of(run, group) != "AI_CORE" || !is_product(run.profile().class_of(group.calls.front()))) continue;
+    if (core_of(run, group) != CoreKind::kMatrix || !is_product(run.profile().class_of(group.calls.front()))) continue;
     const Operands& operands = run.timeline().operands_of(*group.details);
     double elements = 0;
     for (const std::vector<Operand>* side : {&operands.inputs, &operands.outputs}) {
@@ -203,7 +206,7 @@ Verdict check_vectors(const RuleContext& run, const Limits& limits) {
   Headroom cases(run);
   for (const KernelGroup& group : run.kernel_groups()) {
     const Nanos time = by_type[group.details->operator_type];
-    if ((core_of(run, group) != "AI_VECTOR_CORE" && core_of(run, group) != "MIX_AIV") ||
+    if ((core_of(run, group) != CoreKind::kVector && core_of(run, group) != CoreKind::kMostlyVector) ||
         (time < limits["share"] * total && time < limits.time("type_ms")))
       continue;
     const double vec = metrics.mean(group, "aiv_vec_ratio"), in = metrics.mean(group, "aiv_mte2_ratio"),

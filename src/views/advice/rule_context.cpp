@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include <numeric>
@@ -51,7 +50,7 @@ RuleContext::RuleContext(const Scope& selected, Depth depth) : selected_(selecte
                 : is_sample_          ? 1.0 * time_.length() / whole
                                       : 1;
   step_time_ = selected_.has_steps() ? mean_period(counted) : whole;
-  const std::array<std::function<void()>, 9> parts = {
+  parallel_invoke({
       [&] { replay_.emplace(scope(), is_sample_ ? steps : steps_to_replay(selected_, steps)); },
       [&] {
         ledger_ = make_ledger(profile(), steps);
@@ -65,11 +64,10 @@ RuleContext::RuleContext(const Scope& selected, Depth depth) : selected_(selecte
       [&] { engine_steps_ = opscope::engine_steps(scope()); },
       [&] {
         if (!profile().hardware.devices.empty()) peaks_ = peaks_of(profile().hardware.devices.front());
-        if (peaks_ && profile().has(Facet::kDeviceWork) && !profile().dispatches)
+        if (peaks_ && profile().has(Facet::kDeviceWork) && !profile().has(Facet::kDispatches))
           timed_calls_ = find_timed_calls(scope(), std::nullopt);
       },
-  };
-  parallel_for(parts.size(), [&](size_t part) { parts[part](); });
+  });
   if (!profile().has(Facet::kTimeline) && ledger_.devices.empty()) step_time_ = 0;  // As in a memory snapshot.
   list_computations();
   traits_ = traits_of(scope(), device_work_);
@@ -186,12 +184,12 @@ void RuleContext::list_device_work() {
 
 void RuleContext::list_host_spans() {
   // Steps that only the device marks do not say which of the host's spans are theirs.
-  const bool is_all = !scope().windows() || (scope().step_source() == StepSource::kFramework &&
-                                             scope().steps().size() == scope().all_steps().size() &&
-                                             std::ranges::find(spans().kind, SpanKind::kStep) == spans().kind.end());
+  const bool is_all = !scope().windows() ||
+                      (scope().step_source() == StepSource::kFramework &&
+                       scope().steps().size() == scope().all_steps().size() && !timeline().has_kind(SpanKind::kStep));
   const std::vector<Interval> windows =
       is_all ? std::vector<Interval>{{-kLatestTime, kLatestTime}} : scope().windows()->intervals();
-  const std::vector<Nanos>& starts = spans().start;
+  const UnfilledVector<Nanos>& starts = spans().start;
   std::vector<uint32_t> place_of_name(profile().strings.size(), UINT32_MAX);
   for (const SpanRange thread : timeline().spans_on(TrackKind::kThread)) {
     const auto first_from = [&](Nanos time) {

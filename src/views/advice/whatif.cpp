@@ -128,7 +128,10 @@ Table prediction_table(const JointGraph& joint, const std::vector<Lags>& lags, b
                           {"saving_ns", Unit::kNanos, "Saved"},
                           {"predicted_low_ns", Unit::kNanos, "At best"},
                           {"predicted_high_ns", Unit::kNanos, "At worst"}}};
-  const Schedule schedule(joint.graph, rounds_for(joint.graph, joint.ranks.front().steps.size()), joint.collectives);
+  std::vector<GraphStep> steps;
+  for (const JointGraph::Rank& rank : joint.ranks) steps.insert(steps.end(), rank.steps.begin(), rank.steps.end());
+  const Schedule schedule(joint.graph, rounds_for(joint.graph, joint.ranks.front().steps.size()), steps,
+                          joint.collectives);
   const auto replayed = replayed_steps(joint, schedule.times({}));
   std::vector<std::vector<std::vector<Nanos>>> estimates;
   estimates.reserve(lags.size());

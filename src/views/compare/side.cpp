@@ -135,25 +135,22 @@ Side side_of(const Scope& scope, const SideOptions& options) {
   }
   const bool has_kernels = !profile.lacks_kernels && profile.has(Facet::kDeviceWork);
   const bool tells_device_time = has_kernels || (profile.lacks_kernels && !profile.reported_steps.empty());
-  const std::vector<std::function<void()>> parts = {
-      [&] {
-        if (tells_device_time) add_device_shares(source, side);
-        if (!tells_device_time || options.needs_host_shares) side.by_host = host_shares(source);
-      },
-      [&] { add_source_shares(source, side); },
-      [&] { add_details(source, side); },
-      [&] {
-        if (!has_kernels) side.stacks = host_stacks(source);
-      },
-      [&] {
-        side.allocations = allocations_by_operator(source);
-        side.recordings.front().memory = peak_memory_of(profile, source.steps);
-      },
-      [&] {
-        side.shown_step =
-            step_blocks(source, source.steps[std::min<size_t>(options.shown_step, source.steps.size() - 1)]);
-      }};
-  parallel_for(parts.size(), [&](size_t part) { parts[part](); });
+  parallel_invoke({[&] {
+                     if (tells_device_time) add_device_shares(source, side);
+                     if (!tells_device_time || options.needs_host_shares) side.by_host = host_shares(source);
+                   },
+                   [&] { add_source_shares(source, side); }, [&] { add_details(source, side); },
+                   [&] {
+                     if (!has_kernels) side.stacks = host_stacks(source);
+                   },
+                   [&] {
+                     side.allocations = allocations_by_operator(source);
+                     side.recordings.front().memory = peak_memory_of(profile, source.steps);
+                   },
+                   [&] {
+                     side.shown_step = step_blocks(
+                         source, source.steps[std::min<size_t>(options.shown_step, source.steps.size() - 1)]);
+                   }});
   return side;
 }
 

@@ -9,7 +9,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "model/unit_costs.h"
+#include "model/operator_calls.h"
+#include "model/partitions.h"
 #include "views/common/table_edits.h"
 #include "views/common/visit.h"
 #include "views/graph/graph_findings.h"
@@ -32,8 +33,8 @@ struct MeasuredCosts {
 
 MeasuredCosts measured_costs(const Scope& scope) {
   const Profile& profile = scope.profile();
-  MeasuredCosts measured{.in_cycles = profile.unit_costs && profile.unit_costs->in_cycles};
-  for (const auto& [name, sum] : costs_by(scope, &UnitCost::op)) {
+  MeasuredCosts measured{.in_cycles = profile.has(Facet::kUnitCosts) && profile.operator_calls->in_cycles};
+  for (const auto& [name, sum] : costs_by(scope, &OperatorCall::op)) {
     measured.by_operator[std::string(without_partition_label(profile.strings[name]))] += sum.work;
     if (sum.falls_back) measured.fallbacks.emplace(profile.strings[name]);
   }

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "catalog/name_traits.h"
 
 namespace opscope {
 namespace {
@@ -102,7 +103,7 @@ class QuantisedFlow {
 
  private:
   NodeRole role(GraphNodeId id) const { return graph_.nodes[id].role; }
-  bool is_clamp(GraphNodeId id) const { return graph_.nodes[id].op == "Relu" || graph_.nodes[id].op == "Clip"; }
+  bool is_clamp(GraphNodeId id) const { return has_trait(graph_.nodes[id].op, NameTrait::kClamps); }
 
   bool changes_nothing(const GraphNode& node) const {
     if (node.role != NodeRole::kConvert || node.inputs.empty() || node.outputs.empty()) return false;

@@ -11,22 +11,24 @@
 namespace opscope {
 namespace {
 
-const UnitCosts& costs_or_none(const Profile& profile) {
-  static const UnitCosts kNone;
-  return profile.unit_costs ? *profile.unit_costs : kNone;
+const OperatorCalls& costs_or_none(const Profile& profile) {
+  static const OperatorCalls kNone{.in_cycles = true};
+  return profile.has(Facet::kUnitCosts) ? *profile.operator_calls : kNone;
 }
 
-bool is_traced(const UnitCosts& costs) { return !costs.calls.empty() && costs.calls.front().dominant; }
+bool is_traced(const OperatorCalls& costs) { return !costs.calls.empty() && costs.calls.front().dominant; }
 
 // The recorded cycles stay beside the time, which is known only with a clock.
-Table cost_table(const Scope& scope, std::string name, std::string title, std::string label, StringId UnitCost::*key) {
+Table cost_table(const Scope& scope, std::string name, std::string title, std::string label,
+                 StringId OperatorCall::*key) {
   const Profile& profile = scope.profile();
-  const UnitCosts& costs = costs_or_none(profile);
-  const bool of_units = key == &UnitCost::unit && !costs.are_placements;
+  const OperatorCalls& costs = costs_or_none(profile);
+  const bool of_units = key == &OperatorCall::unit && costs.order != CallOrder::kInTurn;
   Table table{.name = std::move(name),
               .title = std::move(title),
               .columns = {{"rank", Unit::kId, "Rank"},
-                          {"name", Unit::kText, std::move(label), of_units || costs.are_placements ? 0U : kSpanName},
+                          {"name", Unit::kText, std::move(label),
+                           of_units || costs.order == CallOrder::kInTurn ? 0U : kSpanName},
                           {"type", Unit::kText, "Type", kOptional},
                           {"calls", Unit::kCount, "Pieces", kAdditive | kOptional},
                           {"work_cycles", Unit::kCycles, "Work", kAdditive},
@@ -45,12 +47,12 @@ Table cost_table(const Scope& scope, std::string name, std::string title, std::s
   int64_t total = 0;
   // A summary's lists may be cut short, but its units hold all the work.
   const bool is_of_calls = &costs_listed_by(costs, key) == &costs.calls;
-  for (const auto& part : is_of_calls ? sums : costs_by(scope, &UnitCost::unit)) total += part.second.work;
+  for (const auto& part : is_of_calls ? sums : costs_by(scope, &OperatorCall::unit)) total += part.second.work;
   const std::optional<double> per_microsecond = costs.in_cycles ? profile.clock_mhz : 1000;
   for (const auto& [id, sum] : sums) {
     Row row = {profile.rank,
                profile.strings[id],
-               key == &UnitCost::op ? text_or_null(profile.strings[sum.type]) : Value(),
+               key == &OperatorCall::op ? text_or_null(profile.strings[sum.type]) : Value(),
                sum.calls > 0 ? Value(sum.calls) : Value(),
                costs.in_cycles ? Value(sum.work) : Value(),
                per_microsecond ? Value(sum.work / *per_microsecond) : Value(),
@@ -61,7 +63,8 @@ Table cost_table(const Scope& scope, std::string name, std::string title, std::s
     const std::optional<MemoryTraffic>& bytes = sum.traffic;
     for (Value& cell : bytes ? Row{bytes->dram_read, bytes->dram_write, bytes->local_read, bytes->local_write} : Row(4))
       row.push_back(std::move(cell));
-    row.push_back(costs.are_placements && key != &UnitCost::unit ? Value(profile.strings[sum.unit]) : Value());
+    row.push_back(costs.order == CallOrder::kInTurn && key != &OperatorCall::unit ? Value(profile.strings[sum.unit])
+                                                                                  : Value());
     table.add_row(std::move(row));
   }
   table.sort(of_units ? std::vector{descending("matrix_cycles"), ascending("name")}
@@ -89,10 +92,10 @@ Table phases_table(const Scope& scope, const Selection& selection) {
 
 std::vector<Fact> npu_facts(const Scope& scope, Table& totals) {
   const Profile& profile = scope.profile();
-  if (!profile.unit_costs) return {};
-  const UnitCosts& costs = *profile.unit_costs;
+  if (!profile.has(Facet::kUnitCosts)) return {};
+  const OperatorCalls& costs = *profile.operator_calls;
   int64_t work = 0, matrix = 0, dram = 0;
-  for (const auto& [name, unit] : costs_by(scope, &UnitCost::unit)) {
+  for (const auto& [name, unit] : costs_by(scope, &OperatorCall::unit)) {
     work += unit.work;
     matrix += unit.matrix_work;
     dram += unit.traffic ? unit.traffic->dram_read + unit.traffic->dram_write : 0;
@@ -119,7 +122,7 @@ std::vector<Fact> npu_facts(const Scope& scope, Table& totals) {
     facts.push_back(
         {"Sources", "the log gives the operators, over all inferences; the summary gives the rest, of one"});
   facts.push_back(
-      {"Covers", costs.are_placements
+      {"Covers", costs.order == CallOrder::kInTurn
                      ? "every operator of every inference, wherever it ran"
                      : "the delegated part only; for what runs on the CPU, open the model's .pte in `opscope graph`"});
   return facts;
@@ -138,10 +141,10 @@ Report npu_report(const Scope& scope, const Selection& selection) {
                .text_rows = 0};
   std::vector<Fact> facts = npu_facts(scope, totals);
   return {.facts = std::move(facts),
-          .tables = {cost_table(scope, "npu_operators", "Operators of the graph", "Operator", &UnitCost::op),
-                     cost_table(scope, "npu_kernels", "Compiled operators", "Kernel", &UnitCost::kernel),
-                     cost_table(scope, "npu_units", "Units", "Unit", &UnitCost::unit), phases_table(scope, selection),
-                     totals}};
+          .tables = {cost_table(scope, "npu_operators", "Operators of the graph", "Operator", &OperatorCall::op),
+                     cost_table(scope, "npu_kernels", "Compiled operators", "Kernel", &OperatorCall::kernel),
+                     cost_table(scope, "npu_units", "Units", "Unit", &OperatorCall::unit),
+                     phases_table(scope, selection), totals}};
 }
 
 Report analyse_npu(const Request& request) {
@@ -182,28 +185,28 @@ Report analyse_npu(const Request& request) {
 
 }  // namespace
 
-const std::vector<UnitCost>& costs_listed_by(const UnitCosts& costs, StringId UnitCost::*key) {
-  if (key == &UnitCost::op) return costs.calls.empty() ? costs.stated_operators : costs.calls;
-  const std::vector<UnitCost>& stated = key == &UnitCost::kernel ? costs.stated_kernels : costs.stated_units;
+const std::vector<OperatorCall>& costs_listed_by(const OperatorCalls& costs, StringId OperatorCall::*key) {
+  if (key == &OperatorCall::op) return costs.calls.empty() ? costs.stated_operators : costs.calls;
+  const std::vector<OperatorCall>& stated = key == &OperatorCall::kernel ? costs.stated_kernels : costs.stated_units;
   return is_traced(costs) || stated.empty() ? costs.calls : stated;
 }
 
-bool has_dominant_path(const UnitCosts& costs, StringId UnitCost::*key) {
-  const std::vector<UnitCost>& listed = costs_listed_by(costs, key);
+bool has_dominant_path(const OperatorCalls& costs, StringId OperatorCall::*key) {
+  const std::vector<OperatorCall>& listed = costs_listed_by(costs, key);
   return !listed.empty() && listed.front().dominant;
 }
 
-std::map<StringId, CostSum> costs_by(const Scope& scope, StringId UnitCost::*key) {
+std::map<StringId, CostSum> costs_by(const Scope& scope, StringId OperatorCall::*key) {
   std::map<StringId, CostSum> sums;
-  for (const UnitCost& cost : costs_listed_by(costs_or_none(scope.profile()), key)) {
+  for (const OperatorCall& cost : costs_listed_by(costs_or_none(scope.profile()), key)) {
     if (cost.span != kNoSpan && !scope.contains(cost.span)) continue;
     CostSum& sum = sums[cost.*key];
     sum.type = cost.op_type;
     sum.unit = cost.unit;
     sum.falls_back |= cost.role == CostRole::kFallback;
     sum.calls += cost.calls;
-    sum.work += cost.work;
-    if (cost.uses_matrix_unit) sum.matrix_work += cost.work;
+    sum.work += cost.work();
+    if (cost.uses_matrix_unit) sum.matrix_work += cost.work();
     if (cost.dominant) sum.dominant = sum.dominant.value_or(0) + *cost.dominant;
     if (!cost.traffic) continue;
     const MemoryTraffic before = sum.traffic.value_or(MemoryTraffic()), more = *cost.traffic;

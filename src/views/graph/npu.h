@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "model/unit_costs.h"
+#include "model/operator_calls.h"
 #include "views/common/view.h"
 
 namespace opscope {
@@ -23,10 +23,10 @@ struct CostSum {
 
 // What tells of operators, kernels or units: single calls, or else the profiler's own sums. A log without start times
 // knows only operators, so the sums of a summary beside it tell of the other two.
-const std::vector<UnitCost>& costs_listed_by(const UnitCosts& costs, StringId UnitCost::*key);
-bool has_dominant_path(const UnitCosts& costs, StringId UnitCost::*key);
+const std::vector<OperatorCall>& costs_listed_by(const OperatorCalls& costs, StringId OperatorCall::*key);
+bool has_dominant_path(const OperatorCalls& costs, StringId OperatorCall::*key);
 
 // The costs in scope, by operator, kernel or unit. Empty for a profile without costs by unit.
-std::map<StringId, CostSum> costs_by(const Scope& scope, StringId UnitCost::*key);
+std::map<StringId, CostSum> costs_by(const Scope& scope, StringId OperatorCall::*key);
 
 }  // namespace opscope

@@ -4,8 +4,8 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
-
 #include "base/text.h"
+#include "catalog/name_traits.h"
 
 namespace opscope {
 namespace {
@@ -123,8 +123,9 @@ MemoryPart BlockParts::classify(size_t index, FrameRole role) const {
       const Interval update = *window_at(updates_, block.allocated_at);
       if (!is_cut_short(update)) return end < update.end ? MemoryPart::kTemporaries : MemoryPart::kOptimizerState;
       const SpanId call = block.allocated_by == kNoSpan ? kNoSpan : profile_.timeline.spans.parent[block.allocated_by];
-      const bool starts_state = contains(profile_.strings[block.stack], "_init_group") ||
-                                (call != kNoSpan && contains(profile_.name_of(call), "_like"));
+      const auto sets_up = [](std::string_view frame) { return has_trait(frame, NameTrait::kStartsOptimizerState); };
+      const bool starts_state = std::ranges::any_of(split(profile_.strings[block.stack], '\n'), sets_up) ||
+                                (call != kNoSpan && has_trait(profile_.name_of(call), NameTrait::kMakesLikeTensor));
       return starts_state ? MemoryPart::kOptimizerState : MemoryPart::kUnexplained;
     }
     case Stage::kForward:

@@ -7,6 +7,7 @@
 
 #include "analysis/scope/sources.h"
 #include "base/text.h"
+#include "catalog/name_traits.h"
 #include "views/memory/owners.h"
 
 namespace opscope {
@@ -69,10 +70,12 @@ class CallFinder {
     std::vector<size_t> ids;
     bool is_in_call = false;
     for (const std::string_view frame : split(stack, '\n')) {
-      const bool is_wrapper = frame.ends_with("call_impl") || (is_in_call && contains(frame, "module.py("));
+      const bool is_wrapper =
+          has_trait(frame, NameTrait::kWrapsModuleCall) || (is_in_call && has_trait(frame, NameTrait::kIsInModuleBase));
       if (std::exchange(is_in_call, is_wrapper) && !is_wrapper) {
         const std::string source = place_of_stack(stack.substr(frame.data() - stack.data())).text();
-        const std::string_view what = contains(frame, "container.py(") ? "each layer of the Sequential" : "the module";
+        const std::string_view what =
+            has_trait(frame, NameTrait::kIsInContainer) ? "each layer of the Sequential" : "the module";
         if (!source.empty()) ids.push_back(id_of(fmt::format("{} called at {}", what, short_source(source)), source));
       }
     }

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <map>
 
+#include <absl/container/flat_hash_map.h>
+#include "catalog/name_traits.h"
 #include "views/memory/level_replay.h"
 #include "views/memory/module_calls.h"
 
@@ -128,12 +130,17 @@ class RemedyPricer {
       remedies_.push_back(priced("no-grad", "If no backward pass follows, use torch.no_grad()", "", savings));
   }
 
-  bool is_cast(const Allocation& block) const {
-    const auto names_cast = [](std::string_view name) { return name == "aten::to" || name == "aten::_to_copy"; };
-    for (SpanId span = block.allocated_by; span != kNoSpan; span = profile_.timeline.spans.parent[span]) {
-      if (names_cast(profile_.name_of(span))) return true;
+  bool is_cast(const Allocation& block) {
+    const auto names_cast = [&](StringId name) {
+      const auto known = casts_.try_emplace(name);
+      if (known.second) known.first->second = has_trait(profile_.strings[name], NameTrait::kCastsTensor);
+      return known.first->second;
+    };
+    const Spans& spans = profile_.timeline.spans;
+    for (SpanId span = block.allocated_by; span != kNoSpan; span = spans.parent[span]) {
+      if (names_cast(spans.name[span])) return true;
     }
-    return block.allocated_by == kNoSpan && names_cast(profile_.strings[block.owner_name]);
+    return block.allocated_by == kNoSpan && names_cast(block.owner_name);
   }
 
   // Passes also make blocks that go by the weights: autocast's copies, and gradients that are added to earlier ones.
@@ -238,6 +245,7 @@ class RemedyPricer {
   int64_t peak_;
   Nanos moment_;
   std::vector<Remedy> remedies_;
+  absl::flat_hash_map<StringId, bool> casts_;  // By name.
 };
 
 }  // namespace

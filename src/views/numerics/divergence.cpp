@@ -7,15 +7,10 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "catalog/name_traits.h"
 
 namespace opscope {
 namespace {
-
-bool draws_random_numbers(std::string_view op) {
-  return op.starts_with("rand") ||
-         std::ranges::any_of(std::array{"dropout", "bernoulli", "normal", "uniform", "gaussian", "exponential"},
-                             [&](std::string_view word) { return contains(op, word) && !contains(op, "normaliz"); });
-}
 
 std::string size_of_divergence(const Judged& one) {
   const Difference& difference = *one.difference;
@@ -69,7 +64,7 @@ const Judged* wrong_update(const Comparison& comparison, const Judged& cause) {
 std::string cause_of_divergence(const Comparison& comparison, const Judged& one) {
   const StringPool& strings = comparison.test->strings;
   const Difference& difference = *one.difference;
-  if (draws_random_numbers(strings[one.tensor->op]))
+  if (has_trait(strings[one.tensor->op], NameTrait::kDrawsRandomNumbers))
     return "This operator draws random numbers: give both runs the same seed, or turn dropout off.";
   if (const Judged* update = wrong_update(comparison, one)) {
     return fmt::format(

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "analysis/scope/attribution.h"
 #include "base/parallel.h"
@@ -51,15 +50,14 @@ SummaryDigest summarise(const Scope& scope, const Request& request) {
     advise();
     return digest;
   }
-  const std::array<std::function<void()>, 6> parts = {
+  parallel_invoke({
       advise,
       [&] { digest.engine_steps = engine_steps(scope.whole_steps()); },
       [&] { digest.ops = op_totals(scope, OpGrouping::kName); },
       [&] { digest.overviews = {overview_of(scope)}; },
       [&] { digest.steps = step_totals(scope); },
       [&] { digest.kernels = KernelTotals(scope); },
-  };
-  parallel_for(parts.size(), [&](size_t part) { parts[part](); });
+  });
   digest.overviews.front().merged_device_time = digest.kernels.merged_time();
   return digest;
 }

@@ -19,13 +19,11 @@
 namespace opscope {
 namespace {
 
-Value possible_percent(std::optional<double> percent) { return percent > 100 ? Value() : Value(percent); }
-
 Value whole_nanos(std::optional<double> time) { return time ? Value(std::llround(*time)) : Value(); }
 
-std::string describe_operands(const std::vector<DispatchTensor>& tensors, const StringPool& strings) {
+std::string describe_operands(const std::vector<PlacedTensor>& tensors, const StringPool& strings) {
   std::vector<std::string> parts;
-  for (const DispatchTensor& tensor : tensors) {
+  for (const PlacedTensor& tensor : tensors) {
     if (!tensor.shape.empty())
       parts.push_back(fmt::format("{} {} {} {}", shape_text(tensor.shape), strings[tensor.dtype],
                                   strings[tensor.layout], strings[tensor.memory]));
@@ -33,13 +31,13 @@ std::string describe_operands(const std::vector<DispatchTensor>& tensors, const 
   return join(parts, "; ");
 }
 
-Value start_of(const Dispatch& dispatch, const Timeline& timeline) {
+Value start_of(const OperatorCall& dispatch, const Timeline& timeline) {
   const SpanId span = dispatch.span != kNoSpan ? dispatch.span : dispatch.host_span;
   return span == kNoSpan ? Value() : Value(timeline.spans.start[span] - timeline.extent.start);
 }
 
 struct Stack {
-  DispatchCategory category = DispatchCategory::kOther;
+  OperatorCategory category = OperatorCategory::kOther;
   int64_t calls = 0;
   double time = 0;
   std::vector<double> percents;
@@ -103,8 +101,8 @@ Table dispatches_table(const Profile& profile, const std::vector<DispatchFigures
     with_gaps += row.elapsed_time();
   }
   for (const DispatchFigures& row : rows) {
-    const Dispatch& one = *row.dispatch;
-    const bool has_model = one.ideal_time && row.cores && row.setup->work != DispatchWork::kOther;
+    const OperatorCall& one = *row.dispatch;
+    const bool has_model = one.ideal_time && row.cores && row.setup->product != ProductKind::kNone;
     const Value utilisation =
         has_model ? utilisation_of(1.0 * *one.ideal_time * row.available_cores / *row.cores, row.time.value_or(0))
                   : Value();
@@ -119,8 +117,8 @@ Table dispatches_table(const Profile& profile, const std::vector<DispatchFigures
                  row.time ? percent_of(row.elapsed_time(), with_gaps) : Value(),
                  text_or_null(bound_name(row.bound)),
                  row.cores,
-                 possible_percent(row.dram_percent),
-                 possible_percent(row.flops_percent),
+                 row.dram_percent ? utilisation_of(*row.dram_percent, 100) : Value(),
+                 row.flops_percent ? utilisation_of(*row.flops_percent, 100) : Value(),
                  text_or_null(precision_text(*row.setup, strings)),
                  one.is_suspect ? Value(true) : Value(),
                  text_or_null(advice_text(row, strings)),
@@ -170,7 +168,7 @@ Table stacked_table(const Profile& profile, const std::vector<DispatchFigures>& 
   std::map<std::pair<std::string, std::optional<int64_t>>, Stack> stacks;
   std::map<std::optional<int64_t>, std::pair<double, int64_t>> totals;
   for (const DispatchFigures& row : rows) {
-    if (row.dispatch->kind == DispatchKind::kSignpost) continue;
+    if (row.dispatch->place == CallPlace::kSignpost) continue;
     const std::string_view code = profile.strings[row.setup->name],
                            placement = profile.strings[row.setup->input(0).placement];
     std::string name(grouping == "category"
@@ -216,8 +214,8 @@ Table windows_table(const Profile& profile, const std::vector<SignpostWindow>& w
                           {"gap_ns", Unit::kNanos, "Gaps", kAdditive}},
               .note = "Choose one with --window.",
               .text_rows = 10};
-  const auto name = [&](const Dispatch* signpost, std::string_view edge) {
-    return signpost != nullptr ? profile.strings[profile.dispatches->setup_of(*signpost).name] : edge;
+  const auto name = [&](const OperatorCall* signpost, std::string_view edge) {
+    return signpost != nullptr ? profile.strings[signpost->op] : edge;
   };
   for (size_t index = 0; index < windows.size() && windows.size() > 1; ++index) {
     const std::vector<DispatchFigures> rows = figures_of(profile, windows[index].dispatches, {});

@@ -10,15 +10,15 @@ namespace {
 
 Bound bound_of(const DispatchFigures& row) {
   constexpr double kSaturated = 65;
-  if (row.dispatch->kind == DispatchKind::kHost) return Bound::kHost;
-  if (row.setup->work != DispatchWork::kMatmul || !row.flops_percent) return Bound::kNone;
+  if (row.dispatch->place == CallPlace::kHost) return Bound::kHost;
+  if (row.setup->product != ProductKind::kMatmul || !row.flops_percent) return Bound::kNone;
   const bool dram = row.dram_percent >= kSaturated, flop = row.flops_percent >= kSaturated;
   return dram && flop ? Bound::kBoth : dram ? Bound::kDram : flop ? Bound::kFlop : Bound::kSlow;
 }
 
 void add_rates(DispatchFigures& row, const TensixChip* chip, std::optional<int64_t> active_experts,
                const StringPool& strings) {
-  const DispatchSetup& setup = *row.setup;
+  const OperatorSetup& setup = *row.setup;
   if (!(row.time > 0)) return;
   const double seconds = *row.time * 1e-9;
   std::optional<double> flops = setup.flops;
@@ -34,18 +34,10 @@ void add_rates(DispatchFigures& row, const TensixChip* chip, std::optional<int64
   if (setup.is_dram_sharded) row.cores = chip->dram_readers;
   if (row.dram_bytes_per_second)
     row.dram_percent = 100 * *row.dram_bytes_per_second / (chip->dram_gigabytes_per_second * 1e9);
-  const std::optional<int64_t> cores = setup.work == DispatchWork::kConvolution ? row.available_cores : row.cores;
+  const std::optional<int64_t> cores = setup.product == ProductKind::kConvolution ? row.available_cores : row.cores;
   const std::optional<double> core_peak = chip->core_flops_per_second(strings[setup.fidelity]);
   if (row.flops_per_second && core_peak && cores > 0)
     row.flops_percent = 100 * *row.flops_per_second / (*core_peak * *cores);
-}
-
-std::string_view short_type(std::string_view type) {
-  return type == "FLOAT32"     ? "FP32"
-         : type == "BFLOAT16"  ? "BF16"
-         : type == "BFLOAT8_B" ? "BFP8"
-         : type == "BFLOAT4_B" ? "BFP4"
-                               : type;
 }
 
 }  // namespace
@@ -55,7 +47,7 @@ std::string_view bound_name(Bound bound) {
   return kNames.at(static_cast<size_t>(bound));
 }
 
-const TensixChip* chip_of(const DispatchLog& log, std::string_view architecture) {
+const TensixChip* chip_of(const OperatorCalls& log, std::string_view architecture) {
   const TensixChip *own = tensix_chip(log.architecture), *given = tensix_chip(architecture);
   // A recorded architecture may still be narrowed down to one of its boards.
   const bool contradicts =
@@ -63,21 +55,21 @@ const TensixChip* chip_of(const DispatchLog& log, std::string_view architecture)
   return given == nullptr || contradicts ? own : given;
 }
 
-std::vector<DispatchFigures> figures_of(const Profile& profile, const std::vector<const Dispatch*>& dispatches,
+std::vector<DispatchFigures> figures_of(const Profile& profile, const std::vector<const OperatorCall*>& dispatches,
                                         const FigureOptions& options) {
-  const DispatchLog& log = *profile.dispatches;
+  const OperatorCalls& log = *profile.operator_calls;
   const TensixChip* chip = chip_of(log, options.architecture);
   if (options.active_experts.value_or(1) < 1) throw Error("--active-experts takes a number above 0");
-  std::vector<MergedDispatch> merged;
+  std::vector<MergedCall> merged;
   if (options.merges_devices) {
     merged = merge_devices(log, dispatches);
   } else {
-    for (const Dispatch* one : dispatches) merged.push_back({one, one->time});
+    for (const OperatorCall* one : dispatches) merged.push_back({one, one->time});
   }
   std::vector<DispatchFigures> rows;
   bool follows_work = false;
-  for (const MergedDispatch& one : merged) {
-    const Dispatch& dispatch = *one.dispatch;
+  for (const MergedCall& one : merged) {
+    const OperatorCall& dispatch = *one.dispatch;
     if (dispatch.id < options.ids.first || dispatch.id > options.ids.second) continue;
     DispatchFigures row{.dispatch = &dispatch,
                         .setup = &log.setup_of(dispatch),
@@ -85,20 +77,20 @@ std::vector<DispatchFigures> figures_of(const Profile& profile, const std::vecto
                         .cores = dispatch.cores,
                         .available_cores = dispatch.available_cores.value_or(
                             log.worker_cores.value_or(chip != nullptr ? chip->worker_cores : 0))};
-    follows_work |= dispatch.kind != DispatchKind::kSignpost;
-    if (dispatch.kind == DispatchKind::kDevice) row.time = one.time;
+    follows_work |= dispatch.place != CallPlace::kSignpost;
+    if (dispatch.place == CallPlace::kDevice) row.time = one.time;
     add_rates(row, chip, options.active_experts, profile.strings);
     row.bound = bound_of(row);
-    if (options.keeps_host || dispatch.kind != DispatchKind::kHost) rows.push_back(row);
+    if (options.keeps_host || dispatch.place != CallPlace::kHost) rows.push_back(row);
   }
   return rows;
 }
 
-std::string precision_text(const DispatchSetup& setup, const StringPool& strings) {
-  const std::string_view left = short_type(strings[setup.input(0).dtype]),
-                         right = short_type(strings[setup.input(1).dtype]),
-                         out = short_type(strings[setup.output(0).dtype]);
-  if (setup.work != DispatchWork::kOther)
+std::string precision_text(const OperatorSetup& setup, const StringPool& strings) {
+  const std::string_view left = tensix_type(strings[setup.input(0).dtype]).short_name,
+                         right = tensix_type(strings[setup.input(1).dtype]).short_name,
+                         out = tensix_type(strings[setup.output(0).dtype]).short_name;
+  if (setup.product != ProductKind::kNone)
     return std::string(trim(fmt::format("{} {} x {} => {}", strings[setup.fidelity], left, right, out)));
   return std::string(
       trim(fmt::format("{}{}{}{}{}", left, right.empty() ? "" : ", ", right, out.empty() ? "" : " => ", out)));

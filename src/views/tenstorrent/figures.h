@@ -7,7 +7,7 @@
 
 #include <algorithm>
 #include "catalog/tensix.h"
-#include "model/dispatch_log.h"
+#include "model/operator_calls.h"
 #include "model/profile.h"
 
 namespace opscope {
@@ -20,8 +20,8 @@ inline constexpr Nanos kLongGap = 6500;
 
 // One row of the performance table.
 struct DispatchFigures {
-  const Dispatch* dispatch = nullptr;
-  const DispatchSetup* setup = nullptr;
+  const OperatorCall* dispatch = nullptr;
+  const OperatorSetup* setup = nullptr;
   std::optional<double> time;  // Null for what did not run on a device.
   std::optional<Nanos> gap;
   std::optional<int64_t> cores;
@@ -50,13 +50,13 @@ struct FigureOptions {
 };
 
 // Null for an architecture that is not in the device table.
-const TensixChip* chip_of(const DispatchLog& log, std::string_view architecture);
+const TensixChip* chip_of(const OperatorCalls& log, std::string_view architecture);
 
 // The first operation has no gap.
-std::vector<DispatchFigures> figures_of(const Profile& profile, const std::vector<const Dispatch*>& dispatches,
+std::vector<DispatchFigures> figures_of(const Profile& profile, const std::vector<const OperatorCall*>& dispatches,
                                         const FigureOptions& options);
 
 // "HiFi2 BF16 x BFP8 => BF16"
-std::string precision_text(const DispatchSetup& setup, const StringPool& strings);
+std::string precision_text(const OperatorSetup& setup, const StringPool& strings);
 
 }  // namespace opscope

@@ -7,40 +7,33 @@
 namespace opscope {
 namespace {
 
-std::optional<int> mantissa_bits(std::string_view type) {
-  if (type == "FLOAT32") return 23;
-  if (type == "BFLOAT16") return 8;
-  if (type == "BFLOAT8_B") return 7;
-  if (type == "BFLOAT4_B") return 3;
-  return std::nullopt;
-}
-
 constexpr std::string_view kTooHigh = "matmul.fidelity-too-high", kTooLow = "matmul.fidelity-too-low",
                            kMayLower = "matmul.fidelity-may-lower";
 
-// A fidelity is a number of passes, and each pass takes in more bits of the inputs.
-std::optional<MatmulAdvice> fidelity_advice(const DispatchSetup& setup, const StringPool& strings) {
-  static constexpr std::array<std::string_view, 4> kNames = {"LoFi", "HiFi2", "HiFi3", "HiFi4"};
-  const std::optional<int> left = mantissa_bits(strings[setup.input(0).dtype]),
-                           right = mantissa_bits(strings[setup.input(1).dtype]),
-                           out = mantissa_bits(strings[setup.output(0).dtype]);
-  const auto used = std::ranges::find(kNames, strings[setup.fidelity]);
-  if (!left || !right || !out || used == kNames.end()) return std::nullopt;
+std::optional<MatmulAdvice> fidelity_advice(const OperatorSetup& setup, const StringPool& strings) {
+  const std::optional<int> left = tensix_type(strings[setup.input(0).dtype]).mantissa_bits,
+                           right = tensix_type(strings[setup.input(1).dtype]).mantissa_bits,
+                           out = tensix_type(strings[setup.output(0).dtype]).mantissa_bits;
+  const std::optional<Fidelity> used = fidelity_named(strings[setup.fidelity]);
+  if (!left || !right || !out || !used) return std::nullopt;
   const bool is_bf16 = left == 8, narrow_output = out == 3;
-  const auto fitting = kNames.begin() + (is_bf16 && !narrow_output ? 3 : is_bf16 || right >= 7 ? 1 : 0);
+  const Fidelity fitting = is_bf16 && !narrow_output ? kHiFi4 : is_bf16 || right >= 7 ? kHiFi2 : kLoFi;
   if (used > fitting)
-    return MatmulAdvice{kTooHigh, fmt::format("{} is enough for these types, and faster than {}", *fitting, *used)};
+    return MatmulAdvice{kTooHigh, fmt::format("{} is enough for these types, and faster than {}",
+                                              kFidelityNames[fitting], kFidelityNames[*used])};
   if (used < fitting)
-    return MatmulAdvice{kTooLow, fmt::format("{} drops bits of these inputs; {} is more accurate", *used, *fitting),
+    return MatmulAdvice{kTooLow,
+                        fmt::format("{} drops bits of these inputs; {} is more accurate", kFidelityNames[*used],
+                                    kFidelityNames[fitting]),
                         false};
-  if (*used == "HiFi4")
+  if (used == kHiFi4)
     return MatmulAdvice{kMayLower, "HiFi2 is twice as fast, and loses only the last bit of the activations"};
-  if (*used == "HiFi2" && narrow_output)
+  if (used == kHiFi2 && narrow_output)
     return MatmulAdvice{kMayLower, "LoFi is almost twice as fast, and may do for a BFP4 output"};
   return std::nullopt;
 }
 
-void add_block_advice(const DispatchSetup& setup, std::vector<MatmulAdvice>& advice) {
+void add_block_advice(const OperatorSetup& setup, std::vector<MatmulAdvice>& advice) {
   const size_t before = advice.size();
   if (!setup.inner_block) {
     advice.push_back({"matmul.no-inner-block", "The program_config sets no in0_block_w"});
@@ -63,7 +56,7 @@ std::vector<MatmulAdvice> advice_for(const DispatchFigures& row, const StringPoo
   constexpr double kSpareCompute = 40;
   std::vector<MatmulAdvice> advice;
   if (row.bound == Bound::kNone || row.bound == Bound::kHost || row.dispatch->is_suspect) return advice;
-  const DispatchSetup& setup = *row.setup;
+  const OperatorSetup& setup = *row.setup;
   const bool dram = row.bound == Bound::kDram || row.bound == Bound::kBoth,
              flop = row.bound == Bound::kFlop || row.bound == Bound::kBoth;
   if (dram && !setup.is_dram_sharded)

@@ -14,8 +14,8 @@
 namespace opscope {
 namespace {
 
-std::vector<const Dispatch*> chosen_dispatches(const Profile& profile, const Request& request,
-                                               std::vector<const Dispatch*> ordered) {
+std::vector<const OperatorCall*> chosen_dispatches(const Profile& profile, const Request& request,
+                                                   std::vector<const OperatorCall*> ordered) {
   if (const std::optional<int64_t> window = request.integer("window")) {
     const std::vector<SignpostWindow> windows = signpost_windows(ordered);
     if (*window < 0 || *window >= std::ssize(windows))
@@ -28,13 +28,13 @@ std::vector<const Dispatch*> chosen_dispatches(const Profile& profile, const Req
       throw Error(fmt::format("{} has no signpost '{}'", profile.file, name));
   }
   ordered = between_signposts(profile, ordered, start, end).value_or(ordered);
-  std::erase_if(ordered, [](const Dispatch* one) { return one->kind == DispatchKind::kSignpost; });
+  std::erase_if(ordered, [](const OperatorCall* one) { return one->place == CallPlace::kSignpost; });
   return ordered;
 }
 
-std::vector<const Dispatch*> in_asked_order(const Profile& profile, const Request& request) {
-  return request.flag("tracing-mode") ? ordered_dispatches(*profile.dispatches, true)
-                                      : ordered_dispatches(*profile.dispatches);
+std::vector<const OperatorCall*> in_asked_order(const Profile& profile, const Request& request) {
+  return request.flag("tracing-mode") ? ordered_calls(*profile.operator_calls, true)
+                                      : ordered_calls(*profile.operator_calls);
 }
 
 FigureOptions figure_options_of(const Request& request) {
@@ -44,7 +44,7 @@ FigureOptions figure_options_of(const Request& request) {
 
 Report perf_of(const Scope& scope, const Request& request) {
   const Profile& profile = scope.profile();
-  if (!profile.dispatches)
+  if (!profile.has(Facet::kDispatches))
     return {
         .tables = {dispatches_table(profile, {}), stacked_table(profile, {}, "", false), windows_table(profile, {})}};
   const FigureOptions options = figure_options_of(request);
@@ -116,8 +116,8 @@ Report analyse_perf(const Request& request) {
 
 std::vector<DispatchFigures> selected_figures(const Scope& scope, const Request& request) {
   const Profile& profile = scope.profile();
-  std::vector<const Dispatch*> chosen = chosen_dispatches(profile, request, in_asked_order(profile, request));
-  std::erase_if(chosen, [&](const Dispatch* one) {
+  std::vector<const OperatorCall*> chosen = chosen_dispatches(profile, request, in_asked_order(profile, request));
+  std::erase_if(chosen, [&](const OperatorCall* one) {
     const SpanId span = one->span != kNoSpan ? one->span : one->host_span;
     return span != kNoSpan && !scope.contains(span);
   });
@@ -126,7 +126,7 @@ std::vector<DispatchFigures> selected_figures(const Scope& scope, const Request&
 
 std::vector<Fact> dispatch_facts(const Profile& profile, const std::vector<DispatchFigures>& rows,
                                  const FigureOptions& options) {
-  const DispatchLog& log = *profile.dispatches;
+  const OperatorCalls& log = *profile.operator_calls;
   const TensixChip* chip = chip_of(log, options.architecture);
   const std::string_view basis = chip == nullptr ? "; its peaks are unknown, so give --arch"
                                  : log.architecture_is_recorded || !options.architecture.empty() ? ""

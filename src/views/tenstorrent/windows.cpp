@@ -10,10 +10,10 @@
 
 namespace opscope {
 
-std::vector<SignpostWindow> signpost_windows(const std::vector<const Dispatch*>& ordered) {
+std::vector<SignpostWindow> signpost_windows(const std::vector<const OperatorCall*>& ordered) {
   std::vector<SignpostWindow> windows(1);
-  for (const Dispatch* one : ordered) {
-    if (one->kind == DispatchKind::kSignpost) {
+  for (const OperatorCall* one : ordered) {
+    if (one->place == CallPlace::kSignpost) {
       windows.back().closed_by = one;
       windows.push_back({one});
     } else {
@@ -23,12 +23,12 @@ std::vector<SignpostWindow> signpost_windows(const std::vector<const Dispatch*>&
   return windows;
 }
 
-std::optional<std::vector<const Dispatch*>> between_signposts(const Profile& profile,
-                                                              const std::vector<const Dispatch*>& ordered,
-                                                              std::string_view start, std::string_view end) {
+std::optional<std::vector<const OperatorCall*>> between_signposts(const Profile& profile,
+                                                                  const std::vector<const OperatorCall*>& ordered,
+                                                                  std::string_view start, std::string_view end) {
   const auto find_from = [&](auto from, std::string_view name) {
-    return std::find_if(from, ordered.end(), [&](const Dispatch* one) {
-      return one->kind == DispatchKind::kSignpost && profile.strings[profile.dispatches->setup_of(*one).name] == name;
+    return std::find_if(from, ordered.end(), [&](const OperatorCall* one) {
+      return one->place == CallPlace::kSignpost && profile.strings[one->op] == name;
     });
   };
   const auto opening = find_from(ordered.begin(), start);

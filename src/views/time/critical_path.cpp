@@ -41,6 +41,7 @@ NodeLabels label_nodes(const Scope& scope, const StepGraph& graph) {
   NodeLabels nodes{.labels = {{category_of(kNoSpan, spans)}}, .origin = timeline.extent.start};
   absl::flat_hash_map<std::tuple<const char*, StringId, TrackId>, uint32_t> known;
   EnclosingSpans operators(spans, SpanKind::kOperator, EnclosingSpans::Which::kInnermost);
+  nodes.of_node.reserve(graph.nodes.size());
   for (const StepNode& node : graph.nodes) {
     uint32_t& label = nodes.of_node.emplace_back();
     if (node.span == kNoSpan) continue;
@@ -65,7 +66,8 @@ struct PathPiece {
 
 class PathWalker {
  public:
-  explicit PathWalker(const JointGraph& joint) : nodes_(joint.graph.nodes), edges_(joint.graph.edges) {
+  explicit PathWalker(const JointGraph& joint)
+      : graph_(joint.graph), nodes_(joint.graph.nodes), edges_(joint.graph.edges) {
     for (const Rendezvous& collective : joint.collectives) {
       const NodeId last = std::ranges::min(collective.members, {}, &std::pair<NodeId, Nanos>::second).first;
       for (const auto& member : collective.members) last_member_[member.first] = last;
@@ -96,7 +98,7 @@ class PathWalker {
 
  private:
   StepEdge binding_edge(NodeId id) const {
-    StepEdge binding{id, id - 1, nodes_[id].lag, nodes_[id].activity};
+    StepEdge binding{id, id - 1, graph_.lag(id), nodes_[id].activity};
     for (auto edge = std::ranges::lower_bound(edges_, id, {}, &StepEdge::to); edge != edges_.end() && edge->to == id;
          ++edge) {
       if (!edge->is_from_last_round && nodes_[edge->from].time + edge->lag > nodes_[binding.from].time + binding.lag)
@@ -105,6 +107,7 @@ class PathWalker {
     return binding;
   }
 
+  const StepGraph& graph_;
   const std::vector<StepNode>& nodes_;
   const std::vector<StepEdge>& edges_;
   absl::flat_hash_map<NodeId, NodeId> last_member_;

@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "model/dispatch_log.h"
 #include "model/graph.h"
+#include "model/operator_calls.h"
 #include "model/topology.h"
 #include "model/traffic.h"
-#include "model/unit_costs.h"
 #include "views/memory/peak.h"
 
 namespace opscope {
@@ -19,8 +18,10 @@ std::vector<Fact> holdings_of(const Profile& profile) {
   };
   if (const std::vector<Fact> peak = core_peak_facts(profile); !peak.empty())
     add(peak.front().label, peak.front().text, "buffers");
-  if (profile.dispatches) add("Dispatches", counted(std::ssize(profile.dispatches->dispatches), "row"), "perf");
-  if (const UnitCosts* costs = profile.unit_costs.get(); costs != nullptr && !costs->are_placements) {
+  if (profile.has(Facet::kDispatches))
+    add("Dispatches", counted(std::ssize(profile.operator_calls->calls), "row"), "perf");
+  if (const OperatorCalls* costs = profile.operator_calls.get();
+      costs != nullptr && costs->order == CallOrder::kSideBySide) {
     add("NPU",
         costs->elapsed ? human_cycles(*costs->elapsed) + " elapsed"
                        : counted(std::ssize(costs->phases), "measured phase"),

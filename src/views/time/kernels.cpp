@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "catalog/kernels.h"
-#include "model/dispatch_log.h"
+#include "model/operator_calls.h"
 #include "views/common/table_edits.h"
 #include "views/common/visit.h"
 #include "views/time/device_ranges.h"
@@ -119,8 +119,9 @@ KernelTotals::KernelTotals(const Scope& scope, KernelGrouping grouping) {
   }
   const Profile& profile = scope.profile();
   add_measured(profile, grouping);
-  if (!profile.dispatches || grouping != KernelGrouping::kName) return;
-  for (const auto& [name, time] : merged_times(*profile.dispatches, [&](SpanId id) { return scope.contains(id); })) {
+  if (!profile.has(Facet::kDispatches) || grouping != KernelGrouping::kName) return;
+  for (const auto& [name, time] :
+       merged_times(*profile.operator_calls, [&](SpanId id) { return scope.contains(id); })) {
     groups_[{std::string(profile.strings[name])}].merged = time;
   }
 }

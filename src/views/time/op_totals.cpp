@@ -65,7 +65,9 @@ class OpCounter {
     const StringId shapes = grouping_ == OpGrouping::kShape ? timeline_.details_of(id).input_shapes : StringId::kEmpty;
     const uint32_t module = grouping_ == OpGrouping::kModule ? modules_.of_span[id] : 0;
     const StringId name = is_device_work(spans_.kind[id]) ? timeline_.details_of(id).operator_type : spans_.name[id];
-    Group& group = groups_[uint64_t{index_of(name)} << 32 | index_of(shapes) | module];
+    const uint32_t qualified_by = index_of(shapes) | module;
+    Group& group =
+        qualified_by == 0 ? plain_groups_[index_of(name)] : groups_[uint64_t{index_of(name)} << 32 | qualified_by];
     if (group.sum == nullptr) {
       const std::string qualifier(module != 0 ? modules_.paths[module] : scope_.profile().strings[shapes]);
       group.sum = &totals_.rows[{std::string(scope_.profile().strings[name]), qualifier}];
@@ -192,7 +194,8 @@ class OpCounter {
   ModuleMap modules_;
   std::vector<Nanos> device_time_;  // By span, inclusive, up to the last launch.
   std::vector<bool> launches_work_;
-  absl::flat_hash_map<uint64_t, Group> groups_;
+  std::vector<Group> plain_groups_ = std::vector<Group>(scope_.profile().strings.size());  // By name.
+  absl::flat_hash_map<uint64_t, Group> groups_;  // Those with shapes or a module.
   absl::flat_hash_map<std::pair<StringId, StringId>, OpSum*> compiled_;
   std::vector<bool> is_split_;  // By span: whether its children are parts. Empty where no parts are wanted.
   absl::flat_hash_map<std::pair<OpSum*, StringId>, OpPart*> parts_;
