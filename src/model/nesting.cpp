@@ -1,6 +1,7 @@
 #include "model/nesting.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/parallel.h"
 
@@ -57,10 +58,19 @@ uint32_t nest_range(SpanRange range, bool nests, Spans& spans) {
   return rows.count();
 }
 
-// Places where all earlier spans of the track have ended, so that what follows nests by itself. With both ends.
-std::vector<SpanId> independent_starts(SpanRange track, const Spans& spans) {
+void nest_track(Track& track, Spans& spans) {
+  const bool nests = track.kind != TrackKind::kStream && track.kind != TrackKind::kAsync;
+  const std::vector<SpanRange> parts = independent_parts(track.spans, spans);
+  std::vector<uint32_t> rows(parts.size());
+  parallel_for(rows.size(), [&](size_t part) { rows[part] = nest_range(parts[part], nests, spans); });
+  track.rows = std::ranges::max(rows);
+}
+
+}  // namespace
+
+std::vector<SpanRange> independent_parts(SpanRange track, const Spans& spans) {
   const RowRanges ranges = track.in_parallel();
-  std::vector<SpanId> starts = {track.first};
+  std::vector<SpanRange> parts = {track};
   if (ranges.size() > 1) {
     const std::vector<Nanos> ends = ranges.map([&](SpanId first, SpanId last) {
       Nanos end = kUnknown;
@@ -75,24 +85,11 @@ std::vector<SpanId> independent_starts(SpanRange track, const Spans& spans) {
       if (spans.start[last - 1] < ended) continue;
       for (; id < last && (spans.start[id] < ended || spans.duration[id] == 0); ++id)
         ended = std::max(ended, spans.end(id));
-      if (id < last) starts.push_back(id);
+      if (id < last) parts.push_back({id, std::exchange(parts.back().last, id)});
     }
   }
-  starts.push_back(track.last);
-  return starts;
+  return parts;
 }
-
-void nest_track(Track& track, Spans& spans) {
-  const bool nests = track.kind != TrackKind::kStream && track.kind != TrackKind::kAsync;
-  const std::vector<SpanId> starts = independent_starts(track.spans, spans);
-  std::vector<uint32_t> rows(starts.size() - 1);
-  parallel_for(rows.size(), [&](size_t part) {
-    rows[part] = nest_range({starts[part], starts[part + 1]}, nests, spans);
-  });
-  track.rows = std::ranges::max(rows);
-}
-
-}  // namespace
 
 void nest_spans(Timeline& timeline) {
   Spans& spans = timeline.spans;

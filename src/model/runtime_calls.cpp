@@ -28,12 +28,14 @@ LaunchCheck check_launches(const Profile& profile) {
   const std::vector<bool> launching = launching_spans(profile.timeline);
   LaunchCheck check;
   bool any_has_work = false;
+  const auto add_if_ordering = [&](SpanId id, std::vector<SpanId>& calls) {
+    if (profile.class_of(id).role != CallRole::kOther) calls.push_back(id);
+  };
   for (const SpanRange thread : profile.timeline.spans_on(TrackKind::kThread)) {
     bool is_capturing = false;
     Nanos launch_end = kUnknown;
-    for (const SpanId id : thread) {
+    for (const SpanId id : thread.in_parallel().collect<SpanId>(add_if_ordering)) {
       const CallRole role = profile.class_of(id).role;
-      if (role == CallRole::kOther) continue;
       if (role == CallRole::kBeginCapture || role == CallRole::kEndCapture) {
         is_capturing = role == CallRole::kBeginCapture;
       } else if (waits_for_device(role)) {

@@ -52,6 +52,14 @@ void pair_ends(TieKind kind, const KeyedSpans& causes, const KeyedSpans& effects
 
 }  // namespace
 
+void Ties::expect(size_t count) {
+  for (const TieEnd end : {TieEnd::kCause, TieEnd::kEffect}) {
+    by_span_[TieList{TieKind::kLaunch, end}.index()].reserve(2 * count);
+    by_span_[TieList{TieKind::kBackward, end}.index()].reserve(count);
+    by_point_[TieList{TieKind::kBackward, end}.index()].reserve(count);
+  }
+}
+
 void Ties::resolve(const UnfilledVector<SpanId>& final_spans, const UnfilledVector<TrackId>& final_tracks,
                    Timeline& timeline) && {
   std::array<KeyedSpans, TieList::kCount> bound;

@@ -59,6 +59,8 @@ class Ties {
     point_end(list, reserve_points(list, 1)) = {key, point};
   }
 
+  // Makes room for that many launches, and ties of a backward pass.
+  void expect(size_t count);
   // Each appends ends that are yet to be filled to a TieList::index(), and returns the place of the first.
   size_t reserve_spans(size_t list, size_t count) { return append_unfilled(filling_, count, by_span_[list]); }
   size_t reserve_points(size_t list, size_t count) { return append_unfilled(filling_, count, by_point_[list]); }

@@ -64,6 +64,15 @@ DetailsId TimelineBuilder::add_details(const Details& details) {
   return timeline_.details.size() - 1;
 }
 
+void TimelineBuilder::expect_spans(size_t count) {
+  constexpr size_t kWorthIt = 1 << 18, kMost = 1 << 26;
+  if (count < kWorthIt) return;
+  const auto reserve = [room = std::min(count, kMost)](auto&... columns) { (columns.reserve(room), ...); };
+  Spans& spans = timeline_.spans;
+  reserve(spans.start, spans.duration, spans.name, spans.kind, spans.track, spans.details, spans.role);
+  ties_.expect(spans.start.capacity() / 4);
+}
+
 SpanId TimelineBuilder::reserve_spans(size_t count) {
   Spans& spans = timeline_.spans;
   if (spans.size() + count > kNoSpan) throw FileError(profile_.file, "it has over four billion spans");

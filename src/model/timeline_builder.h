@@ -35,6 +35,8 @@ class TimelineBuilder {
   DetailsId add_details(const Details& details);
   // The duration is not negative, and the times are within kLatestTime.
   SpanId add_span(const NewSpan& span);
+  // Makes room for about that many, before the first, since each growth copies all that there is.
+  void expect_spans(size_t count);
   // Appends spans of which any thread may then set each once, under lock_for_filling(), and returns the first.
   SpanId reserve_spans(size_t count);
   void count_spans(TrackId track, size_t count) { timeline_.tracks[track].spans.last += count; }  // Of those.

@@ -15,12 +15,14 @@ void code_texts(const Part& part, size_t column, std::span<const uint32_t> rows,
     std::vector<std::string_view> texts = {""};
     absl::flat_hash_map<const char*, uint32_t> codes;
     std::array<std::string_view, 256> cells;
+    size_t code = 0;
     for (; first < last; first += cells.size()) {
       const size_t count = std::min(cells.size(), last - first);
       part.texts(rows.subspan(first, count), column, cells.data());
       for (size_t index = 0; index < count; ++index) {
         const std::string_view text = cells[index];
-        const size_t code = text.empty() ? 0 : codes.try_emplace(text.data(), texts.size()).first->second;
+        if (text.data() != texts[code].data() || text.empty())
+          code = text.empty() ? 0 : codes.try_emplace(text.data(), texts.size()).first->second;
         if (code == texts.size()) texts.push_back(text);
         coded.codes[first + index] = static_cast<int64_t>(code);
       }

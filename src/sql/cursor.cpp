@@ -49,7 +49,7 @@ void Cursor::start() {
 void Cursor::settle() {
   while (true) {
     for (; position_ < end_; ++position_) {
-      row_ = ordered_ ? ordered_->row(position_) : index_ != nullptr ? (*index_)[position_].second : position_;
+      row_ = index_ != nullptr ? (*index_)[position_].second : position_;
       if (ordered_ || may_match(row_)) return;
     }
     if (next_part_ == table_.relation.parts.size()) return;

@@ -50,18 +50,17 @@ class Cursor : public sqlite3_vtab_cursor {
 
   void start();
   void advance() {
-    ++position_;
-    settle();
+    if (++position_ >= end_ || !ordered_) settle();
   }
   bool at_end() const { return position_ >= end_; }
   const Part& part() const { return *part_; }
-  size_t row() const { return row_; }
+  size_t row() { return ordered_ ? ordered_->row(position_) : row_; }
   // Where the row's cell is at hand as a code: its column, in which it is at place().
   const ColumnCodes* codes_of(size_t column) {
     return ordered_ ? ordered_->column_in_order(column, position_, table_.budget) : nullptr;
   }
   size_t place() const { return position_; }
-  int64_t row_id() const { return profile_ << kLocalIdBits | static_cast<int64_t>(row_); }
+  int64_t row_id() { return profile_ << kLocalIdBits | static_cast<int64_t>(row()); }
   VirtualTable& table() const { return table_; }
 
  private:

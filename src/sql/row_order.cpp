@@ -53,6 +53,7 @@ void RowOrder::sort_further(size_t place) {
 
 void RowOrder::put_in_order(size_t column, Budget& budget) {
   if (!has_codes(relation_, column) || !budget.take_spare_memory(2 * size() * sizeof(int64_t))) return;
+  if (sorted_ < size()) sort_further(size());
   const auto key = std::ranges::find(keys_, column, [](const auto& one) { return one.first.column; });
   ColumnCodes stored = key != keys_.end() ? std::move(key->second) : column_codes(relation_, part_, column, rows_);
   in_order_[column] = {parallel_column(size(), [&](size_t place) { return stored.codes[order_[place]]; }),

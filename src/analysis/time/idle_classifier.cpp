@@ -94,8 +94,12 @@ Nanos busy_time(const std::vector<LedgerEntry>& busy, Interval window) {
 
 }  // namespace
 
-HostEvidence::HostEvidence(const Profile& profile)
-    : loading(marked_time(profile.timeline, Stage::kDataLoader)), lost(lost_launches(profile)) {
+HostEvidence::HostEvidence(const Profile& profile) {
+  parallel_invoke({[&] { add_calls(profile); }, [&] { lost = lost_launches(profile); },
+                   [&] { loading = marked_time(profile.timeline, Stage::kDataLoader); }});
+}
+
+void HostEvidence::add_calls(const Profile& profile) {
   const Timeline& timeline = profile.timeline;
   const Spans& spans = timeline.spans;
   const std::vector<bool> launching = launching_spans(timeline);

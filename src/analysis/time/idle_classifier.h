@@ -20,6 +20,9 @@ struct HostEvidence {
   std::map<TrackId, std::vector<SpanId>> waits;    // By thread: the calls that always wait for the device.
   std::map<TrackId, std::vector<SpanId>> slow;     // Its other calls that took long.
   std::map<TrackId, std::vector<Nanos>> launches;  // When each of its launches began.
+
+ private:
+  void add_calls(const Profile& profile);
 };
 
 // Gives the idle time of one device its causes.

@@ -155,9 +155,8 @@ std::vector<Entries> in_pieces(std::span<const LedgerEntry> entries) {
 }
 
 DeviceLedger device_ledger(const Profile& profile, const HostEvidence& host, const IntervalSet& host_communication,
-                           const std::vector<SpanId>& work, Interval window) {
+                           const std::vector<SpanId>& work, Entries busy, Interval window) {
   const Spans& spans = profile.timeline.spans;
-  Entries busy = busy_entries(spans, work, host_communication);
   IdleClassifier classifier(profile, host, work, busy);
   DeviceLedger ledger;
   // A gap may have two causes. Room that stays unused costs nothing, but growing would hold two copies.
@@ -239,14 +238,29 @@ Ledger make_ledger(const Profile& profile, const std::vector<TimedStep>& steps) 
   const Interval window{steps.front().host.start, steps.back().period.end};
   std::map<int64_t, std::vector<SpanId>> devices = work_by_device(timeline, window);
   if (devices.empty()) return {{host_ledger(timeline, window)}};
-  const HostEvidence host(profile);
-  const IntervalSet host_communication = host_activity(timeline, false).communication;
   Ledger ledger;
-  for (auto& [device, work] : devices) {
-    sort_by_start(timeline.spans, work);
-    ledger.devices.push_back(device_ledger(profile, host, host_communication, work, window));
-    ledger.devices.back().device = device;
+  std::vector<std::vector<SpanId>> work;
+  for (auto& [device, own] : devices) {
+    ledger.devices.push_back({device});
+    work.push_back(std::move(own));
   }
+  std::optional<HostEvidence> host;
+  IntervalSet host_communication;
+  std::vector<Entries> busy(work.size());
+  const auto find_busy_time = [&] {
+    host_communication = host_activity(timeline, false).communication;
+    parallel_for(work.size(), [&](size_t device) {
+      sort_by_start(timeline.spans, work[device]);
+      busy[device] = busy_entries(timeline.spans, work[device], host_communication);
+    });
+  };
+  parallel_invoke({find_busy_time, [&] { host.emplace(profile); }});
+  parallel_for(work.size(), [&](size_t index) {
+    const std::optional<int64_t> device = ledger.devices[index].device;
+    ledger.devices[index] =
+        device_ledger(profile, *host, host_communication, work[index], std::move(busy[index]), window);
+    ledger.devices[index].device = device;
+  });
   return ledger;
 }
 

@@ -192,7 +192,8 @@ Json read_trace(const InputFile& file, const ReadOptions& options, Dialect& dial
                 TimelineBuilder& builder) {
   Dispatcher dispatcher(dialect, profile, builder);
   const EventSink take = [&](const Event& event, std::string_view arguments) { dispatcher.take(event, arguments); };
-  GroupSink groups{builder, [&](const Event& first, int64_t last) { return dialect.rule_for(first, last); }};
+  GroupSink groups{builder, [&](const Event& first) { return dialect.rule_for(first); },
+                   [&](const NewSpan& span, int64_t last_offset) { dialect.on_spans(span, last_offset); }};
   Json keys = parse_trace(file, dialect.syntax(), options, profile, take, dialect.has_rules() ? &groups : nullptr);
   dispatcher.finish(groups.latest);
   return keys;

@@ -25,7 +25,9 @@ class Dialect {
   // A dialect that can say what a whole group of spans or flow events adds is asked that first (see EventGroups). The
   // events of a group for which it has no rule come one by one.
   virtual bool has_rules() const { return false; }
-  virtual std::optional<EventRule> rule_for(const Event& /*first*/, int64_t /*last_offset*/) { return std::nullopt; }
+  virtual std::optional<EventRule> rule_for(const Event& /*first*/) { return std::nullopt; }
+  // A rule made such a span of the event at that offset, and of any number before it.
+  virtual void on_spans(const NewSpan& /*span*/, int64_t /*last_offset*/) {}
 };
 
 // Reads one file into `builder`, which is left unfinished, and returns the keys around the event array.

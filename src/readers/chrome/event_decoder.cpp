@@ -270,7 +270,10 @@ EventDecoder::~EventDecoder() = default;
 std::string_view EventDecoder::text(StringId own) const { return parser_->dictionary.text(own); }
 
 bool EventDecoder::decode(std::string_view array, std::vector<Event>& events) {
-  if (parser_->prune()) shared_ids_.clear();
+  if (parser_->prune()) {
+    shared_ids_.clear();
+    ids_are_new_ = true;
+  }
   events.clear();
   try {
     parser_->decode(array, events);

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "readers/chrome/event.h"
@@ -21,6 +22,9 @@ class EventDecoder {
   // Replaces `events`. Returns false if anything in the text is not valid JSON or not an object.
   bool decode(std::string_view array, std::vector<Event>& events);
 
+  // Whether ids have changed their meaning since this was last called.
+  bool take_ids_are_new() { return std::exchange(ids_are_new_, false); }
+
   // Both take ids of the latest decode().
   std::string_view text(StringId own) const;
   StringId intern(StringId own, StringPool& pool) {
@@ -33,6 +37,7 @@ class EventDecoder {
   class Parser;
   std::unique_ptr<Parser> parser_;
   std::vector<StringId> shared_ids_;
+  bool ids_are_new_ = false;
 };
 
 }  // namespace opscope::chrome

@@ -47,39 +47,49 @@ SpanId add_by_rule(const EventRule& rule, const Event& event, TimelineBuilder& b
   return span;
 }
 
-void EventGroups::find(const std::vector<Event>& events) {
-  places_.erase(places_.begin(), places_.end());  // Unlike clear(), it keeps the room.
-  groups_.assign(1, {});
+void EventGroups::find(const std::vector<Event>& events, bool ids_are_new) {
+  constexpr size_t kMostKept = 1 << 14;
+  for (const uint32_t group : used_) groups_[group].count = 0;
+  used_.clear();
+  if (ids_are_new || groups_.empty() || groups_.size() > kMostKept) {
+    places_.erase(places_.begin(), places_.end());  // Unlike clear(), it keeps the room.
+    groups_.assign(1, {.was_offered = true});
+  }
   group_of_.assign(events.size(), 0);
+  undecided_.clear();
   latest_ = kUnknown;
   const auto both = [](uint64_t high, StringId low) { return high << 32 | index_of(low); };
   for (size_t index = 0; index < events.size(); ++index) {
     const Event& event = events[index];
-    if (!has_plain_times(event)) continue;
-    latest_ = std::max(latest_, event.time + (is_flow(event) ? 0 : event.duration));
-    const auto found =
-        places_.try_emplace({both(index_of(event.name), event.category), both(index_of(event.process), event.thread),
-                             both(event.hot_present << 8 | event.phase, event.arguments)},
-                            groups_.size());
-    if (found.second) groups_.push_back({.first = index});
-    Group& group = groups_[group_of_[index] = found.first->second];
-    group.last_offset = event.offset;
-    ++group.count;
+    if (has_plain_times(event)) {
+      latest_ = std::max(latest_, event.time + (is_flow(event) ? 0 : event.duration));
+      const Key key{{both(index_of(event.name), event.category), both(index_of(event.process), event.thread),
+                     both(event.hot_present << 8 | event.phase, event.arguments)}};
+      const auto found = places_.try_emplace(key, groups_.size());
+      if (found.second) groups_.push_back({.phase = event.phase});
+      Group& group = groups_[group_of_[index] = found.first->second];
+      group.last_offset = event.offset;
+      if (group.count++ == 0) used_.push_back(group_of_[index]);
+    }
+    if (!has_rule(index)) undecided_.push_back(index);
   }
 }
 
-void EventGroups::reserve(const std::vector<Event>& events, TimelineBuilder& builder) {
+void EventGroups::reserve(TimelineBuilder& builder, const std::function<void(const NewSpan&, int64_t)>& on_spans) {
   size_t spans = 0;
   next_span_end_ = next_point_end_ = {};
-  for (const Group& group : groups_) {
+  Event typical;
+  for (const uint32_t id : used_) {
+    const Group& group = groups_[id];
     if (!group.rule) continue;
     if (group.rule->span) {
       builder.count_spans(group.rule->span->track, group.count);
       spans += group.count;
+      on_spans(*group.rule->span, group.last_offset);
     }
-    const Event& first = events[group.first];
-    for_span_ends(*group.rule, first, 0, [&](TieList list, auto) { next_span_end_[list.index()] += group.count; });
-    for_point_ends(*group.rule, first, [&](TieList list, auto) { next_point_end_[list.index()] += group.count; });
+    typical.phase = group.phase;
+    for_span_ends(*group.rule, typical, 0, [&](TieList list, auto) { next_span_end_[list.index()] += group.count; });
+    for_point_ends(*group.rule, typical, [&](TieList list, auto) { next_point_end_[list.index()] += group.count; });
   }
   next_span_ = builder.reserve_spans(spans);
   for (size_t list = 0; list < TieList::kCount; ++list) {

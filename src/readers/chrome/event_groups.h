@@ -2,7 +2,9 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <functional>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "model/timeline_builder.h"
@@ -34,40 +36,58 @@ struct EventRule {
 // Applies a rule to one event. Returns its span, if it has one.
 SpanId add_by_rule(const EventRule& rule, const Event& event, TimelineBuilder& builder);
 
-// The complete events and flow events of one piece of a file, in groups that differ only in times and numbers. The one
-// thread that sees all pieces then decides once for each group, and the events themselves are added on all cores.
+// The complete events and flow events of the pieces that one decoder reads, in groups that differ only in times and
+// numbers. The one thread that sees all pieces then decides once for each group, and the events are added on all cores.
 class EventGroups {
  public:
-  // On any thread. Events whose times need a closer look join no group.
-  void find(const std::vector<Event>& events);
+  // On any thread. Events whose times need a closer look join no group. Groups are kept from piece to piece while the
+  // ids of strings keep their meaning.
+  void find(const std::vector<Event>& events, bool ids_are_new);
   // The latest time of any event in a group.
   Nanos latest() const { return latest_; }
 
-  // These three are called on one thread, in this order; the first two for each event in turn.
+  // The events that had no rule when they were found. The thread that decides offers each in turn, and then reserves.
+  const std::vector<uint32_t>& undecided() const { return undecided_; }
   bool has_rule(size_t event) const { return groups_[group_of_[event]].rule.has_value(); }
-  // For the first event of a group, `rule_for` gets the offset of the last. True if it gives a rule.
+  // Calls `rule_for` if it is the first event of its group. True if the group has a rule.
   template <typename RuleFor>
   bool offer(size_t event, RuleFor rule_for) {
     Group& group = groups_[group_of_[event]];
-    if (group.first == event) group.rule = rule_for(group.last_offset);
+    if (!std::exchange(group.was_offered, true)) group.rule = rule_for();
     return group.rule.has_value();
   }
-  void reserve(const std::vector<Event>& events, TimelineBuilder& builder);
+  // Calls `on_spans` with each group's span, and the offset of its last event.
+  void reserve(TimelineBuilder& builder, const std::function<void(const NewSpan&, int64_t last_offset)>& on_spans);
 
   // On any thread: adds the events that have a rule, in the room that was reserved.
   void fill(const std::vector<Event>& events, TimelineBuilder& builder);
 
  private:
   struct Group {
-    size_t first = SIZE_MAX;
+    // In the latest piece.
+    uint32_t count = 0;
     int64_t last_offset = 0;
-    size_t count = 0;
+
+    char phase = 0;
+    bool was_offered = false;
     std::optional<EventRule> rule;
   };
+  struct Key {
+    std::array<uint64_t, 3> words;
+    bool operator==(const Key& other) const {
+      return ((words[0] ^ other.words[0]) | (words[1] ^ other.words[1]) | (words[2] ^ other.words[2])) == 0;
+    }
+    template <typename Hash>
+    friend Hash AbslHashValue(Hash hash, const Key& key) {
+      return Hash::combine(std::move(hash), key.words[0] + key.words[1] * 0x9E3779B97F4A7C15, key.words[2]);
+    }
+  };
 
-  absl::flat_hash_map<std::tuple<uint64_t, uint64_t, uint64_t>, uint32_t> places_;
-  std::vector<Group> groups_;  // The first stands for the events that are in none.
+  absl::flat_hash_map<Key, uint32_t> places_;
+  std::vector<Group> groups_;   // The first stands for the events that are in none.
+  std::vector<uint32_t> used_;  // The groups of the latest piece.
   std::vector<uint32_t> group_of_;
+  std::vector<uint32_t> undecided_;
   Nanos latest_ = kUnknown;
   // The next of each that is reserved.
   size_t next_span_ = 0;

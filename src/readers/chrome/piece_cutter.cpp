@@ -11,6 +11,7 @@ namespace {
 
 // With no boundary in this much text, such as in a long key after the array, the piece is cut anywhere.
 constexpr size_t kLongestPiece = 8 << 20;
+constexpr size_t kRoomForLeftOvers = 4 << 10;  // So that a buffer seldom grows a second time.
 
 // The position of the opening brace in the last `}, {`, or 0.
 size_t last_boundary(std::string_view text) {
@@ -46,7 +47,7 @@ bool PieceCutter::next(Piece& piece) {
   size_t cut = 0;
   for (size_t wanted = piece_bytes_; cut == 0; wanted = std::max(wanted, piece.size)) {
     const size_t needed = 1 + piece.size + left_over_.size() + wanted + kDecodePadding;
-    if (piece.buffer.size() < needed) piece.buffer.resize(needed);
+    if (piece.buffer.size() < needed) piece.buffer.resize(needed + kRoomForLeftOvers);
     piece.size += left_over_.copy(piece.data() + piece.size, left_over_.size());
     left_over_.clear();
     const size_t deferred = defer_most(piece, wanted), known_from = deferred > 0 ? piece.size + deferred : 0;

@@ -3,13 +3,14 @@
 #include <cstdint>
 #include <string>
 
+#include "base/unfilled_vector.h"
 #include "io/byte_source.h"
 
 namespace opscope::chrome {
 
 // A stretch of the event array, with a spare byte before it and the decoder's padding after it.
 struct Piece {
-  std::string buffer;
+  UnfilledVector<char> buffer;
   size_t size = 0;
   int64_t offset = 0;  // In the whole text.
   bool last = false;

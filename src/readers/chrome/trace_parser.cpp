@@ -48,7 +48,7 @@ struct Slot {
     piece.buffer[text.size()] = ',';
     for (Event& event : events) --event.offset;
     repaired = {.used = piece.size};
-    if (valid && groups) groups->find(events);
+    if (valid && groups) groups->find(events, decoder.take_ids_are_new());
     return valid;
   }
 
@@ -61,7 +61,7 @@ struct Slot {
     for (size_t index = 0; index < events.size(); ++index) {
       events[index].offset = static_cast<int64_t>(repaired.offsets[index]);
     }
-    if (groups) groups->find(events);
+    if (groups) groups->find(events, decoder.take_ids_are_new());
   }
 
   Piece piece;
@@ -133,7 +133,9 @@ class Merger {
         report_repairs(fault->repairs, position, profile_.warnings);
       }
     };
-    for (size_t index = 0; index < slot.events.size(); ++index) {
+    const size_t count = slot.groups ? slot.groups->undecided().size() : slot.events.size();
+    for (size_t place = 0; place < count; ++place) {
+      const size_t index = slot.groups ? slot.groups->undecided()[place] : place;
       if (slot.groups && slot.groups->has_rule(index)) continue;
       Event& event = slot.events[index];
       report_faults_until(event.offset);
@@ -143,13 +145,14 @@ class Merger {
       for (StringId* text : {&event.name, &event.category, &event.process, &event.thread, &event.arguments}) {
         *text = slot.decoder.intern(*text, profile_.strings);
       }
-      const auto rule_for = [&](int64_t last_offset) { return groups_->rule_for(event, offset + last_offset); };
+      const auto rule_for = [&] { return groups_->rule_for(event); };
       if (!slot.groups || !slot.groups->offer(index, rule_for)) sink_(event, counter_arguments);
     }
     report_faults_until(INT64_MAX);
     slot.is_delivered = true;
     if (!slot.groups) return;
-    slot.groups->reserve(slot.events, groups_->builder);
+    slot.groups->reserve(groups_->builder,
+                         [&](const NewSpan& span, int64_t last) { groups_->on_spans(span, offset + last); });
     groups_->latest = std::max(groups_->latest, slot.groups->latest());
   }
 
@@ -180,6 +183,8 @@ Json parse_trace(const InputFile& file, const Syntax& syntax, const ReadOptions&
   PieceCutter cutter(*source, head->text.substr(head->events_start), static_cast<int64_t>(head->events_start),
                      options.piece_bytes);
   Merger merger(file, profile, sink, groups);
+  constexpr int64_t kUsualEventBytes = 256;
+  if (groups != nullptr) groups->builder.expect_spans(file.size() / kUsualEventBytes);
   std::deque<Slot> slots;
   while (slots.size() < pipeline_slots()) slots.emplace_back(syntax, groups != nullptr);
   run_pipeline({.slots = slots.size(),

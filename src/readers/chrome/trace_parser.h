@@ -16,7 +16,9 @@ using EventSink = std::function<void(const Event& event, std::string_view counte
 struct GroupSink {
   TimelineBuilder& builder;
   // Called as the sink is, with a group's first event. Without a rule, all of the group's events go to the sink.
-  std::function<std::optional<EventRule>(const Event& first, int64_t last_offset)> rule_for;
+  std::function<std::optional<EventRule>(const Event& first)> rule_for;
+  // Told, piece by piece, where the last event lies that a rule made this span of.
+  std::function<void(const NewSpan& span, int64_t last_offset)> on_spans;
   Nanos latest = kUnknown;  // Of the times of all events in groups.
 };
 

@@ -87,12 +87,14 @@ class CollectiveReader {
 
 void find_collectives(Profile& profile) {
   const Spans& spans = profile.timeline.spans;
-  CollectiveReader reader(profile);
-  for (const SpanId id : spans.all()) {
+  const auto add_carrier = [&](SpanId id, std::vector<SpanId>& carriers) {
     const bool gloo = spans.kind[id] == SpanKind::kAnnotation && profile.name_of(id).starts_with("gloo:") &&
                       profile.timeline.track_of(id).kind == TrackKind::kThread;
-    if (gloo || spans.kind[id] == SpanKind::kCommunication) profile.collectives.push_back(reader.read(id));
-  }
+    if (gloo || spans.kind[id] == SpanKind::kCommunication) carriers.push_back(id);
+  };
+  CollectiveReader reader(profile);
+  for (const SpanId id : spans.all().in_parallel().collect<SpanId>(add_carrier))
+    profile.collectives.push_back(reader.read(id));
   std::ranges::stable_sort(profile.collectives, {}, [&](const Collective& one) { return spans.start[one.span]; });
   size_all_reduces_by_shapes(profile);
 }

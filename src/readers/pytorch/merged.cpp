@@ -30,14 +30,23 @@ std::optional<int64_t> rank_in_label(std::string_view label) {
 
 }  // namespace
 
-void HostProcesses::add(const chrome::Event& first, int64_t last_offset, SpanKind kind) {
-  if (processes_.empty() || processes_[latest_].id != first.process) {
-    latest_ = positions_.try_emplace(first.process, processes_.size()).first->second;
-    if (latest_ == processes_.size()) processes_.push_back({first.process});
+HostProcesses::Process& HostProcesses::process_of(StringId id) {
+  if (processes_.empty() || processes_[latest_].id != id) {
+    latest_ = positions_.try_emplace(id, processes_.size()).first->second;
+    if (latest_ == processes_.size()) processes_.push_back({id});
   }
-  Process& process = processes_[latest_];
-  process.first_offset = std::min(process.first_offset, first.offset);
-  process.last_offset = std::max(process.last_offset, last_offset);
+  return processes_[latest_];
+}
+
+void HostProcesses::extend(StringId process, int64_t offset) {
+  int64_t& last = process_of(process).last_offset;
+  last = std::max(last, offset);
+}
+
+void HostProcesses::add(const chrome::Event& event, SpanKind kind) {
+  extend(event.process, event.offset);
+  Process& process = process_of(event.process);
+  process.first_offset = std::min(process.first_offset, event.offset);
   process.has_steps |= kind == SpanKind::kStep;
   process.has_operators |= kind == SpanKind::kStep || kind == SpanKind::kOperator;
 }

@@ -28,12 +28,15 @@ class HostProcesses {
     int64_t most_correlation = INT64_MIN;
   };
 
-  // Takes the first of some events of one kind, and the offset of the last.
-  void add(const chrome::Event& first, int64_t last_offset, SpanKind kind);
+  void add(const chrome::Event& event, SpanKind kind);
+  // Notes a further record, like one that was added.
+  void extend(StringId process, int64_t offset);
   // Those that are ranks, in the order of the file. Empty unless there are several. The timeline is unfinished.
   std::vector<Process> ranks(const Timeline& timeline, const Ties& ties);
 
  private:
+  Process& process_of(StringId id);
+
   std::vector<Process> processes_;
   absl::flat_hash_map<StringId, size_t> positions_;
   size_t latest_ = 0;

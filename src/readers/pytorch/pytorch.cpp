@@ -100,12 +100,17 @@ class PyTorchDialect : public chrome::Dialect {
 
   bool has_rules() const override { return merged_ == nullptr; }
 
-  std::optional<EventRule> rule_for(const Event& first, int64_t last_offset) override {
+  std::optional<EventRule> rule_for(const Event& first) override {
     if (first.phase != 'X') return flow_rule(first);
     const Arguments& arguments = arguments_of(first);
     const Meaning meaning = meaning_for(first, arguments);
     if (meaning.kind == SpanKind::kInstant || meaning.step) return std::nullopt;
-    return span_rule(first, last_offset, meaning, arguments);
+    return span_rule(first, meaning, arguments);
+  }
+
+  void on_spans(const NewSpan& span, int64_t last_offset) override {
+    const Track& track = profile_.timeline.tracks[span.track];
+    if (!track.device && track.kind != TrackKind::kProfiler) hosts_.extend(track.process, last_offset);
   }
 
   void on_span(const Event& event) override {
@@ -115,7 +120,7 @@ class PyTorchDialect : public chrome::Dialect {
     if (is_device_work(meaning.kind) && event.time == 0 && event.duration == 0) {
       return profile_.warnings.report(kZeroTimestamp, event.offset);
     }
-    chrome::add_by_rule(span_rule(event, event.offset, meaning, arguments), event, builder_);
+    chrome::add_by_rule(span_rule(event, meaning, arguments), event, builder_);
     if (meaning.step) builder_.add_step(*meaning.step, {event.time, event.time + event.duration});
   }
 
@@ -142,14 +147,14 @@ class PyTorchDialect : public chrome::Dialect {
   void on_flow(const Event& event) override { chrome::add_by_rule(flow_rule(event), event, builder_); }
 
  private:
-  EventRule span_rule(const Event& event, int64_t last_offset, const Meaning& meaning, const Arguments& arguments) {
+  EventRule span_rule(const Event& event, const Meaning& meaning, const Arguments& arguments) {
     const bool on_device = meaning.track == TrackKind::kStream || meaning.track == TrackKind::kStreamMarkers;
     const TrackId track =
         on_device ? stream_for(meaning.track, event, arguments) : track_for(meaning.track, event.process, event.thread);
     const StringId name =
         meaning.kind == SpanKind::kModule ? strings_.intern(module_name(strings_[event.name])) : event.name;
     if (!on_device && meaning.track != TrackKind::kProfiler) {
-      hosts_.add(event, last_offset, meaning.kind);
+      hosts_.add(event, meaning.kind);
       if (first_host_process_ == StringId::kEmpty && meaning.is_pytorch) first_host_process_ = event.process;
     }
     EventRule rule{.span = NewSpan{track, name, meaning.kind, 0, 0, arguments.details, meaning.role}};

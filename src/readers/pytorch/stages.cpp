@@ -2,6 +2,7 @@
 
 #include "base/adaptive_sort.h"
 #include "base/text.h"
+#include "model/nesting.h"
 
 namespace opscope::pytorch {
 namespace {
@@ -80,13 +81,27 @@ void take_out_closures(Timeline& timeline, std::vector<StageMark> operators) {
   if (!added.empty()) sort_marks(marks);
 }
 
-// A loader that a background thread runs holds no step up.
-bool may_hold_steps_up(const Timeline& timeline, SpanRange thread) {
-  const auto has_step = [&](SpanRange range) {
-    const auto kinds = timeline.spans.kind.begin();
-    return std::find(kinds + range.first, kinds + range.last, SpanKind::kStep) != kinds + range.last;
-  };
-  return has_step(thread) || !timeline.has_kind(SpanKind::kStep);
+struct Part {
+  SpanRange spans;
+  bool loader_counts = false;  // A loader that a background thread runs holds no step up.
+  std::vector<StageMark> marks;
+  std::vector<StageMark> in_optimizers;
+};
+
+// `stages` is by name. Operators inside a marked span add nothing to it.
+void mark_part(const Spans& spans, const std::vector<Stage>& stages, Part& part) {
+  Nanos marked_until = kUnknown, optimizer_until = kUnknown;
+  for (const SpanId id : part.spans) {
+    const SpanKind kind = spans.kind[id];
+    if (kind != SpanKind::kOperator && kind != SpanKind::kAnnotation) continue;
+    const Stage stage = stages[index_of(spans.name[id])];
+    if (stage == Stage::kForward && (kind != SpanKind::kOperator || spans.end(id) <= marked_until)) continue;
+    Nanos& until = stage == Stage::kOptimizer ? optimizer_until : marked_until;
+    until = std::max(until, spans.end(id));
+    if (stage == Stage::kDataLoader && !part.loader_counts) continue;
+    (stage == Stage::kForward && spans.end(id) <= optimizer_until ? part.in_optimizers : part.marks)
+        .push_back({spans.interval(id), stage, stage == Stage::kBackward});
+  }
 }
 
 }  // namespace
@@ -100,25 +115,23 @@ void mark_stages(Profile& profile) {
   for (uint32_t id = 0; id < stages.size(); ++id)
     stages[id] = stage_by_name(profile.strings[StringId{id}], has_engine_spans);
 
-  const Spans& spans = profile.timeline.spans;
+  const bool has_steps = profile.timeline.has_kind(SpanKind::kStep);
+  const auto kinds = profile.timeline.spans.kind.begin();
+  std::vector<Part> parts;
+  for (const SpanRange thread : profile.timeline.spans_on(TrackKind::kThread)) {
+    const bool loader_counts =
+        !has_steps || std::find(kinds + thread.first, kinds + thread.last, SpanKind::kStep) != kinds + thread.last;
+    for (const SpanRange own : independent_parts(thread, profile.timeline.spans)) parts.push_back({own, loader_counts});
+  }
+  parallel_for(parts.size(), [&](size_t part) { mark_part(profile.timeline.spans, stages, parts[part]); });
   std::vector<StageMark>& marks = profile.timeline.stage_marks;
   std::vector<StageMark> in_optimizers;
-  for (const SpanRange thread : profile.timeline.spans_on(TrackKind::kThread)) {
-    // Operators inside a marked span add nothing to it.
-    Nanos marked_until = kUnknown, optimizer_until = kUnknown;
-    std::optional<bool> loader_counts;
-    for (const SpanId id : thread) {
-      const SpanKind kind = spans.kind[id];
-      if (kind != SpanKind::kOperator && kind != SpanKind::kAnnotation) continue;
-      const Stage stage = stages[index_of(spans.name[id])];
-      if (stage == Stage::kForward && (kind != SpanKind::kOperator || spans.end(id) <= marked_until)) continue;
-      Nanos& until = stage == Stage::kOptimizer ? optimizer_until : marked_until;
-      until = std::max(until, spans.end(id));
-      if (stage == Stage::kDataLoader && !loader_counts) loader_counts = may_hold_steps_up(profile.timeline, thread);
-      if (stage == Stage::kDataLoader && !*loader_counts) continue;
-      (stage == Stage::kForward && spans.end(id) <= optimizer_until ? in_optimizers : marks)
-          .push_back({spans.interval(id), stage, stage == Stage::kBackward});
-    }
+  size_t count = 0;
+  for (const Part& part : parts) count += part.marks.size();
+  marks.reserve(count);
+  for (const Part& part : parts) {
+    marks.insert(marks.end(), part.marks.begin(), part.marks.end());
+    in_optimizers.insert(in_optimizers.end(), part.in_optimizers.begin(), part.in_optimizers.end());
   }
   sort_marks(marks);
   take_out_closures(profile.timeline, std::move(in_optimizers));

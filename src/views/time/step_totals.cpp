@@ -24,22 +24,13 @@ ByStage<Nanos> stages_of(Interval period, const std::vector<LedgerEntry>& entrie
   return times;
 }
 
-}  // namespace
-
-void StepTotals::merge(const StepTotals& other) {
-  rows.insert(rows.end(), other.rows.begin(), other.rows.end());
-  if (source == StepSource::kNone) source = other.source;
-  devices += other.devices;
-}
-
-StepTotals step_totals(const Scope& scope, const Ledger& ledger) {
+StepTotals totals_of(const Scope& scope, const Ledger& ledger, const HostStages& host) {
   const Profile& profile = scope.profile();
   const std::vector<TimedStep>&steps = scope.steps_or_whole(), counted = scope.counted_steps();
   StepTotals totals{.source = scope.step_source()};
   // A memory snapshot has steps, but only the times of its allocations.
   if (steps.empty() || (!profile.has(Facet::kTimeline) && (!scope.has_steps() || ledger.devices.empty())))
     return totals;
-  const HostStages host(scope.timeline());
   const std::vector<LedgerEntry> on_any_device =
       ledger.devices.size() > 1 && !profile.lacks_kernels
           ? running_work(scope.timeline(), hull(steps.front().period, steps.back().period))
@@ -48,18 +39,20 @@ StepTotals step_totals(const Scope& scope, const Ledger& ledger) {
   const auto from_start = [&](Interval window) {
     return Interval{window.start - scope.timeline().extent.start, window.end - scope.timeline().extent.start};
   };
-  for (const TimedStep& step : steps) {
-    StepRow& row = totals.rows.emplace_back(
-        StepRow{.rank = profile.rank,
-                .capture = profile.capture,
-                .step = {step.number, from_start(step.host), from_start(step.period), step.state},
-                .is_counted = counted.size() == steps.size() || step.state == StepState::kSteady,
-                .stages = stages_of(step.period, running, scope.spans(), host),
-                .lacks_kernels = profile.lacks_kernels});
+  totals.rows.resize(steps.size());
+  parallel_for(steps.size(), [&](size_t index) {
+    const TimedStep& step = steps[index];
+    StepRow& row =
+        totals.rows[index] = {.rank = profile.rank,
+                              .capture = profile.capture,
+                              .step = {step.number, from_start(step.host), from_start(step.period), step.state},
+                              .is_counted = counted.size() == steps.size() || step.state == StepState::kSteady,
+                              .stages = stages_of(step.period, running, scope.spans(), host),
+                              .lacks_kernels = profile.lacks_kernels};
     HostStages::Cursor(host).add_times(step.host, row.host_stages);
     for (const DeviceLedger& device : ledger.devices)
       row.devices.emplace_back(device.device, device.times(step.period));
-  }
+  });
   const IntervalSet counted_time = scope.time_of(counted);
   for (const DeviceLedger& device : ledger.devices) {
     if (device.device) totals.devices += device.times(counted_time);
@@ -71,8 +64,24 @@ StepTotals step_totals(const Scope& scope, const Ledger& ledger) {
   return totals;
 }
 
+}  // namespace
+
+void StepTotals::merge(const StepTotals& other) {
+  rows.insert(rows.end(), other.rows.begin(), other.rows.end());
+  if (source == StepSource::kNone) source = other.source;
+  devices += other.devices;
+}
+
+StepTotals step_totals(const Scope& scope, const Ledger& ledger) {
+  return totals_of(scope, ledger, HostStages(scope.timeline()));
+}
+
 StepTotals step_totals(const Scope& scope) {
-  return step_totals(scope, make_ledger(scope.profile(), scope.steps_or_whole()));
+  Ledger ledger;
+  std::optional<HostStages> host;
+  parallel_invoke({[&] { ledger = make_ledger(scope.profile(), scope.steps_or_whole()); },
+                   [&] { host.emplace(scope.timeline()); }});
+  return totals_of(scope, ledger, *host);
 }
 
 }  // namespace opscope
