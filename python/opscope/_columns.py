@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Mapping, Optional, Sequence
 
 Row = dict[str, Any]
@@ -36,10 +37,12 @@ class Column:
         items = numpy.asarray(self._items)
         if self._values:
             distinct = self._distinct(unit)
+            if distinct == [None]:
+                return numpy.empty(len(items), dtype=object)
             objects = numpy.empty(len(distinct), dtype=object)
             for index, value in enumerate(distinct):
                 objects[index] = value
-            return objects[items]
+            return objects.take(items, mode="clip")
         numbers = items.astype(numpy.float64 if self._nulls or items.dtype.kind == "f" else numpy.int64)
         if self._nulls:
             numpy.putmask(numbers, numpy.frombuffer(self._nulls, dtype=bool), numpy.nan)
@@ -82,13 +85,20 @@ class Columns:
         import numpy
         import pandas
 
-        series = {}
-        for name, unit, pieces in self._by_name():
+        def whole(unit: str, pieces: list[Column]) -> Any:
             arrays = [piece.as_array(unit) for piece in pieces] or [numpy.empty(0, dtype=object)]
-            whole = arrays[0] if len(arrays) == 1 else numpy.concatenate(arrays)
-            series[name] = pandas.Series(whole, dtype=whole.dtype, copy=False)
-            if whole.dtype == object and unit not in ("text", "symbol"):
-                series[name] = pandas.Series(whole.tolist())
+            return arrays[0] if len(arrays) == 1 else numpy.concatenate(arrays)
+
+        # NumPy widens numbers without Python's lock, so those columns are made beside the ones of text.
+        with ThreadPoolExecutor(max_workers=4) as pool:
+            columns = [(name, unit, pool.submit(whole, unit, pieces)) for name, unit, pieces in self._by_name()]
+        series = {}
+        for name, unit, made in columns:
+            cells = made.result()
+            has_other_types = cells.dtype == object and unit not in ("text", "symbol")
+            series[name] = (
+                pandas.Series(cells.tolist()) if has_other_types else pandas.Series(cells, dtype=cells.dtype, copy=False)
+            )
         return pandas.DataFrame(series, copy=False)
 
     def polars(self) -> Any:

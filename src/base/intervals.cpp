@@ -48,7 +48,15 @@ IntervalSet IntervalSet::united(const IntervalSet& other) const {
   return IntervalSet(std::move(both));
 }
 
-IntervalSet IntervalSet::intersected(const IntervalSet& other) const { return without(without(other)); }
+IntervalSet IntervalSet::intersected(const IntervalSet& other) const {
+  IntervalSet result;
+  for (auto a = intervals_.begin(), b = other.intervals_.begin();
+       a != intervals_.end() && b != other.intervals_.end();) {
+    if (const Interval both = overlap(*a, *b); both.length() > 0) result.intervals_.push_back(both);
+    ++(a->end < b->end ? a : b);
+  }
+  return result;
+}
 
 IntervalSet IntervalSet::without(const IntervalSet& other) const {
   IntervalSet result;

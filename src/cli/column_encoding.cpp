@@ -24,7 +24,7 @@ class ColumnEncoder {
     column.values.clear();
     if (sql::has_codes(relation_, index)) {
       coded_ = sql::column_codes(relation_, part_, index, rows_, std::move(coded_));
-      return relation_.has_lasting_text(index) ? store_texts(unit) : store_integers();
+      return relation_.storage[index] == sql::Storage::kText ? store_texts(unit) : store_integers();
     }
     coded_.codes.resize(rows_.size());
     const bool is_number = unit != Unit::kBoolean && unit != Unit::kText && unit != Unit::kSymbol;

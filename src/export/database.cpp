@@ -4,10 +4,11 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <set>
 
 #include <future>
-#include <numeric>
 #include "base/error.h"
 #include "base/output_file.h"
 #include "base/text.h"
@@ -16,6 +17,7 @@
 #include "sql/connection.h"
 #include "sql/relation.h"
 #include "sql/view_tables.h"
+#include "sql/virtual_table.h"
 #include "views/list/views.h"
 
 namespace opscope {
@@ -23,6 +25,11 @@ namespace {
 
 constexpr int kApplicationId = 0x4F505343;  // "OPSC"
 constexpr int kDatabaseVersion = 1;
+
+// Whether ascending ids go on from `last` without a gap. Either way, it becomes the last of them.
+bool counts_on(const sql::ColumnCodes& ids, std::optional<int64_t>& last) {
+  return std::exchange(last, ids.codes.back()) == ids.codes.back() - std::ssize(ids.codes);
+}
 
 class DatabaseWriter {
  public:
@@ -39,16 +46,23 @@ class DatabaseWriter {
 
   void create(const sql::Relation& relation) {
     execute(sql::table_definition(relation.name, relation.columns, relation.is_model));
+    if (!relation.is_model) return;
+    const auto open = [this](sql::PartKey) { return std::shared_ptr<sql::Part>(std::shared_ptr<void>(), batch_); };
+    sql::add_virtual_table(
+        connection_.get(),
+        {.name = "batch_of_" + relation.name, .columns = relation.columns, .open = open, .storage = relation.storage},
+        budget_);
   }
 
   void insert(const sql::Relation& relation, sql::PartKey key) {
     const std::shared_ptr<const sql::Part> part = relation.open(key);
     if (!part) return;
-    if (relation.name == "spans") return insert_spans(relation, *part);
-    std::vector<size_t> all(relation.columns.size());
-    std::iota(all.begin(), all.end(), 0);
-    const sql::Statement statement = prepare_insert(relation, all, 1);
-    sqlite3_stmt* const prepared = statement.get();
+    if (relation.is_model && !Redactor::has_private_cells(relation.name)) return insert_batches(relation, *part);
+    std::string text = fmt::format("INSERT INTO {} VALUES (?", sql::quoted_name(relation.name));
+    for (size_t column = 1; column < relation.columns.size(); ++column) text += ", ?";
+    sqlite3_stmt* prepared = nullptr;
+    check(sqlite3_prepare_v2(connection_.get(), (text + ')').c_str(), -1, &prepared, nullptr));
+    const sql::Statement statement(prepared);
     Row cells(relation.columns.size());
     for (size_t row = 0; row < part->size(); ++row) {
       if (!part->is_selected(row)) continue;
@@ -73,55 +87,35 @@ class DatabaseWriter {
   }
 
  private:
-  sql::Statement prepare_insert(const sql::Relation& relation, const std::vector<size_t>& columns, size_t rows) {
-    std::vector<std::string> names;
-    names.reserve(columns.size());
-    for (const size_t column : columns) names.push_back(sql::quoted_name(relation.columns[column].name));
-    const std::string row = "(" + join(std::vector<std::string>(columns.size(), "?"), ",") + ")";
-    const std::string text = fmt::format("INSERT INTO {} ({}) VALUES {}", sql::quoted_name(relation.name),
-                                         join(names, ","), join(std::vector(rows, row), ","));
-    sqlite3_stmt* prepared = nullptr;
-    check(sqlite3_prepare_v2(connection_.get(), text.c_str(), -1, &prepared, nullptr));
-    return sql::Statement(prepared);
-  }
-
-  // Spans are most of a database, and no column of theirs is private as such. So they are read column by column, a
-  // batch at a time, and each text is redacted once.
-  void insert_spans(const sql::Relation& relation, const sql::Part& part) {
-    constexpr size_t kBatchRows = 1 << 14;
+  // The model's rows are most of a database. So other cores read them, a batch at a time, each text is redacted once,
+  // and SQLite takes a batch in one statement.
+  void insert_batches(const sql::Relation& relation, const sql::Part& part) {
+    constexpr size_t kBatchRows = 1 << 13, kSlots = 4;
     const std::vector<uint32_t> rows = sql::selected_rows(part);
-    std::vector<sql::ColumnCodes> batch(relation.columns.size());
-    for (size_t first = 0; first < rows.size(); first += kBatchRows) {
-      const std::span<const uint32_t> own = std::span(rows).subspan(first, std::min(kBatchRows, rows.size() - first));
-      std::vector<size_t> filled;
-      for (size_t column = 0; column < batch.size(); ++column) {
-        sql::ColumnCodes& cells = batch[column] =
-            sql::column_codes(relation, part, column, own, std::move(batch[column]));
-        const int64_t null = cells.texts.empty() ? kUnknown : 0;
-        if (std::ranges::any_of(cells.codes, [&](int64_t code) { return code != null; })) filled.push_back(column);
-        for (std::string_view& text : cells.texts) text = redactor_.text(text);
+    if (rows.empty()) return;
+    std::array<std::span<const uint32_t>, kSlots> batch_rows;
+    std::array<sql::CodedPart, kSlots> batches;
+    std::span<const uint32_t> rest = rows;
+    const auto cut = [&](size_t slot) {
+      batch_rows[slot] = rest.first(std::min(kBatchRows, rest.size()));
+      rest = rest.subspan(batch_rows[slot].size());
+      return !batch_rows[slot].empty();
+    };
+    std::optional<int64_t> last_id;
+    const auto write = [&](size_t slot) {
+      batch_ = &batches[slot];
+      std::vector<std::string> filled;
+      for (size_t column = 0; column < relation.columns.size(); ++column) {
+        // SQLite numbers rows that it appends by itself, which spares it a search for each.
+        const bool is_implied = relation.columns[column].name == "id" && counts_on(batch_->columns[column], last_id);
+        if (!is_implied && !batch_->has_only_nulls(column))
+          filled.push_back(sql::quoted_name(relation.columns[column].name));
+        for (std::string_view& text : batch_->columns[column].texts) text = redactor_.text(text);
+        for (Value& cell : batch_->values[column]) redactor_.redact(cell);
       }
-      insert_batch(relation, batch, filled);
-    }
-  }
-
-  // A cell is bound only where it differs from the row before.
-  void insert_batch(const sql::Relation& relation, const std::vector<sql::ColumnCodes>& batch,
-                    const std::vector<size_t>& filled) {
-    const sql::Statement statement = prepare_insert(relation, filled, 1);
-    for (size_t row = 0; row < batch.front().codes.size(); ++row) {
-      for (int place = 0; place < std::ssize(filled); ++place) {
-        const sql::ColumnCodes& cells = batch[filled[place]];
-        const int64_t code = cells.codes[row];
-        if (row > 0 && code == cells.codes[row - 1]) continue;
-        const bool is_text = !cells.texts.empty();
-        check(code == (is_text ? 0 : kUnknown) ? sqlite3_bind_null(statement.get(), place + 1)
-              : is_text ? sqlite3_bind_text64(statement.get(), place + 1, cells.texts[code].data(),
-                                              cells.texts[code].size(), SQLITE_STATIC, SQLITE_UTF8)
-                        : sqlite3_bind_int64(statement.get(), place + 1, code));
-      }
-      run(statement.get());
-    }
+      execute(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM batch_of_{0}", relation.name, join(filled, ",")));
+    };
+    run_pipeline({kSlots, cut, [&](size_t slot) { batches[slot].fill(relation, part, batch_rows[slot]); }, write});
   }
 
   void run(sqlite3_stmt* statement) const {
@@ -139,6 +133,8 @@ class DatabaseWriter {
   std::string path_;
   OutputFile file_;
   Redactor& redactor_;
+  sql::Budget budget_{{.seconds = HUGE_VAL, .memory_bytes = INT64_MAX / 2}};
+  sql::CodedPart* batch_ = nullptr;  // The one that is being inserted.
   sql::Connection connection_;
 };
 

@@ -166,6 +166,11 @@ void Redactor::redact(Value& value) {
   }
 }
 
+bool Redactor::has_private_cells(std::string_view table) {
+  return table == "environment_variables" || table == "profile_properties" ||
+         std::ranges::any_of(kPrivateColumns, [&](const auto& column) { return column.first == table; });
+}
+
 bool Redactor::redact_row(std::string_view table, const std::vector<Column>& columns, Row& row) {
   if (!is_on_) return true;
   if (table == "environment_variables") return false;

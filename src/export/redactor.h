@@ -28,6 +28,8 @@ class Redactor {
   // Valid as long as this and `text` are.
   std::string_view text(std::string_view text);
   void redact(Value& value);
+  // Whether redact_row() does more to a table of the model than redact() does to its cells.
+  static bool has_private_cells(std::string_view table);
   // False for a row that must be left out altogether.
   bool redact_row(std::string_view table, const std::vector<Column>& columns, Row& row);
   Report redacted(Report report);

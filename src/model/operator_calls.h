@@ -124,7 +124,7 @@ struct OperatorCall {
 };
 template <>
 inline constexpr auto kColumns<OperatorCall> = std::tuple{
-    ColumnOf<&OperatorCall::id, Measure::kId>{"row", "Of the profiler's table"},
+    ColumnOf<&OperatorCall::id, Measure::kId>{"source_row", "Of the profiler's table"},
     ColumnOf<&OperatorCall::place>{"place", "device, host or signpost"},
     ColumnOf<&OperatorCall::setup>{},
     ColumnOf<&OperatorCall::span, Measure::kSpan>{"span_id"},

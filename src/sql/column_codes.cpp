@@ -21,8 +21,11 @@ void code_texts(const Part& part, size_t column, std::span<const uint32_t> rows,
       part.texts(rows.subspan(first, count), column, cells.data());
       for (size_t index = 0; index < count; ++index) {
         const std::string_view text = cells[index];
-        if (text.data() != texts[code].data() || text.empty())
-          code = text.empty() ? 0 : codes.try_emplace(text.data(), texts.size()).first->second;
+        if (text.empty()) {
+          coded.codes[first + index] = 0;
+          continue;
+        }
+        if (text.data() != texts[code].data()) code = codes.try_emplace(text.data(), texts.size()).first->second;
         if (code == texts.size()) texts.push_back(text);
         coded.codes[first + index] = static_cast<int64_t>(code);
       }
@@ -51,17 +54,11 @@ std::vector<uint32_t> selected_rows(const Part& part) {
   });
 }
 
-bool has_codes(const Relation& relation, size_t column) {
-  const Unit unit = relation.columns[column].unit;
-  return relation.is_model && (relation.has_lasting_text(column) || unit == Unit::kId || unit == Unit::kNanos ||
-                               unit == Unit::kCount || unit == Unit::kBytes);
-}
-
 ColumnCodes column_codes(const Relation& relation, const Part& part, size_t column, std::span<const uint32_t> rows,
                          ColumnCodes room) {
   room.codes.resize(rows.size());
   room.texts.clear();
-  if (relation.has_lasting_text(column)) {
+  if (relation.storage[column] == Storage::kText) {
     code_texts(part, column, rows, room);
   } else {
     RowRanges(0, rows.size()).for_each([&](size_t first, size_t last) {
@@ -69,6 +66,25 @@ ColumnCodes column_codes(const Relation& relation, const Part& part, size_t colu
     });
   }
   return room;
+}
+
+void CodedPart::fill(const Relation& relation, const Part& part, std::span<const uint32_t> rows) {
+  size_ = rows.size();
+  columns.resize(relation.columns.size());
+  values.assign(columns.size(), {});
+  for (size_t column = 0; column < columns.size(); ++column) {
+    if (has_codes(relation, column)) {
+      columns[column] = column_codes(relation, part, column, rows, std::move(columns[column]));
+    } else {
+      for (const uint32_t row : rows) values[column].push_back(part.cell(row, column));
+    }
+  }
+}
+
+bool CodedPart::has_only_nulls(size_t column) const {
+  const ColumnCodes& own = columns[column];
+  return own.texts.size() == 1 || (std::ranges::all_of(own.codes, [](int64_t code) { return code == kUnknown; }) &&
+                                   std::ranges::all_of(values[column], &Value::is_null));
 }
 
 }  // namespace opscope::sql

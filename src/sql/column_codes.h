@@ -9,8 +9,7 @@ namespace opscope::sql {
 
 std::vector<uint32_t> selected_rows(const Part& part);
 
-// Whether the column holds only whole numbers or lasting text, so that column_codes() serves it.
-bool has_codes(const Relation& relation, size_t column);
+inline bool has_codes(const Relation& relation, size_t column) { return relation.storage[column] != Storage::kValue; }
 
 // A column as numbers that sort as its cells do in SQLite: nulls first, and text by its bytes.
 struct ColumnCodes {
@@ -21,5 +20,23 @@ struct ColumnCodes {
 // For each of `rows`, on all cores. `room` may be an earlier result, whose memory is used again.
 ColumnCodes column_codes(const Relation& relation, const Part& part, size_t column, std::span<const uint32_t> rows,
                          ColumnCodes room = {});
+
+// A copy of some rows of a table, to be scanned whole.
+class CodedPart : public Part {
+ public:
+  void fill(const Relation& relation, const Part& part, std::span<const uint32_t> rows);
+  bool has_only_nulls(size_t column) const;
+
+  size_t size() const override { return size_; }
+  Value cell(size_t row, size_t column) const override { return values[column].at(row); }
+  const ColumnCodes* codes() const override { return columns.data(); }
+
+  // By column. Each column is in one of the two.
+  std::vector<ColumnCodes> columns;
+  std::vector<Row> values;
+
+ private:
+  size_t size_ = 0;
+};
 
 }  // namespace opscope::sql

@@ -46,11 +46,32 @@ void Cursor::start() {
   settle();
 }
 
+void Cursor::look_up(int64_t id) {
+  const std::vector<PartKey>& parts = table_.relation.parts;
+  next_part_ = parts.size();
+  position_ = end_ = 0;
+  if (const int64_t profile = id >> kLocalIdBits; !part_ || profile != profile_) {
+    const auto key = std::ranges::lower_bound(parts, profile, {}, &PartKey::profile);
+    if (key == parts.end() || key->profile != profile || !open(*key)) return;
+  }
+  row_ = static_cast<uint32_t>(id);
+  if (row_ < size_ && (selects_all_ || part_->is_selected(row_))) end_ = 1;
+}
+
+bool Cursor::open(PartKey key) {
+  if (!part_ || profile_ != key.profile) part_ = table_.relation.open(key);
+  profile_ = key.profile;
+  size_ = part_ ? part_->size() : 0;
+  codes_ = part_ ? part_->codes() : nullptr;
+  selects_all_ = part_ && part_->selects_all();
+  return part_ != nullptr;
+}
+
 void Cursor::settle() {
   while (true) {
     for (; position_ < end_; ++position_) {
       row_ = index_ != nullptr ? (*index_)[position_].second : position_;
-      if (ordered_ || may_match(row_)) return;
+      if (ordered_ || (constraints.empty() && selects_all_) || may_match(row_)) return;
     }
     if (next_part_ == table_.relation.parts.size()) return;
     enter(table_.relation.parts[next_part_++]);
@@ -70,7 +91,7 @@ bool Cursor::may_hold_rows(PartKey key) const {
 
 bool Cursor::may_match(size_t row) const {
   const auto may_meet = [&](const Constraint& one) {
-    if (one.value.text() != nullptr && table_.relation.has_lasting_text(one.column))
+    if (one.value.text() != nullptr && table_.relation.storage[one.column] == Storage::kText)
       return one.comparison != Comparison::kEqual || part_->text(row, one.column) == *one.value.text();
     if (one.value.integer() == nullptr) return true;
     const Value cell = part_->cell(row, one.column);
@@ -80,28 +101,15 @@ bool Cursor::may_match(size_t row) const {
            : one.comparison == Comparison::kAtLeast ? own >= wanted
                                                     : own <= wanted;
   };
-  return (is_one_row_ || std::ranges::all_of(constraints, may_meet)) && part_->is_selected(row);
+  return std::ranges::all_of(constraints, may_meet) && (selects_all_ || part_->is_selected(row));
 }
 
 void Cursor::enter(PartKey key) {
   position_ = end_ = 0;
   index_ = nullptr;
   ordered_.reset();
-  if (!may_hold_rows(key)) return;
-  if (!part_ || profile_ != key.profile) part_ = table_.relation.open(key);
-  profile_ = key.profile;
-  if (!part_) return;
-
-  end_ = part_->size();
-  const auto id = std::ranges::find_if(constraints, [&](const Constraint& one) {
-    return table_.roles[one.column] == Role::kOwnId && one.comparison == Comparison::kEqual && one.value.integer();
-  });
-  is_one_row_ = id != constraints.end();
-  if (is_one_row_) {
-    position_ = static_cast<uint32_t>(*id->value.integer());
-    end_ = std::min(end_, position_ + 1);
-    return;
-  }
+  if (!may_hold_rows(key) || !open(key)) return;
+  end_ = size_;
   // Rows that are passed over here take time that SQLite does not count.
   table_.budget.check_time();
   for (const Constraint& one : constraints) {
@@ -130,7 +138,7 @@ void Cursor::put_in_order() {
   rows.reserve(end_ - position_);
   for (; position_ < end_; ++position_) {
     const size_t row = index_ != nullptr ? (*index_)[position_].second : position_;
-    if (may_match(row)) rows.push_back(row);
+    if ((constraints.empty() && selects_all_) || may_match(row)) rows.push_back(row);
   }
   ordered_.emplace(table_.relation, *part_, std::move(rows), order);
   position_ = 0;

@@ -49,17 +49,20 @@ class Cursor : public sqlite3_vtab_cursor {
   std::vector<OrderKey> order;  // Only for a table of one part.
 
   void start();
+  void look_up(int64_t id);  // In place of those: only the row with this id.
   void advance() {
-    if (++position_ >= end_ || !ordered_) settle();
+    if (++position_ < end_ ? !ordered_ : next_part_ < table_.relation.parts.size()) settle();
   }
   bool at_end() const { return position_ >= end_; }
   const Part& part() const { return *part_; }
   size_t row() { return ordered_ ? ordered_->row(position_) : row_; }
   // Where the row's cell is at hand as a code: its column, in which it is at place().
   const ColumnCodes* codes_of(size_t column) {
-    return ordered_ ? ordered_->column_in_order(column, position_, table_.budget) : nullptr;
+    return ordered_            ? ordered_->column_in_order(column, position_, table_.budget)
+           : codes_ != nullptr ? codes_ + column
+                               : nullptr;
   }
-  size_t place() const { return position_; }
+  size_t place() const { return ordered_ ? position_ : row_; }
   int64_t row_id() { return profile_ << kLocalIdBits | static_cast<int64_t>(row()); }
   VirtualTable& table() const { return table_; }
 
@@ -67,6 +70,7 @@ class Cursor : public sqlite3_vtab_cursor {
   void settle();
   bool may_hold_rows(PartKey key) const;
   bool may_match(size_t row) const;
+  bool open(PartKey key);
   void enter(PartKey key);
   void narrow_by(const Constraint& equality);
   void put_in_order();
@@ -75,10 +79,12 @@ class Cursor : public sqlite3_vtab_cursor {
   size_t next_part_ = 0;
   std::shared_ptr<const Part> part_;
   int64_t profile_ = 0;
+  size_t size_ = 0;  // This and the next two are the part's.
+  const ColumnCodes* codes_ = nullptr;
+  bool selects_all_ = false;
   const HashIndex* index_ = nullptr;
   std::optional<RowOrder> ordered_;
   size_t ordered_bytes_ = 0;  // The most that was counted for it.
-  bool is_one_row_ = false;
   size_t position_ = 0;
   size_t end_ = 0;
   size_t row_ = 0;

@@ -26,7 +26,6 @@ inline std::string_view text_of(const At& /*at*/, CostRole role) {
   return std::array{"compute", "spill", "conversion", "fallback", "transfer_wait"}.at(static_cast<size_t>(role));
 }
 
-inline Value value_of(int64_t integer) { return integer == kUnknown ? Value() : Value(integer); }
 inline Value value_of(const std::vector<int64_t>& ranks) {
   return ranks.empty() ? Value() : Value(Value::List(ranks.begin(), ranks.end()));
 }
@@ -39,10 +38,12 @@ inline Value value_of(const std::vector<Packets>& packets) {
 template <typename Cell, typename Plain>
 concept Holds = std::same_as<Cell, Plain> || std::same_as<Cell, std::optional<Plain>>;
 
-template <typename Cell>
-requires Holds<Cell, bool> || Holds<Cell, double> || Holds<Cell, int64_t> Value value_of(const Cell& cell) {
-  return cell;
+template <Holds<int64_t> Cell>
+int64_t value_of(const Cell& cell) {
+  return std::optional(cell).value_or(kUnknown);
 }
+template <typename Cell>
+requires Holds<Cell, bool> || Holds<Cell, double> Value value_of(const Cell& cell) { return cell; }
 
 template <typename Cell>
 constexpr Unit unit_for(Measure measure) {

@@ -163,8 +163,8 @@ const std::vector<ModelTable>& model_tables() {
          pairs_table<&Profile::environment>("environment_variables", "Those that the profiler looked at"),
          warnings_table()});
     for (ModelTable& table : tables) {
-      table.fields.push_back({"rank", Unit::kId, [](const At& at) { return Value(at.profile.rank); }});
-      table.fields.push_back({"profile", Unit::kId, [](const At& at) { return Value(at.profile_index); }});
+      table.fields.push_back({"rank", Unit::kId, [](const At& at) { return at.profile.rank; }});
+      table.fields.push_back({"profile", Unit::kId, [](const At& at) { return at.profile_index; }});
     }
     return tables;
   }();

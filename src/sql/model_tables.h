@@ -36,20 +36,25 @@ struct At {
   int64_t profile_index = 0;
   size_t group = 0;
   size_t row = 0;
+  mutable std::optional<size_t> latest_step;  // Of the rows before, when many are read in turn.
 
   const Timeline& timeline() const { return profile.timeline; }
   std::string_view text(StringId id) const { return profile.strings[id]; }
-  Value id(size_t local) const { return profile_index << kLocalIdBits | static_cast<int64_t>(local); }
-  Value span_id(SpanId span) const { return span == kNoSpan ? Value() : id(span); }
-  Value time(Nanos when) const { return when == kUnknown ? Value() : Value(when - timeline().extent.start); }
+  int64_t id(size_t local) const { return profile_index << kLocalIdBits | static_cast<int64_t>(local); }
+  int64_t span_id(SpanId span) const { return span == kNoSpan ? kUnknown : id(span); }
+  Nanos time(Nanos when) const { return when == kUnknown ? kUnknown : when - timeline().extent.start; }
 };
 
 struct Field {
   using ReadValue = Value (*)(const At&);
+  using ReadInteger = int64_t (*)(const At&);
   using ReadText = std::string_view (*)(const At&);
 
   Field(std::string_view own_name, Unit own_unit, ReadValue reader, std::string_view own_meaning = {})
       : name(own_name), unit(own_unit), meaning(own_meaning), read(reader) {}
+  // kUnknown is null.
+  Field(std::string_view own_name, Unit own_unit, ReadInteger reader, std::string_view own_meaning = {})
+      : name(own_name), unit(own_unit), meaning(own_meaning), read_integer(reader) {}
   // For text that lasts as long as the profile does, so that it is never copied. Empty text is null.
   Field(std::string_view own_name, Unit own_unit, ReadText reader, std::string_view own_meaning = {})
       : name(own_name), unit(own_unit), meaning(own_meaning), read_text(reader) {}
@@ -57,7 +62,8 @@ struct Field {
   std::string_view name;
   Unit unit = Unit::kText;
   std::string_view meaning;  // For the listing and the docs. Empty where the name says it all.
-  ReadValue read = nullptr;
+  ReadValue read = nullptr;  // Just one of these is set.
+  ReadInteger read_integer = nullptr;
   ReadText read_text = nullptr;
 };
 
@@ -68,6 +74,7 @@ struct ModelTable {
   std::vector<size_t> (*group_sizes)(const Profile&) = nullptr;
   bool (*is_selected)(const At&) = nullptr;  // Null if every row always is.
   std::vector<Field> fields;
+  bool selects_by_scope = false;  // Only a choice of steps or of a range leaves rows out.
 
   std::vector<Column> columns() const;
 };

@@ -34,21 +34,25 @@ class ModelPart : public Part {
 
   size_t size() const override { return ends_.empty() ? 0 : ends_.back(); }
   bool is_selected(size_t row) const override { return table_.is_selected == nullptr || table_.is_selected(at(row)); }
+  bool selects_all() const override {
+    return table_.is_selected == nullptr || (table_.selects_by_scope && !loaded_->scope.windows());
+  }
   Value cell(size_t row, size_t column) const override {
     const Field& field = table_.fields[column];
-    return field.read != nullptr ? field.read(at(row)) : text_or_null(field.read_text(at(row)));
+    if (field.read_integer == nullptr)
+      return field.read != nullptr ? field.read(at(row)) : text_or_null(field.read_text(at(row)));
+    const int64_t number = field.read_integer(at(row));
+    return number == kUnknown ? Value() : number;
   }
   std::string_view text(size_t row, size_t column) const override { return table_.fields[column].read_text(at(row)); }
+  int64_t integer(size_t row, size_t column) const override { return table_.fields[column].read_integer(at(row)); }
   void texts(std::span<const uint32_t> rows, size_t column, std::string_view* cells) const override {
     const Field::ReadText read = table_.fields[column].read_text;
     for_each(rows, [&](const At& row) { *cells++ = read(row); });
   }
   void integers(std::span<const uint32_t> rows, size_t column, int64_t* cells) const override {
-    const Field::ReadValue read = table_.fields[column].read;
-    for_each(rows, [&](const At& row) {
-      const Value value = read(row);
-      *cells++ = value.integer() != nullptr ? *value.integer() : kUnknown;
-    });
+    const Field::ReadInteger read = table_.fields[column].read_integer;
+    for_each(rows, [&](const At& row) { *cells++ = read(row); });
   }
 
  private:
@@ -103,7 +107,11 @@ Relation Profiles::relation(const ModelTable& table) {
                       std::shared_ptr<const Loaded> loaded = load(key.profile);
                       return loaded ? std::make_shared<ModelPart>(table, std::move(loaded), key.profile) : nullptr;
                     }};
-  for (const Field& field : table.fields) relation.lasting_text.push_back(field.read_text != nullptr);
+  std::ranges::transform(table.fields, relation.storage.begin(), [](const Field& field) {
+    return field.read_text != nullptr      ? Storage::kText
+           : field.read_integer != nullptr ? Storage::kInteger
+                                           : Storage::kValue;
+  });
   return relation;
 }
 

@@ -11,6 +11,15 @@
 
 namespace opscope::sql {
 
+// How a column's cells can be had besides as values.
+enum class Storage : uint8_t {
+  kValue,
+  kInteger,
+  kText,  // It lasts as long as the part, and mostly lies at few addresses.
+};
+
+struct ColumnCodes;  // sql/column_codes.h
+
 // Rows that are in memory together: a model table's for one profile, or all of a view's table.
 class Part {
  public:
@@ -18,12 +27,17 @@ class Part {
 
   virtual size_t size() const = 0;
   virtual bool is_selected(size_t /*row*/) const { return true; }
+  virtual bool selects_all() const { return true; }  // If false, it still may.
   virtual Value cell(size_t row, size_t column) const = 0;
-  // Only for a column with Relation::has_lasting_text. Empty for null.
+  // Only for a column of Storage::kText. Empty for null.
   virtual std::string_view text(size_t /*row*/, size_t /*column*/) const { return {}; }
-  // Many cells at once, of a model's table: such text; or whole numbers, with kUnknown for null.
+  // Only for a column of Storage::kInteger. kUnknown for null.
+  virtual int64_t integer(size_t /*row*/, size_t /*column*/) const { return kUnknown; }
+  // The same two for many cells at once.
   virtual void texts(std::span<const uint32_t> /*rows*/, size_t /*column*/, std::string_view* /*cells*/) const {}
   virtual void integers(std::span<const uint32_t> /*rows*/, size_t /*column*/, int64_t* /*cells*/) const {}
+  // Where the part keeps its columns as codes, by row: the first.
+  virtual const ColumnCodes* codes() const { return nullptr; }
 };
 
 struct PartKey {
@@ -37,11 +51,8 @@ struct Relation {
   std::vector<Column> columns;
   bool is_model = false;  // Then its parts are profiles, and ids tell which part they belong to.
   std::vector<PartKey> parts = {{}};
-  std::function<std::shared_ptr<const Part>(PartKey)> open;  // Null for a profile that is left out.
-  std::vector<bool> lasting_text;                            // By column, or empty.
-
-  // Whether Part::text() serves the column. That text lasts as long as the part, and mostly lies at few addresses.
-  bool has_lasting_text(size_t column) const { return column < lasting_text.size() && lasting_text[column]; }
+  std::function<std::shared_ptr<const Part>(PartKey)> open;             // Null for a profile that is left out.
+  std::vector<Storage> storage = std::vector<Storage>(columns.size());  // By column.
 };
 
 Relation view_relation(std::string name, const std::shared_ptr<const Table>& table);

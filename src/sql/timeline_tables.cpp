@@ -17,13 +17,14 @@ const Flow& flow(const At& at) { return at.timeline().flows[at.row]; }
 const Counter& counter(const At& at) { return at.timeline().counters[at.group]; }
 const StageMark& mark(const At& at) { return at.timeline().stage_marks[at.row]; }
 
-Value step_of_span(const At& at) {
-  const std::optional<size_t> step = step_at(at.scope.all_steps(), at.scope.anchor(at.row));
-  return step ? Value(at.scope.all_steps()[*step].number) : Value();
+int64_t step_of_span(const At& at) {
+  const std::optional<size_t> step = at.latest_step =
+      step_at(at.scope.all_steps(), at.scope.anchor(at.row), at.latest_step);
+  return step ? at.scope.all_steps()[*step].number.value_or(kUnknown) : kUnknown;
 }
 
-Value owner_of_span(const At& at) {
-  return is_device_work(spans(at).kind[at.row]) ? at.span_id(owner_of(at.timeline(), at.row)) : Value();
+int64_t owner_of_span(const At& at) {
+  return is_device_work(spans(at).kind[at.row]) ? at.span_id(owner_of(at.timeline(), at.row)) : kUnknown;
 }
 
 std::string_view family_of_span(const At& at) {
@@ -46,13 +47,13 @@ ModelTable spans_table() {
        "communication or memory"},
       {"start_ns", Unit::kNanos, [](const At& at) { return at.time(spans(at).start[at.row]); }},
       {"end_ns", Unit::kNanos, [](const At& at) { return at.time(spans(at).end(at.row)); }},
-      {"time_ns", Unit::kNanos, [](const At& at) { return Value(spans(at).duration[at.row]); }},
-      {"self_time_ns", Unit::kNanos, [](const At& at) { return Value(spans(at).self_time[at.row]); },
+      {"time_ns", Unit::kNanos, [](const At& at) { return spans(at).duration[at.row]; }},
+      {"self_time_ns", Unit::kNanos, [](const At& at) { return spans(at).self_time[at.row]; },
        "The time that no child covers"},
       {"step", Unit::kId, step_of_span, "Of device work, the step that launched it"},
-      {"device", Unit::kId, [](const At& at) { return Value(at.timeline().track_of(at.row).device); }},
+      {"device", Unit::kId, [](const At& at) { return at.timeline().track_of(at.row).device.value_or(kUnknown); }},
       {"track_id", Unit::kId, [](const At& at) { return at.id(spans(at).track[at.row]); }},
-      {"depth", Unit::kCount, [](const At& at) { return Value(spans(at).depth[at.row]); }, "Its row on the timeline"},
+      {"depth", Unit::kCount, [](const At& at) { return int64_t{spans(at).depth[at.row]}; }, "Its row on the timeline"},
       {"parent_id", Unit::kId, [](const At& at) { return at.span_id(spans(at).parent[at.row]); }, "The enclosing span"},
       {"cause_id", Unit::kId, [](const At& at) { return at.span_id(spans(at).cause[at.row]); },
        "The launch of device work, or the forward of a backward operator"},
@@ -66,12 +67,14 @@ ModelTable spans_table() {
        "What a kernel computes in"},
       {"source", Unit::kText, [](const At& at) { return at.places.source(at.row); },
        "The function of your own code that ran it"}};
-  return {"spans", "Everything on the timeline: operators, annotations, runtime calls, Python frames and device work",
+  return {"spans",
+          "Everything on the timeline: operators, annotations, runtime calls, Python frames and device work",
           [](const Profile& profile) { return std::vector{profile.timeline.spans.size()}; },
           [](const At& at) { return at.scope.contains(at.row); },
           joined({own, joined({described_fields<details>(), derived},
                               "category input_shapes input_types input_values output_shapes output_types operator_type "
-                              "role module bytes arguments call_stack")})};
+                              "role module bytes arguments call_stack")}),
+          true};
 }
 
 bool is_described_kernel(const At& at) {

@@ -39,8 +39,35 @@ bool takes_order(const VirtualTable& table, sqlite3_index_info* info) {
          });
 }
 
+// Joins mostly look a row up by its id, once for each row of another table. That needs no plan, and no second check.
+constexpr int kLookUp = 1;
+
+bool plans_look_up(const VirtualTable& table, sqlite3_index_info* info) {
+  for (int index = 0; index < info->nConstraint; ++index) {
+    const auto& constraint = info->aConstraint[index];
+    if (constraint.usable == 0 || constraint.op != SQLITE_INDEX_CONSTRAINT_EQ || constraint.iColumn < 0 ||
+        table.roles[constraint.iColumn] != Role::kOwnId)
+      continue;
+    info->aConstraintUsage[index] = {.argvIndex = 1, .omit = 1};
+    info->idxNum = kLookUp;
+    info->estimatedCost = 2;
+    info->estimatedRows = 1;
+    return true;
+  }
+  return false;
+}
+
+// As SQLite compares a value with a column of integers. Negative where no id is equal to it.
+int64_t as_id(sqlite3_value* value) {
+  const int type = sqlite3_value_numeric_type(value);
+  if (type != SQLITE_INTEGER && type != SQLITE_FLOAT) return -1;
+  const int64_t id = sqlite3_value_int64(value);
+  return type == SQLITE_INTEGER || static_cast<double>(id) == sqlite3_value_double(value) ? id : -1;
+}
+
 int plan_scan(sqlite3_vtab* base, sqlite3_index_info* info) {
   const VirtualTable& table = *static_cast<VirtualTable*>(base);
+  if (plans_look_up(table, info)) return SQLITE_OK;
   std::string plan;
   double rows = table.relation.is_model ? 1e6 : 1e3;
   for (int index = 0; index < info->nConstraint; ++index) {
@@ -53,8 +80,7 @@ int plan_scan(sqlite3_vtab* base, sqlite3_index_info* info) {
     plan += {static_cast<char>(kFirstLetter + constraint.iColumn), static_cast<char>(*comparison)};
     info->aConstraintUsage[index].argvIndex = static_cast<int>(plan.size() / 2);
     const Role role = table.roles[constraint.iColumn];
-    if (comparison == Comparison::kEqual)
-      rows /= role == Role::kOwnId ? 1e6 : role == Role::kOtherId ? 1e4 : role == Role::kPlain ? 10 : 2;
+    if (comparison == Comparison::kEqual) rows /= role == Role::kOtherId ? 1e4 : role == Role::kPlain ? 10 : 2;
   }
   info->orderByConsumed = takes_order(table, info) ? 1 : 0;
   for (int index = 0; index < info->nOrderBy && info->orderByConsumed != 0; ++index)
@@ -108,11 +134,12 @@ void set_result(sqlite3_context* context, const Value& value) {
 
 void set_column(sqlite3_context* context, Cursor& cursor, size_t column) {
   const Relation& relation = cursor.table().relation;
+  if (relation.storage[column] == Storage::kValue) return set_result(context, cursor.part().cell(cursor.row(), column));
   const ColumnCodes* coded = cursor.codes_of(column);
   const int64_t code = coded != nullptr ? coded->codes[cursor.place()] : kUnknown;
-  if (!relation.has_lasting_text(column)) {
-    if (coded == nullptr) return set_result(context, cursor.part().cell(cursor.row(), column));
-    return code == kUnknown ? void() : sqlite3_result_int64(context, code);
+  if (relation.storage[column] == Storage::kInteger) {
+    const int64_t number = coded != nullptr ? code : cursor.part().integer(cursor.row(), column);
+    return number == kUnknown ? void() : sqlite3_result_int64(context, number);
   }
   const std::string_view text = coded != nullptr ? coded->texts[code] : cursor.part().text(cursor.row(), column);
   // Of several profiles, one may be dropped while SQLite still holds its text.
@@ -145,8 +172,10 @@ sqlite3_module read_only_module() {
     delete static_cast<Cursor*>(cursor);
     return SQLITE_OK;
   };
-  module.xFilter = [](sqlite3_vtab_cursor* base, int, const char* plan, int, sqlite3_value** values) {
-    return with_cursor(base, [&](Cursor& cursor) { start_scan(cursor, plan, values); });
+  module.xFilter = [](sqlite3_vtab_cursor* base, int kind, const char* plan, int, sqlite3_value** values) {
+    return with_cursor(base, [&](Cursor& cursor) {
+      kind == kLookUp ? cursor.look_up(as_id(*values)) : start_scan(cursor, plan, values);
+    });
   };
   module.xNext = [](sqlite3_vtab_cursor* base) { return with_cursor(base, [](Cursor& cursor) { cursor.advance(); }); };
   module.xEof = [](sqlite3_vtab_cursor* cursor) { return static_cast<Cursor*>(cursor)->at_end() ? 1 : 0; };

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <functional>
 #include <set>
+#include <span>
 #include <tuple>
 
 #include "analysis/time/stages.h"
+#include "base/gallop.h"
 #include "model/runtime_calls.h"
 
 namespace opscope {
@@ -220,15 +222,16 @@ class HostBuilder {
 
 }  // namespace
 
-NodeId Chain::node_at(const StepGraph& graph, Nanos time) const {
-  const auto begin = graph.nodes.begin();
-  const NodeId after = std::ranges::upper_bound(begin + first, begin + last, time, {}, &StepNode::time) - begin;
-  return after == first ? kNoNode : after - 1;
+NodeId Chain::node_at(const StepGraph& graph, Nanos time, NodeId near) const {
+  const size_t count =
+      gallop(std::span(graph.nodes).subspan(first, last - first), near >= first && near < last ? near - first : 0,
+             [&](const StepNode& node) { return node.time <= time; });
+  return count == 0 ? kNoNode : first + count - 1;
 }
 
-NodeId HostChains::start_of(const StepGraph& graph, const Spans& spans, SpanId span) const {
+NodeId HostChains::start_of(const StepGraph& graph, const Spans& spans, SpanId span, NodeId near) const {
   const auto chain = span == kNoSpan ? threads.end() : std::ranges::find(threads, spans.track[span], &Chain::track);
-  return chain == threads.end() ? kNoNode : chain->node_at(graph, spans.start[span]);
+  return chain == threads.end() ? kNoNode : chain->node_at(graph, spans.start[span], near);
 }
 
 HostChains add_host_chains(const Profile& profile, Interval window, StepGraph& graph) {

@@ -12,8 +12,8 @@ struct Chain {
   NodeId first = 0;
   NodeId last = 0;  // One past.
 
-  // The last node at or before that time; kNoNode if there is none.
-  NodeId node_at(const StepGraph& graph, Nanos time) const;
+  // The last node at or before that time; kNoNode if there is none. It is quick soon after `near`.
+  NodeId node_at(const StepGraph& graph, Nanos time, NodeId near = kNoNode) const;
 };
 
 // What the device's part of the graph needs to know of the host's.
@@ -22,7 +22,7 @@ struct HostChains {
   std::vector<NodeId> calls;   // The ends of the runtime calls that may have waited for the device.
 
   // Where a span of a thread starts; kNoNode outside the graph.
-  NodeId start_of(const StepGraph& graph, const Spans& spans, SpanId span) const;
+  NodeId start_of(const StepGraph& graph, const Spans& spans, SpanId span, NodeId near) const;
 };
 
 // Adds the threads' nodes within `window`, the edges between threads, and the steps' ends.

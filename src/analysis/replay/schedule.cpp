@@ -96,8 +96,14 @@ void Schedule::choose_kept(const std::vector<GraphStep>& timed) {
   for (const NodeId id : looked_back_to_) kept_.add(id);
   for (size_t chain = 0; chain + 1 < starts_.size(); ++chain) kept_.add(starts_[chain]);
   for (const Stretch stretch : order_) kept_.add(stretch.last - 1);
-  for (const StepEdge& edge : graph_.edges) kept_.add(edge.from);
-  for (const auto& member : collective_of_) kept_.add(member.first - 1);
+  for (const StepEdge& edge : graph_.edges) {
+    kept_.add(edge.from);
+    kept_.add(edge.to);
+  }
+  for (const auto& member : collective_of_) {
+    kept_.add(member.first - 1);
+    kept_.add(member.first);
+  }
   for (const GraphStep& step : timed) {
     if (step.begin != kNoNode) kept_.add(step.begin);
     for (const NodeId id : step.finishes) kept_.add(id);
@@ -201,14 +207,19 @@ Nanos Schedule::emptied_at(NodeId stream) const {
 
 void Schedule::play_round(const Lags& lags, bool by_median, NodeTimes& times) const {
   std::vector<std::optional<Nanos>> shifts(collectives_.size());
+  const StepNode* const nodes = graph_.nodes.data();
+  const float* const fractions = lags.nodes.empty() ? nullptr : lags.nodes.data();
   for (const Stretch stretch : order_) {
     size_t edge = stretch.first_edge;
     const NodeId first = stretch.first + (graph_.nodes[stretch.first].activity == Activity::kStart ? 1 : 0);
     size_t place = kept_.place_of(first - 1);
     Nanos time = times.of_kept[place];
     for (NodeId id = first; id < stretch.last; ++id) {
-      const float fraction = lags.nodes.empty() ? 1 : lags.nodes[id];
-      time = std::min(time + scaled_lag(graph_.lag(id), fraction), kLatestTime);
+      const StepNode& node = nodes[id];
+      const float fraction = fractions == nullptr ? 1 : fractions[id];
+      const Nanos lag = node.own_lag == 0 ? node.time - nodes[id - 1].time : graph_.lag(id);
+      time = std::min(time + scaled_lag(lag, fraction), kLatestTime);
+      if (!kept_.contains(id)) continue;
       for (; edge < graph_.edges.size() && graph_.edges[edge].to <= id; ++edge) {
         const float kept = lags.edges.empty() ? 1 : lags.edges[edge];
         const StepEdge& one = graph_.edges[edge];
@@ -219,7 +230,7 @@ void Schedule::play_round(const Lags& lags, bool by_median, NodeTimes& times) co
       const auto found = collectives_.empty() ? collective_of_.end() : collective_of_.find(id);
       if (found != collective_of_.end())
         time = collective_end(id, found->second, times, fraction, by_median, shifts[found->second.collective]);
-      if (kept_.contains(id)) times.of_kept[++place] = time;
+      times.of_kept[++place] = time;
     }
   }
 }

@@ -23,7 +23,8 @@ struct Rendezvous {
   std::vector<std::pair<NodeId, Nanos>> members;
 };
 
-// The nodes whose times are asked for after they have passed. Most are not, so a replay keeps only these.
+// The nodes that wait for others, or whose times are asked for later. Most only follow the one before them, so a
+// replay keeps the times of these alone.
 class KeptNodes {
  public:
   explicit KeptNodes(size_t nodes) : words_(nodes / 64 + 1) {}

@@ -131,7 +131,8 @@ class DeviceBuilder {
 
   void tie_start(const Stream& stream, size_t index) {
     const SpanId work = stream.work[index], call = spans_.cause[work];
-    const NodeId start = stream.end_node(index) - 1, launch = host_.start_of(graph_, spans_, call);
+    const NodeId start = stream.end_node(index) - 1,
+                 launch = latest_launch_ = host_.start_of(graph_, spans_, call, latest_launch_);
     const Nanos time = spans_.start[work], free = time_of(start - 1);
     Nanos launched = launch == kNoNode ? -kLatestTime : std::min(spans_.end(call), time);
     const bool call_blocks = launched == time && time - spans_.start[call] > kHeldBack;
@@ -238,6 +239,7 @@ class DeviceBuilder {
   Interval window_;
   const HostChains& host_;
   StepGraph& graph_;
+  NodeId latest_launch_ = kNoNode;
   std::vector<Stream> streams_;  // By track.
   std::vector<const Stream*> all_streams_;
   std::vector<std::pair<Nanos, const Stream*>> ends_;    // Of all work, where there are very many streams.

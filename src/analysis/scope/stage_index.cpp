@@ -6,12 +6,12 @@ namespace opscope {
 
 StageIndex::StageIndex(const Scope& scope) : steps_(scope.steps_or_whole()), stages_(scope.timeline()) {}
 
-std::optional<StagePlace> StageIndex::at(Nanos time) const {
-  const std::optional<size_t> step = step_at(steps_, time);
-  return step ? std::optional(StagePlace{*step, stages_.at(time)}) : std::nullopt;
+std::optional<StagePlace> StageIndex::Cursor::at(Nanos time) {
+  step_ = step_at(steps_, time, step_);
+  return step_ ? std::optional(StagePlace{*step_, stages_.at(time)}) : std::nullopt;
 }
 
-std::optional<StagePlace> StageIndex::of_work(const Scope& scope, SpanId work) const {
+std::optional<StagePlace> StageIndex::Cursor::of_work(const Scope& scope, SpanId work) {
   std::optional<StagePlace> place = at(scope.anchor(work));
   if (place && scope.spans().cause[work] == kNoSpan) place->stage = Stage::kOther;
   return place;

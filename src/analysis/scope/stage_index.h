@@ -16,10 +16,23 @@ class StageIndex {
   explicit StageIndex(const Scope& scope);
 
   const std::vector<TimedStep>& steps() const { return steps_; }
-  // Null outside the steps.
-  std::optional<StagePlace> at(Nanos time) const;
-  // That of the launch. Work whose launch is not recorded has a step by its own start, but no known stage.
-  std::optional<StagePlace> of_work(const Scope& scope, SpanId work) const;
+
+  // For one reader, whose times mostly ascend.
+  class Cursor {
+   public:
+    explicit Cursor(const StageIndex& index) : steps_(index.steps_), stages_(index.stages_) {}
+
+    // Null outside the steps.
+    std::optional<StagePlace> at(Nanos time);
+    // That of the launch. Work whose launch is not recorded has a step by its own start, but no known stage.
+    std::optional<StagePlace> of_work(const Scope& scope, SpanId work);
+
+   private:
+    const std::vector<TimedStep>& steps_;
+    HostStages::Cursor stages_;
+    std::optional<size_t> step_;
+  };
+
   // The host time of a stage, over all the steps.
   IntervalSet time_of(Stage stage) const;
 

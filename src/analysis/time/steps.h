@@ -35,6 +35,12 @@ ProfileSteps find_steps(const Profile& profile, const std::string& marker, bool 
 
 // The index of the last of `steps` whose host span has begun by `time`, if it has not ended.
 std::optional<size_t> step_at(const std::vector<TimedStep>& steps, Nanos time);
+// The same, but quick if it is `likely`.
+inline std::optional<size_t> step_at(const std::vector<TimedStep>& steps, Nanos time, std::optional<size_t> likely) {
+  const bool is_right = likely && steps[*likely].host.contains(time) &&
+                        (*likely + 1 == steps.size() || time < steps[*likely + 1].host.start);
+  return is_right ? likely : step_at(steps, time);
+}
 
 // The host's instant that stands for work without a launch: one in the step during whose period it started.
 Nanos anchor_without_launch(const std::vector<TimedStep>& steps, Nanos start);
@@ -54,10 +60,7 @@ void for_work_of_steps(const Timeline& timeline, const std::vector<TimedStep>& a
     std::optional<size_t> step;
     for (const SpanId id : stream) {
       if (!is_device_work(timeline.spans.kind[id])) continue;
-      const Nanos anchor = anchor_of(timeline.spans, all, id);
-      const bool is_same = step && steps[*step].host.contains(anchor) &&
-                           (*step + 1 == steps.size() || anchor < steps[*step + 1].host.start);
-      if (!is_same) step = step_at(steps, anchor);
+      step = step_at(steps, anchor_of(timeline.spans, all, id), step);
       if (step) take(id, *step);
     }
   }

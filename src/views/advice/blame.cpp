@@ -89,13 +89,13 @@ std::vector<SpanId> operators_in(const RuleContext& run, const IntervalSet& time
   const Spans& spans = run.spans();
   std::vector<SpanId> found;
   SpanId outer = kNoSpan;
-  for (const SpanId id : run.host_spans()) {
+  run.for_each_host_span([&](SpanId id) {
     if (spans.kind[id] != SpanKind::kOperator ||
         (outer != kNoSpan && spans.track[id] == spans.track[outer] && spans.start[id] < spans.end(outer)))
-      continue;
+      return;
     outer = id;
     if (time.contains(spans.start[id])) found.push_back(id);
-  }
+  });
   return found;
 }
 
@@ -103,11 +103,11 @@ std::vector<SpanId> backward_of(const RuleContext& run, const std::vector<SpanId
   const Spans& spans = run.spans();
   const std::vector<bool> within = spans_within(spans, forward);
   std::vector<SpanId> found;
-  for (const SpanId id : run.host_spans()) {
-    if (spans.cause[id] == kNoSpan || !within[spans.cause[id]]) continue;
+  run.for_each_host_span([&](SpanId id) {
+    if (spans.cause[id] == kNoSpan || !within[spans.cause[id]]) return;
     if (found.empty() || spans.track[found.back()] != spans.track[id] || spans.start[id] >= spans.end(found.back()))
       found.push_back(id);
-  }
+  });
   return found;
 }
 

@@ -99,7 +99,8 @@ Verdict check_allocator_calls(const RuleContext& run, const Limits& limits) {
 
 Verdict check_profiler_overhead(const RuleContext& run, const Limits& limits) {
   if (!shows_framework(run)) return not_checked(kNoFramework);
-  int64_t events = std::ssize(run.host_spans());
+  int64_t events = 0;
+  for (const SpanRange range : run.host_ranges()) events += std::ssize(range);
   for (const SpanRange frames : run.timeline().spans_on(TrackKind::kFrames)) {
     const auto first = run.spans().start.begin() + frames.first, last = first + frames.size();
     for (const TimedStep& step : run.scope().steps_or_whole())

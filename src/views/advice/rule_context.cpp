@@ -64,7 +64,8 @@ RuleContext::RuleContext(const Scope& selected, Depth depth) : selected_(selecte
       [&] { engine_steps_ = opscope::engine_steps(scope()); },
       [&] {
         if (!profile().hardware.devices.empty()) peaks_ = peaks_of(profile().hardware.devices.front());
-        if (peaks_ && profile().has(Facet::kDeviceWork) && !profile().has(Facet::kDispatches))
+        if (peaks_ && profile().has(Facet::kShapes) && profile().has(Facet::kDeviceWork) &&
+            !profile().has(Facet::kDispatches))
           timed_calls_ = find_timed_calls(scope(), std::nullopt);
       },
   });
@@ -82,14 +83,14 @@ void RuleContext::list_computations() {
     }
     return;
   }
-  for (const SpanId id : host_spans_) {
+  for_each_host_span([&](SpanId id) {
     // A node of the backward pass is named after its forward, not after what it runs.
     if (spans().kind[id] != SpanKind::kOperator || spans().cause[id] != kNoSpan || profile().class_of(id).op.empty())
-      continue;
+      return;
     const SpanId last = computations_.empty() ? kNoSpan : computations_.back().span;
     if (last == kNoSpan || spans().track[last] != spans().track[id] || spans().start[id] >= spans().end(last))
       computations_.push_back({id, id});
-  }
+  });
 }
 
 IntervalSet RuleContext::host_windows() const {
@@ -190,24 +191,23 @@ void RuleContext::list_host_spans() {
   const std::vector<Interval> windows =
       is_all ? std::vector<Interval>{{-kLatestTime, kLatestTime}} : scope().windows()->intervals();
   const UnfilledVector<Nanos>& starts = spans().start;
-  std::vector<uint32_t> place_of_name(profile().strings.size(), UINT32_MAX);
   for (const SpanRange thread : timeline().spans_on(TrackKind::kThread)) {
     const auto first_from = [&](Nanos time) {
       const auto found = std::lower_bound(starts.begin() + thread.first, starts.begin() + thread.last, time);
       return static_cast<SpanId>(found - starts.begin());
     };
     for (const Interval window : windows) {
-      for (const SpanId id : SpanRange{first_from(window.start), first_from(window.end)}) {
-        host_spans_.push_back(id);
-        uint32_t& place = place_of_name[index_of(spans().name[id])];
-        if (place == UINT32_MAX) {
-          place = host_spans_by_name_.size();
-          host_spans_by_name_.emplace_back(spans().name[id], std::vector<SpanId>());
-        }
-        host_spans_by_name_[place].second.push_back(id);
-      }
+      if (const SpanRange range{first_from(window.start), first_from(window.end)}; range.size() > 0)
+        host_ranges_.push_back(range);
     }
   }
+  std::vector<uint32_t> counts(profile().strings.size()), place_of_name(counts.size());
+  for_each_host_span([&](SpanId id) { ++counts[index_of(spans().name[id])]; });
+  for (uint32_t name = 0; name < counts.size(); ++name) {
+    place_of_name[name] = host_spans_by_name_.size();
+    if (counts[name] > 0) host_spans_by_name_.emplace_back().reserve(counts[name]);
+  }
+  for_each_host_span([&](SpanId id) { host_spans_by_name_[place_of_name[index_of(spans().name[id])]].push_back(id); });
 }
 
 std::vector<SpanId> RuleContext::host_spans(const std::function<bool(const SpanClass&)>& passes) const {
@@ -221,7 +221,7 @@ std::vector<SpanId> RuleContext::host_spans_named(std::string_view prefix) const
 // The first span of each name stands for them all.
 std::vector<SpanId> RuleContext::outermost_where(const std::function<bool(SpanId)>& passes) const {
   std::vector<SpanId> found;
-  for (const auto& [name, ids] : host_spans_by_name_) {
+  for (const std::vector<SpanId>& ids : host_spans_by_name_) {
     if (passes(ids.front())) found.insert(found.end(), ids.begin(), ids.end());
   }
   adaptive_sort(found.begin(), found.end(), std::less<>());
@@ -255,7 +255,13 @@ std::vector<LedgerEntry> RuleContext::idle_where(bool (*passes)(const LedgerEntr
 
 IntervalSet RuleContext::idle_time(bool (*passes)(const LedgerEntry&)) const {
   std::vector<Interval> windows;
-  for (const LedgerEntry& entry : idle_where(passes)) windows.push_back(entry.window);
+  for (const DeviceLedger& device : ledger_.devices) {
+    device.for_each(time_, [&](const LedgerEntry& entry) {
+      if (entry.use != Use::kIdle || !passes(entry)) return;
+      if (windows.empty() || windows.back().end != entry.window.start) windows.push_back(entry.window);
+      windows.back().end = entry.window.end;
+    });
+  }
   return IntervalSet(std::move(windows));
 }
 

@@ -66,7 +66,7 @@ class RuleContext {
   const std::vector<KernelGroup>& kernel_groups() const { return kernel_groups_; }  // Compute only; most time first.
   bool computes_on_host() const { return ledger_.is_of_host(); }
   const std::vector<Computation>& computations() const { return computations_; }  // By track and then by start.
-  // With their FLOPs and bytes. Empty unless the device's peaks are known.
+  // With their FLOPs and bytes. Empty unless shapes and the device's peaks are known.
   const TimedCalls& timed_calls() const { return timed_calls_; }
   const std::optional<DevicePeaks>& peaks() const { return peaks_; }
   const std::vector<EngineStep>& engine_steps() const { return engine_steps_; }
@@ -84,7 +84,13 @@ class RuleContext {
   std::vector<LedgerEntry> idle_where(bool (*passes)(const LedgerEntry&)) const;
   IntervalSet idle_time(bool (*passes)(const LedgerEntry&)) const;  // On any device.
   // The spans of host threads, by track and then by start.
-  const std::vector<SpanId>& host_spans() const { return host_spans_; }
+  const std::vector<SpanRange>& host_ranges() const { return host_ranges_; }
+  template <typename Take>
+  void for_each_host_span(Take take) const {
+    for (const SpanRange range : host_ranges_) {
+      for (const SpanId id : range) take(id);
+    }
+  }
   // Those whose class passes, without the ones nested in another that passes. It costs little where few do.
   std::vector<SpanId> host_spans(const std::function<bool(const SpanClass&)>& passes) const;
   std::vector<SpanId> host_spans_named(std::string_view prefix) const;
@@ -133,8 +139,8 @@ class RuleContext {
   Ledger ledger_;
   IntervalSet time_;  // The periods of the scope's steps.
   LedgerTimes times_;
-  std::vector<SpanId> host_spans_;
-  std::vector<std::pair<StringId, std::vector<SpanId>>> host_spans_by_name_;
+  std::vector<SpanRange> host_ranges_;
+  std::vector<std::vector<SpanId>> host_spans_by_name_;
   std::optional<Replay> replay_;
   std::vector<Computation> computations_;
   std::optional<DevicePeaks> peaks_;

@@ -115,9 +115,9 @@ Verdict check_pauses(const RuleContext& run, const Limits& limits) {
   std::vector<LedgerEntry> unexplained = run.idle_where([](const LedgerEntry& one) { return one.is_in_pause; });
   std::erase_if(unexplained, [&](const LedgerEntry& idle) { return finder.during(idle) != kNoSpan; });
   if (unexplained.empty()) return {};
-  for (const SpanId id : run.host_spans()) {
+  run.for_each_host_span([&](SpanId id) {
     if (run.spans().kind[id] == SpanKind::kRuntime) calls.push_back(run.spans().interval(id));
-  }
+  });
   const IntervalSet calling(std::move(calls));
   Verdict verdict{.evidence = {.columns = {{"start_ns", Unit::kNanos, "Start"},
                                            {"time_ns", Unit::kNanos, "Time", kAdditive | kStretch}}}};

@@ -135,7 +135,13 @@ Table prediction_table(const JointGraph& joint, const std::vector<Lags>& lags, b
   const auto replayed = replayed_steps(joint, schedule.times({}));
   std::vector<std::vector<std::vector<Nanos>>> estimates;
   estimates.reserve(lags.size());
-  for (const Lags& one : lags) estimates.push_back(replayed_steps(joint, schedule.times(one, without_stragglers)));
+  const auto are_whole = [](const auto& fractions) {
+    return std::ranges::count(fractions, 1.0F) == std::ssize(fractions);
+  };
+  for (const Lags& one : lags) {
+    const bool is_unchanged = !without_stragglers && are_whole(one.nodes) && are_whole(one.edges);
+    estimates.push_back(is_unchanged ? replayed : replayed_steps(joint, schedule.times(one, without_stragglers)));
+  }
   const auto& predicted = estimates[kLikely];
   for (size_t rank = 0; rank < joint.ranks.size(); ++rank) {
     for (const size_t index : joint.ranks[rank].shown) {

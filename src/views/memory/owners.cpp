@@ -43,7 +43,7 @@ std::string_view BlockOwners::module(const Allocation& block) const {
 }
 
 std::string_view BlockOwners::stage(Nanos time) const {
-  const std::optional<StagePlace> place = stages_.at(time);
+  const std::optional<StagePlace> place = StageIndex::Cursor(stages_).at(time);
   return place ? stage_label(place->stage) : "";
 }
 

@@ -31,6 +31,7 @@ EventType device_type(const Timeline& timeline, SpanId id) {
 
 // A host event is cut at the stages' borders, since a range may hold several stages.
 void count_host_events(const Scope& scope, const StageIndex& index, EventTypeTotals& totals) {
+  StageIndex::Cursor places(index);
   const Spans& spans = scope.spans();
   std::map<EventType, std::vector<Interval>> running;
   for (const Track& track : scope.timeline().tracks) {
@@ -42,7 +43,7 @@ void count_host_events(const Scope& scope, const StageIndex& index, EventTypeTot
       const bool is_covered =
           !intervals.empty() && intervals.back().start <= spans.start[id] && spans.end(id) <= intervals.back().end;
       if (!is_covered) intervals.push_back(spans.interval(id));
-      if (const std::optional<StagePlace> place = index.at(spans.start[id])) {
+      if (const std::optional<StagePlace> place = places.at(spans.start[id])) {
         totals.types[*type][static_cast<size_t>(place->stage)].calls += 1;
       }
     }
@@ -59,9 +60,10 @@ void count_host_events(const Scope& scope, const StageIndex& index, EventTypeTot
 }
 
 void count_device_events(const Scope& scope, const StageIndex& index, EventTypeTotals& totals) {
+  StageIndex::Cursor places(index);
   std::map<std::tuple<EventType, Stage, int64_t>, std::vector<Interval>> running;
   for (const SpanId id : scope.device_work()) {
-    const std::optional<StagePlace> place = index.of_work(scope, id);
+    const std::optional<StagePlace> place = places.of_work(scope, id);
     if (!place) continue;
     const EventType type = device_type(scope.timeline(), id);
     running[{type, place->stage, scope.timeline().track_of(id).device.value_or(0)}].push_back(

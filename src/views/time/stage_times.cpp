@@ -8,10 +8,11 @@ namespace opscope {
 namespace {
 
 void add_launched_time(const Scope& scope, const StageIndex& index, StageTimes& times) {
+  StageIndex::Cursor places(index);
   // By the figure that they add to, and the device.
   std::map<std::pair<Nanos*, int64_t>, std::vector<Interval>> running;
   for (const SpanId id : scope.device_work()) {
-    const std::optional<StagePlace> place = index.of_work(scope, id);
+    const std::optional<StagePlace> place = places.of_work(scope, id);
     LaunchedTime& time = place ? times.device[place->step][static_cast<size_t>(place->stage)] : times.outside_steps;
     Nanos* const figure = scope.spans().kind[id] == SpanKind::kMemory ? &time.copies : &time.kernels;
     running[{figure, scope.timeline().track_of(id).device.value_or(0)}].push_back(scope.spans().interval(id));
@@ -22,11 +23,12 @@ void add_launched_time(const Scope& scope, const StageIndex& index, StageTimes& 
 
 // A mark inside an earlier one of its stage, or one that another stage overrules, is no call.
 void count_stage_calls(const Timeline& timeline, const StageIndex& index, StageTimes& times) {
+  StageIndex::Cursor places(index);
   ByStage<Nanos> counted_until;
   counted_until.fill(kUnknown);
   for (const StageMark& mark : timeline.stage_marks) {
     const auto stage = static_cast<size_t>(mark.stage);
-    const std::optional<StagePlace> place = index.at(mark.window.start);
+    const std::optional<StagePlace> place = places.at(mark.window.start);
     if (!place || place->stage != mark.stage || mark.window.end <= counted_until[stage]) continue;
     times.calls[stage].add(mark.window.length());
     counted_until[stage] = mark.window.end;
