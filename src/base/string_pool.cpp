@@ -26,13 +26,14 @@ std::optional<StringId> StringPool::find(std::string_view text) const {
 
 StringId StringPool::intern(std::string_view text) {
   if (text.empty()) return StringId::kEmpty;
-  if (const std::optional<StringId> known = find(text)) return *known;
-  auto* copy = static_cast<char*>(storage_->arena.allocate(text.size(), 1));
-  std::memcpy(copy, text.data(), text.size());
-  const auto id = static_cast<StringId>(views_.size());
-  storage_->ids.emplace(views_.emplace_back(copy, text.size()), id);
-  bytes_ += text.size();
-  return id;
+  const auto add = [&](const auto& construct) {
+    auto* copy = static_cast<char*>(storage_->arena.allocate(text.size(), 1));
+    std::memcpy(copy, text.data(), text.size());
+    const auto id = static_cast<StringId>(views_.size());
+    bytes_ += text.size();
+    construct(views_.emplace_back(copy, text.size()), id);
+  };
+  return storage_->ids.lazy_emplace(text, add)->second;
 }
 
 }  // namespace opscope

@@ -15,6 +15,7 @@ void fill_tree(simdjson::ondemand::value value, Json& tree) {
   const json_type type = value.type();
   if (type == json_type::object) {
     tree.type = Json::Type::kObject;
+    tree.items.reserve(4);  // Most objects are the few arguments of an event.
     for (simdjson::ondemand::field field : value.get_object()) {
       tree.items.emplace_back().key = field.unescaped_key().value();
       fill_tree(field.value(), tree.items.back());

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/adaptive_sort.h"
+#include "base/counting_sort.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
@@ -60,6 +61,8 @@ StringId TimelineBuilder::thread_name(StringId process, StringId thread) const {
 }
 
 DetailsId TimelineBuilder::add_details(const Details& details) {
+  // Room that is not yet used takes no memory, and each growth copies everything.
+  if (timeline_.details.size() == timeline_.details.capacity()) timeline_.details.reserve(4 * timeline_.details.size());
   timeline_.details.push_back(details);
   return timeline_.details.size() - 1;
 }
@@ -177,27 +180,15 @@ void TimelineBuilder::order_tracks() {
   }
 }
 
-// A counting sort, in which each part of the spans counts and places its own.
 UnfilledVector<SpanId> TimelineBuilder::spans_by_track() const {
   const UnfilledVector<TrackId>& track_of = timeline_.spans.track;
   const std::vector<Track>& tracks = timeline_.tracks;
-  // Each part has a counter for every track, so very many tracks get few parts.
-  const size_t parts = std::clamp<size_t>(track_of.size() / (tracks.size() + (1 << 16)), 1, 64);
-  std::vector<std::vector<SpanId>> places(parts, std::vector<SpanId>(tracks.size()));
-  const auto for_each_span = [&](auto take) {
-    parallel_for(parts, [&](size_t part) {
-      for (size_t id = track_of.size() * part / parts; id < track_of.size() * (part + 1) / parts; ++id) {
-        if (track_of[id] != kLeftOut) take(id, places[part][final_tracks_[track_of[id]]]);
-      }
-    });
-  };
-  for_each_span([](SpanId /*id*/, SpanId& count) { ++count; });
-  SpanId next = 0;
-  for (TrackId track = 0; track < tracks.size(); ++track) {
-    for (std::vector<SpanId>& own : places) next += std::exchange(own[track], next);
-  }
-  UnfilledVector<SpanId> order(next);
-  for_each_span([&](SpanId id, SpanId& place) { order[place++] = id; });
+  UnfilledVector<SpanId> order(track_of.size());
+  counting_sort(
+      order.size(), tracks.size() + 1,
+      [&](SpanId id) { return track_of[id] == kLeftOut ? tracks.size() : final_tracks_[track_of[id]]; },
+      [&](SpanId id, size_t place) { order[place] = id; });
+  order.resize(tracks.empty() ? 0 : tracks.back().spans.last);
   return order;
 }
 

@@ -134,11 +134,14 @@ void Cursor::narrow_by(const Constraint& equality) {
 void Cursor::put_in_order() {
   const size_t bytes = (end_ - position_) * (3 * sizeof(uint32_t) + order.size() * sizeof(int64_t));
   if (bytes > ordered_bytes_) table_.budget.take_memory(bytes - std::exchange(ordered_bytes_, bytes));
-  std::vector<uint32_t> rows;
-  rows.reserve(end_ - position_);
-  for (; position_ < end_; ++position_) {
-    const size_t row = index_ != nullptr ? (*index_)[position_].second : position_;
-    if ((constraints.empty() && selects_all_) || may_match(row)) rows.push_back(row);
+  UnfilledVector<uint32_t> rows;
+  if (constraints.empty() && selects_all_) {
+    rows = parallel_column(end_, [](uint32_t row) { return row; });
+  } else {
+    for (; position_ < end_; ++position_) {
+      const size_t row = index_ != nullptr ? (*index_)[position_].second : position_;
+      if (may_match(row)) rows.push_back(row);
+    }
   }
   ordered_.emplace(table_.relation, *part_, std::move(rows), order);
   position_ = 0;

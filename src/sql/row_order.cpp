@@ -2,29 +2,37 @@
 
 #include <algorithm>
 #include <numeric>
+#include "base/counting_sort.h"
 
 namespace opscope::sql {
 namespace {
 
 // Stable. False if the keys are too many for that.
-bool counting_sort(UnfilledVector<uint32_t>& order, const UnfilledVector<int64_t>& keys, bool is_descending) {
+bool sort_by_few_keys(UnfilledVector<uint32_t>& order, const UnfilledVector<int64_t>& keys, bool is_descending) {
   constexpr uint64_t kMostKeys = 1 << 20;
   if (order.empty()) return false;
-  const auto [least, most] = std::ranges::minmax(keys);
-  if (static_cast<uint64_t>(most) - static_cast<uint64_t>(least) >= kMostKeys) return false;
-  const int64_t sign = is_descending ? -1 : 1, first = is_descending ? most : least;
-  std::vector<uint32_t> starts(most - least + 2);
+  const auto range_of = [&](size_t first, size_t last) {
+    const auto found = std::ranges::minmax(std::span(keys).subspan(first, last - first));
+    return Interval{found.min, found.max};
+  };
+  const std::vector<Interval> ranges = RowRanges(0, keys.size()).map(range_of);
+  const Interval all = std::accumulate(ranges.begin(), ranges.end(), ranges.front(), hull);
+  if (static_cast<uint64_t>(all.end) - static_cast<uint64_t>(all.start) >= kMostKeys) return false;
+  const auto bucket_of = [&](uint32_t index) {
+    return is_descending ? all.end - keys[index] : keys[index] - all.start;
+  };
+  const size_t buckets = all.length() + 1;
   UnfilledVector<uint32_t> sorted(order.size());
-  for (const int64_t key : keys) ++starts[sign * (key - first) + 1];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  for (const uint32_t index : order) sorted[starts[sign * (keys[index] - first)]++] = index;
+  counting_sort(
+      order.size(), buckets, [&](size_t place) { return bucket_of(order[place]); },
+      [&](size_t from, size_t to) { sorted[to] = order[from]; });
   order = std::move(sorted);
   return true;
 }
 
 }  // namespace
 
-RowOrder::RowOrder(const Relation& relation, const Part& part, std::vector<uint32_t> rows,
+RowOrder::RowOrder(const Relation& relation, const Part& part, UnfilledVector<uint32_t> rows,
                    const std::vector<OrderKey>& keys)
     : relation_(relation),
       part_(part),
@@ -32,7 +40,9 @@ RowOrder::RowOrder(const Relation& relation, const Part& part, std::vector<uint3
       order_(parallel_column(rows_.size(), [](uint32_t index) { return index; })),
       in_order_(relation.columns.size()) {
   for (const OrderKey key : keys) keys_.emplace_back(key, column_codes(relation, part, key.column, rows_));
-  const auto sorts = [&](const auto& key) { return counting_sort(order_, key.second.codes, key.first.is_descending); };
+  const auto sorts = [&](const auto& key) {
+    return sort_by_few_keys(order_, key.second.codes, key.first.is_descending);
+  };
   if (std::all_of(keys_.rbegin(), keys_.rend(), sorts)) sorted_ = rows_.size();
 }
 

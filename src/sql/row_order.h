@@ -17,7 +17,8 @@ struct OrderKey {
 // as they are read, so that a query with a LIMIT pays for little more than one pass.
 class RowOrder {
  public:
-  RowOrder(const Relation& relation, const Part& part, std::vector<uint32_t> rows, const std::vector<OrderKey>& keys);
+  RowOrder(const Relation& relation, const Part& part, UnfilledVector<uint32_t> rows,
+           const std::vector<OrderKey>& keys);
 
   size_t size() const { return rows_.size(); }
   uint32_t row(size_t place) {
@@ -39,7 +40,7 @@ class RowOrder {
 
   const Relation& relation_;
   const Part& part_;
-  std::vector<uint32_t> rows_;
+  UnfilledVector<uint32_t> rows_;
   UnfilledVector<uint32_t> order_;  // Indices into `rows_`, as the codes of the keys have.
   std::vector<std::pair<OrderKey, ColumnCodes>> keys_;
   size_t sorted_ = 0;

@@ -89,10 +89,7 @@ class HostBuilder {
     while (next_load_ < loads.size() && loads[next_load_].end <= from) ++next_load_;
     const bool is_loading = loads_data_ && next_load_ < loads.size() && loads[next_load_].start <= from;
     const bool is_launch = span != kNoSpan && launches_[span] && spans_.kind[span] == SpanKind::kRuntime;
-    graph_.nodes.push_back(StepNode{time, span,
-                                    is_loading  ? Activity::kLoading
-                                    : is_launch ? Activity::kLaunch
-                                                : Activity::kHost});
+    graph_.add_node(time, span, is_loading ? Activity::kLoading : is_launch ? Activity::kLaunch : Activity::kHost);
   }
 
   // The main thread also gets a node at each edge of a step and of data loading, which need be no span of its own.

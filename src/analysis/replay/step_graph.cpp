@@ -73,8 +73,8 @@ class DeviceBuilder {
     graph_.nodes.push_back(StepNode{std::min(free_from, spans_.start[stream.work.front()])});
     size_t step = 0;
     for (const SpanId id : stream.work) {
-      graph_.nodes.push_back(StepNode{spans_.start[id], id, Activity::kDelay});
-      graph_.nodes.push_back(StepNode{spans_.end(id), id, Activity::kDevice});
+      graph_.add_node(spans_.start[id], id, Activity::kDelay);
+      graph_.add_node(spans_.end(id), id, Activity::kDevice);
       while (step + 1 < graph_.steps.size() && graph_.steps[step + 1].step.host.start <= scope_.anchor(id)) ++step;
       std::vector<NodeId>& finishes = graph_.steps[step].finishes;
       if (scope_.anchor(id) > graph_.steps[step].step.host.end) continue;

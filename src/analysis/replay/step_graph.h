@@ -48,6 +48,13 @@ struct StepGraph {
   bool repeats = false;
   std::vector<Nanos> own_lags;
 
+  // In place: copying a node that was just written piece by piece stalls the processor.
+  void add_node(Nanos time, SpanId span, Activity activity) {
+    StepNode& node = nodes.emplace_back();
+    node.time = time;
+    node.span = span;
+    node.activity = activity;
+  }
   Nanos lag(NodeId id) const {
     const StepNode& node = nodes[id];
     if (node.own_lag != 0) return own_lags[node.own_lag - 1];

@@ -198,10 +198,18 @@ class PyTorchDialect : public chrome::Dialect {
     return says_more ? with_arguments(meaning, strings_[event.name], arguments) : meaning;
   }
 
+  // A list by the id of the text, since a hash table of arguments that never repeat would outgrow every cache.
   const Arguments& arguments_of(const Event& event) {
-    const auto found = arguments_.try_emplace(pair_key(event.category, event.arguments));
-    if (found.second) found.first->second = decode_arguments(event.category, event.arguments, strings_, builder_);
-    return found.first->second;
+    const size_t text = index_of(event.arguments);
+    if (text >= first_arguments_.size()) first_arguments_.resize(strings_.size());
+    uint32_t* place = &first_arguments_[text];
+    if (*place != 0 && profile_.timeline.details[arguments_[*place - 1].details].category != event.category)
+      place = &further_arguments_[pair_key(event.category, event.arguments)];
+    if (*place == 0) {
+      arguments_.push_back(decode_arguments(event.category, event.arguments, strings_, builder_));
+      *place = arguments_.size();
+    }
+    return arguments_[*place - 1];
   }
 
   TrackId track_for(TrackKind kind, StringId process, StringId thread) {
@@ -243,7 +251,10 @@ class PyTorchDialect : public chrome::Dialect {
   bool is_pytorch_ = false;
   absl::flat_hash_map<uint64_t, Meaning> meanings_;
   absl::flat_hash_map<uint64_t, Meaning> meanings_without_category_;
-  absl::flat_hash_map<uint64_t, Arguments> arguments_;
+  std::deque<Arguments> arguments_;
+  // Places in that, from 1: by text, for the first category that has it; and by both, for the others.
+  std::vector<uint32_t> first_arguments_;
+  absl::flat_hash_map<uint64_t, uint32_t> further_arguments_;
   absl::flat_hash_map<std::pair<TrackKind, uint64_t>, TrackId> tracks_;
   std::optional<std::pair<std::pair<TrackKind, uint64_t>, TrackId>> last_track_;
   absl::flat_hash_map<std::tuple<TrackKind, uint64_t, std::optional<int64_t>>, TrackId> streams_;

@@ -39,19 +39,20 @@ struct KernelStream {
     constexpr size_t kMostKernels = 50'000;  // Sequences repeat, so a part of a long run has them all.
     const Spans& spans = run.spans();
     const PipeMetrics metrics(run.profile());
-    // Fusing closes only the gaps that launching leaves.
-    const IntervalSet launching = run.idle_time(is_launch_gap);
-    Nanos busy_until = kLatestTime, removed = 0;
     for (const SpanId id : run.device_work()) {
-      if (spans.kind[id] == SpanKind::kMemory) continue;
-      if (ids.size() == kMostKernels) break;
+      if (spans.kind[id] != SpanKind::kMemory && ids.size() < kMostKernels) ids.push_back(id);
+    }
+    if (ids.empty()) return;
+    Nanos busy_until = spans.start[ids.front()], removed = 0;
+    // Fusing closes only the gaps that launching leaves.
+    const IntervalSet launching = run.idle_time(is_launch_gap, {busy_until, spans.start[ids.back()]});
+    for (const SpanId id : ids) {
       const Details& details = run.timeline().details_of(id);
       const bool can_fuse = spans.kind[id] == SpanKind::kCompute && run.profile().class_of(id).core != CoreKind::kCpu;
       if (const Interval gap{busy_until, spans.start[id]}; gap.length() > 0)
         removed += gap.length() - launching.clipped(gap).length();
-      busy_until = ids.empty() ? spans.end(id) : std::max(busy_until, spans.end(id));
+      busy_until = std::max(busy_until, spans.end(id));
       starts.push_back(spans.start[id] - removed);
-      ids.push_back(id);
       keys.push_back(can_fuse ? uint64_t{index_of(spans.name[id]) + 1} << 32 | index_of(details.input_shapes) : 0);
       const auto longer = [&](std::string_view a, std::string_view b) {
         return metrics.are_recorded() ? std::max(metrics.of(id, a), metrics.of(id, b)) : 0;

@@ -201,37 +201,27 @@ void RuleContext::list_host_spans() {
         host_ranges_.push_back(range);
     }
   }
-  std::vector<uint32_t> counts(profile().strings.size()), place_of_name(counts.size());
-  for_each_host_span([&](SpanId id) { ++counts[index_of(spans().name[id])]; });
-  for (uint32_t name = 0; name < counts.size(); ++name) {
-    place_of_name[name] = host_spans_by_name_.size();
-    if (counts[name] > 0) host_spans_by_name_.emplace_back().reserve(counts[name]);
-  }
-  for_each_host_span([&](SpanId id) { host_spans_by_name_[place_of_name[index_of(spans().name[id])]].push_back(id); });
 }
 
 std::vector<SpanId> RuleContext::host_spans(const std::function<bool(const SpanClass&)>& passes) const {
-  return outermost_where([&](SpanId id) { return passes(profile().class_of(id)); });
+  std::vector<char> is_wanted(timeline().classes.size());
+  std::ranges::transform(timeline().classes, is_wanted.begin(), passes);
+  if (std::ranges::count(is_wanted, 1) == 0) return {};
+  return outermost_where([&](SpanId id) { return is_wanted[spans().class_id[id]] != 0; });
 }
 
 std::vector<SpanId> RuleContext::host_spans_named(std::string_view prefix) const {
   return outermost_where([&](SpanId id) { return profile().name_of(id).starts_with(prefix); });
 }
 
-// The first span of each name stands for them all.
-std::vector<SpanId> RuleContext::outermost_where(const std::function<bool(SpanId)>& passes) const {
+template <typename Passes>
+std::vector<SpanId> RuleContext::outermost_where(Passes passes) const {
   std::vector<SpanId> found;
-  for (const std::vector<SpanId>& ids : host_spans_by_name_) {
-    if (passes(ids.front())) found.insert(found.end(), ids.begin(), ids.end());
-  }
-  adaptive_sort(found.begin(), found.end(), std::less<>());
-  SpanId outer = kNoSpan;
-  std::erase_if(found, [&](SpanId id) {
-    if (outer != kNoSpan && spans().track[id] == spans().track[outer] && spans().start[id] < spans().end(outer)) {
-      return true;
-    }
-    outer = id;
-    return false;
+  for_each_host_span([&](SpanId id) {
+    if (!passes(id)) return;
+    const SpanId outer = found.empty() ? kNoSpan : found.back();
+    if (outer == kNoSpan || spans().track[id] != spans().track[outer] || spans().start[id] >= spans().end(outer))
+      found.push_back(id);
   });
   return found;
 }
@@ -253,10 +243,10 @@ std::vector<LedgerEntry> RuleContext::idle_where(bool (*passes)(const LedgerEntr
   return idle;
 }
 
-IntervalSet RuleContext::idle_time(bool (*passes)(const LedgerEntry&)) const {
+IntervalSet RuleContext::idle_time(bool (*passes)(const LedgerEntry&), Interval within) const {
   std::vector<Interval> windows;
   for (const DeviceLedger& device : ledger_.devices) {
-    device.for_each(time_, [&](const LedgerEntry& entry) {
+    device.for_each(time_.clipped(within), [&](const LedgerEntry& entry) {
       if (entry.use != Use::kIdle || !passes(entry)) return;
       if (windows.empty() || windows.back().end != entry.window.start) windows.push_back(entry.window);
       windows.back().end = entry.window.end;

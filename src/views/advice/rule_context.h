@@ -82,7 +82,8 @@ class RuleContext {
   // The ledger over the scope, its devices added; and the idle time that passes, by device and then by start.
   const LedgerTimes& times() const { return times_; }
   std::vector<LedgerEntry> idle_where(bool (*passes)(const LedgerEntry&)) const;
-  IntervalSet idle_time(bool (*passes)(const LedgerEntry&)) const;  // On any device.
+  // On any device.
+  IntervalSet idle_time(bool (*passes)(const LedgerEntry&), Interval within = {-kLatestTime, kLatestTime}) const;
   // The spans of host threads, by track and then by start.
   const std::vector<SpanRange>& host_ranges() const { return host_ranges_; }
   template <typename Take>
@@ -91,7 +92,7 @@ class RuleContext {
       for (const SpanId id : range) take(id);
     }
   }
-  // Those whose class passes, without the ones nested in another that passes. It costs little where few do.
+  // Those whose class passes, without the ones nested in another that passes.
   std::vector<SpanId> host_spans(const std::function<bool(const SpanClass&)>& passes) const;
   std::vector<SpanId> host_spans_named(std::string_view prefix) const;
 
@@ -121,7 +122,8 @@ class RuleContext {
   std::optional<TimelinePlace> worst_moment(const Change& change, PlaceId place) const;
   // With its source and references, and what the change saves; null where nothing can be replayed.
   std::optional<Nanos> price(Finding& finding, const Change& change) const;
-  std::vector<SpanId> outermost_where(const std::function<bool(SpanId)>& passes) const;
+  template <typename Passes>
+  std::vector<SpanId> outermost_where(Passes passes) const;
 
   // Null where nothing can be replayed.
   std::optional<Nanos> replayed_saving(const Change& change) const;
@@ -140,7 +142,6 @@ class RuleContext {
   IntervalSet time_;  // The periods of the scope's steps.
   LedgerTimes times_;
   std::vector<SpanRange> host_ranges_;
-  std::vector<std::vector<SpanId>> host_spans_by_name_;
   std::optional<Replay> replay_;
   std::vector<Computation> computations_;
   std::optional<DevicePeaks> peaks_;

@@ -19,6 +19,8 @@
 namespace opscope {
 namespace {
 
+Value possible_percent(std::optional<double> percent) { return percent > 100 ? Value() : Value(percent); }
+
 Value whole_nanos(std::optional<double> time) { return time ? Value(std::llround(*time)) : Value(); }
 
 std::string describe_operands(const std::vector<PlacedTensor>& tensors, const StringPool& strings) {
@@ -117,8 +119,8 @@ Table dispatches_table(const Profile& profile, const std::vector<DispatchFigures
                  row.time ? percent_of(row.elapsed_time(), with_gaps) : Value(),
                  text_or_null(bound_name(row.bound)),
                  row.cores,
-                 row.dram_percent ? utilisation_of(*row.dram_percent, 100) : Value(),
-                 row.flops_percent ? utilisation_of(*row.flops_percent, 100) : Value(),
+                 possible_percent(row.dram_percent),
+                 possible_percent(row.flops_percent),
                  text_or_null(precision_text(*row.setup, strings)),
                  one.is_suspect ? Value(true) : Value(),
                  text_or_null(advice_text(row, strings)),
