@@ -51,7 +51,7 @@ def main() -> None:
     trace, database = grown_trace(options.data, 70), options.data / "run.sqlite"
     commands = measure({"summary": [OPSCOPE, "summary", trace], "advise": [OPSCOPE, "advise", trace],
                         "load": [OPSCOPE, "sql", trace, "SELECT count(*) FROM tracks"]}, options.repeats)
-    commands |= measure({"export": [OPSCOPE, "export", trace, "-o", database]}, 1)
+    commands |= measure({"export": [OPSCOPE, "export", trace, "-o", database]}, 3)
     database.unlink()
 
     os.environ["OPSCOPE"] = str(OPSCOPE)

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time `opscope summary` on a gigabyte PyTorch trace, beside simdjson's DOM parser and Perfetto."""
 
-import os
 import shutil
+import statistics
 import subprocess
 from pathlib import Path
 
@@ -27,6 +27,13 @@ def without_repeats(plain: Path) -> Path:
             subprocess.run(["sed", 's/"Ev Idx"/"Ev Num"/', plain], stdout=file, check=True)
 
     return cached(plain.with_name("unique-" + plain.name), rename)
+
+
+def serial_share(trace: Path) -> float:
+    """What would be left of `summary` on any number of cores, as a median. See critical_path.cpp."""
+    command: Command = [OPSCOPE.with_name("opscope-critical-path"), "summary", trace]
+    runs = [subprocess.run(command, capture_output=True, check=True).stdout.split()[-2:] for _ in range(3)]
+    return statistics.median(float(serial) / float(whole) for whole, serial in runs)
 
 
 def main() -> None:
@@ -60,11 +67,9 @@ def main() -> None:
         print("Perfetto was not measured: give --perfetto")
     if options.earlier:
         targets.at_most("time / time of the earlier build", plain.seconds / results["the earlier build"].seconds, 1)
-    # By Amdahl's law. On few cores it is too low: a pipeline's serial stages hide behind the parallel one.
-    cores = len(os.sched_getaffinity(0))
-    if cores > 1:
-        serial = (cores * plain.seconds / results["one thread"].seconds - 1) / (cores - 1)
-        targets.at_most("serial share of the time on one thread", serial, 0.1)
+    targets.at_most("serial share of the CPU time", serial_share(large), 0.1)
+    print(f"The same for gzip: {serial_share(gzipped(large)):.2f}")
+    print(f"The same where arguments never repeat: {serial_share(without_repeats(large)):.2f}")
     targets.at_least("times faster than simdjson's DOM", results["simdjson DOM"].seconds / plain.seconds, 4)
     targets.at_most("peak memory / size of the text, plain", plain.peak_bytes / size, 0.4)
     targets.at_most("peak memory / size of the text, gzip", packed.peak_bytes / size, 0.4)

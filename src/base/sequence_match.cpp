@@ -15,7 +15,7 @@ struct Reach {
   bool skipped_b = false;
 };
 
-class Detour {
+class ShortestEdit {
  public:
   // The matches on the best way from the start of both, up to where they agree again.
   Matches find(std::span<const Token> a, std::span<const Token> b) {
@@ -87,7 +87,7 @@ std::pair<size_t, size_t> long_jump(std::span<const Token> a, std::span<const To
 
 Matches match_sequences(std::span<const Token> a, std::span<const Token> b) {
   Matches matches;
-  Detour detour;
+  ShortestEdit detour;
   for (size_t x = 0, y = 0; x < a.size() && y < b.size();) {
     if (a[x] == b[y]) {
       matches.emplace_back(x++, y++);

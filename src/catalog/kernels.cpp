@@ -93,6 +93,8 @@ constexpr KernelRow kKernelRows[] = {
     {"vectorizedbroadcastkernel|eigenmetakernel|q::addsub_op|q::tablelookup|q::linearclip", "elementwise"},
     {"q::add.", "add"},
     {"q::mul_op", "mul"},
+    {"^syncop$", "wait"},
+    {"^input opid_|^output opid_", "copy"},
     {"createheads|createqkvheads|concatheads|concatenateheads|tosharded|shardedto|q::forceformat", "copy"},
 
     // ggml, of llama.cpp; the mixers of state-space models; nvFuser.
@@ -142,7 +144,10 @@ constexpr KernelRow kKernelRows[] = {
     {"copy|memcpy|reshape|reorder|padding|transdata", "copy"},
     {"fill|memset", "fill"},
     {"elementwise|eltwise|pointwise|foreach|activation|scalepackedtensor|op_tensor|optensor|^loop_*fusion|^wrapped_|"
-     "^fusion", "elementwise"},
+     "^fusion|axpy", "elementwise"},
+    {"^add_", "add"},
+    // A log of QNN has only the names that a model gives its layers.
+    {"^conv1|^conv2|^conv3|_conv1|_conv2|_conv3|_conv$", "convolution"},
 };
 
 // What Inductor and XLA generate.
@@ -193,7 +198,8 @@ SpanClass operator_named_by(std::string_view kernel) {
 }  // namespace
 
 SpanClass kernel_class(std::string_view name) {
-  const KernelRow* row = first_match<kKernelRows>(name);
+  // A template's name starts with its return type.
+  const KernelRow* row = first_match<kKernelRows>(name.substr(name.starts_with("void ") ? 5 : 0));
   SpanClass found = operator_named_by(name);
   const bool row_communicates = row != nullptr && operator_class(row->op).family == Family::kCommunication;
   // A kernel that is called "MemSet" is still a kernel.

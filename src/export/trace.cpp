@@ -16,18 +16,18 @@ namespace exported {
 namespace {
 
 // The numbers that the profiles of one trace share out. Viewers mix up a thread and a process of the same number.
-struct Serials {
+struct NextIds {
   int64_t place = 0;
   int64_t flow = 0;
 };
 
 class ProfileWriter {
  public:
-  ProfileWriter(EventStream& events, Serials& serials, const Scope& scope, Nanos origin)
-      : events_(events), serials_(serials), scope_(scope), origin_(origin), placed_(place_spans(scope)) {}
+  ProfileWriter(EventStream& events, NextIds& ids, const Scope& scope, Nanos origin)
+      : events_(events), ids_(ids), scope_(scope), origin_(origin), placed_(place_spans(scope)) {}
 
   void write() {
-    RecordWriter records(events_, scope_, origin_, serials_.place + 1);
+    RecordWriter records(events_, scope_, origin_, ids_.place + 1);
     records.list(kProfileList, std::span(&profile_, 1));
     name_lanes();
     layout_lists(records, std::as_const(placed_.layout));
@@ -62,7 +62,7 @@ class ProfileWriter {
   int64_t process_for(std::string_view key, std::string_view label) {
     int64_t& process = processes_[{key, std::string(label)}];
     if (process != 0) return process;
-    process = ++serials_.place;
+    process = ++ids_.place;
     const std::string capture = profile_.capture > 0 ? fmt::format(", capture {}", profile_.capture) : "";
     describe("process", process, process, fmt::format("Rank {}{}: {}", profile_.rank, capture, label));
     return process;
@@ -75,7 +75,7 @@ class ProfileWriter {
       const Track& track = profile_.timeline.tracks[lane.track];
       number = std::exchange(previous_track, lane.track) == lane.track ? number + 1 : 0;
       lane_processes_.push_back(process_for(profile_.strings[track.process], process_label(profile_, track)));
-      lane.thread = ++serials_.place;
+      lane.thread = ++ids_.place;
       describe("thread", lane_processes_.back(), lane.thread, lane_label(profile_, track, number));
     }
   }
@@ -120,7 +120,7 @@ class ProfileWriter {
   // Viewers refuse an arrow that runs back in time, as clocks that disagree can make one do.
   void write_arrow(std::string_view name, SpanId from, SpanId to) {
     if (!is_written(from) || !is_written(to) || spans_.start[to] < spans_.start[from]) return;
-    const int64_t id = ++serials_.flow;
+    const int64_t id = ++ids_.flow;
     begin_at(from, "s", name, name).key("id").integer(id).end_object();
     begin_at(to, "f", name, name).key("id").integer(id).key("bp").text("e").end_object();
   }
@@ -155,7 +155,7 @@ class ProfileWriter {
   }
 
   EventStream& events_;
-  Serials& serials_;
+  NextIds& ids_;
   const Scope& scope_;
   const Profile& profile_ = scope_.profile();
   const Spans& spans_ = scope_.spans();
@@ -166,13 +166,13 @@ class ProfileWriter {
 };
 
 // When a profile's first selected event happens.
-struct Beginning {
+struct ProfileStart {
   std::pair<int64_t, int64_t> profile;
   Nanos time = 0;
   Nanos clock = 0;
 };
 
-Beginning beginning_of(const Scope& scope) {
+ProfileStart start_of_profile(const Scope& scope) {
   std::optional<Nanos> first;
   const auto note = [&](Nanos time) { first = std::min(first.value_or(time), time); };
   for (const SpanId id : scope.spans().all()) {
@@ -191,17 +191,17 @@ Beginning beginning_of(const Scope& scope) {
 }
 
 // The time of each profile that becomes 0. Profiles keep their distance by the clock, unless that is over an hour.
-std::map<std::pair<int64_t, int64_t>, Nanos> origins_of(const std::vector<Beginning>& beginnings) {
-  const auto is_near = [&](const Beginning& one) {
+std::map<std::pair<int64_t, int64_t>, Nanos> origins_of(const std::vector<ProfileStart>& starts) {
+  const auto is_near = [&](const ProfileStart& one) {
     constexpr double kHour = 3600e9;
-    return std::abs(static_cast<double>(one.clock) - static_cast<double>(beginnings.front().clock)) <= kHour;
+    return std::abs(static_cast<double>(one.clock) - static_cast<double>(starts.front().clock)) <= kHour;
   };
   Nanos earliest = INT64_MAX;
-  for (const Beginning& one : beginnings) {
+  for (const ProfileStart& one : starts) {
     if (is_near(one)) earliest = std::min(earliest, one.clock);
   }
   std::map<std::pair<int64_t, int64_t>, Nanos> origins;
-  for (const Beginning& one : beginnings) origins[one.profile] = one.time - (is_near(one) ? one.clock - earliest : 0);
+  for (const ProfileStart& one : starts) origins[one.profile] = one.time - (is_near(one) ? one.clock - earliest : 0);
   return origins;
 }
 
@@ -213,20 +213,20 @@ std::vector<Warning> export_trace(const Run& run, const Selection& selection, co
   exported::EventStream events(path, redactor);
   Visits visits;
   visits.need(Facet::kTimeline);
-  std::vector<exported::Beginning> beginnings;
-  reduce_profiles({.selection = selection, .visits = &visits}, run, exported::beginning_of,
-                  [&](const exported::Beginning& one) { beginnings.push_back(one); });
+  std::vector<exported::ProfileStart> starts;
+  reduce_profiles({.selection = selection, .visits = &visits}, run, exported::start_of_profile,
+                  [&](const exported::ProfileStart& one) { starts.push_back(one); });
   std::vector<Warning> warnings = visits.warnings();
   if (!warnings.empty() && warnings.back().code == "view.missing_data") {
     throw FileError(run.path, "it has no timeline to make a trace of; export it as SQLite");
   }
-  const auto origins = exported::origins_of(beginnings);
-  exported::Serials serials;
+  const auto origins = exported::origins_of(starts);
+  exported::NextIds ids;
   for (const RunEntry& entry : run.entries) {
     const auto origin = origins.find({entry.rank, entry.capture});
     if (origin == origins.end()) continue;
     const std::shared_ptr<const Profile> profile = entry.load();
-    exported::ProfileWriter(events, serials, Scope(*profile, selection), origin->second).write();
+    exported::ProfileWriter(events, ids, Scope(*profile, selection), origin->second).write();
   }
   events.commit();
   return warnings;

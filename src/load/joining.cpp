@@ -19,7 +19,7 @@ bool may_be_same_size(const Identity& a, const Identity& b) {
 
 // Whether `later` is a further window of the schedule that recorded `earlier`. A container gives each run the same
 // process id, so the steps must go on too.
-bool is_later_window(const Seat& earlier, const Seat& later, bool has_same_name) {
+bool is_later_window(const Assignment& earlier, const Assignment& later, bool has_same_name) {
   const Identity &one = earlier.identity, &other = later.identity;
   if (!may_be_same_size(one, other) || !may_be_same_device(one, other)) return false;
   if (one.capture && other.capture) return *one.capture < *other.capture;
@@ -30,7 +30,7 @@ bool is_later_window(const Seat& earlier, const Seat& later, bool has_same_name)
   return !a.clock_origin && !b.clock_origin && !one.rank && has_same_name;
 }
 
-bool may_be_same_process(const Seat& a, const Seat& b) {
+bool may_be_same_process(const Assignment& a, const Assignment& b) {
   const Identity &one = a.identity, &other = b.identity;
   return a.profiler == b.profiler && one.rank == other.rank && one.process == other.process && one.host == other.host &&
          (one.rank || one.worker == other.worker || !one.process.empty());
@@ -52,7 +52,7 @@ struct Pairing {
 };
 
 // Whether they can be ranks of one job that seem apart in time only because their clocks differ.
-bool may_have_other_clock(const Seat& a, const Seat& b, std::optional<double> drift) {
+bool may_have_other_clock(const Assignment& a, const Assignment& b, std::optional<double> drift) {
   const Outline &one = *a.outline, &other = *b.outline;
   if (one.steps > 0 && other.steps > 0 && (one.last_step < other.first_step || other.last_step < one.first_step))
     return false;
@@ -68,7 +68,7 @@ bool may_have_other_clock(const Seat& a, const Seat& b, std::optional<double> dr
 }
 
 // The batches that are joined so far.
-struct Joined {
+struct JoinedBatches {
   std::vector<size_t> batches;
   std::set<int64_t> ranks;
   std::set<std::string> workers;  // Those without a rank.
@@ -84,11 +84,11 @@ bool have_in_common(const Set& a, const Set& b) {
 
 class BatchJoiner {
  public:
-  BatchJoiner(std::vector<Batch> batches, const std::vector<Source>& sources, Seats& seats)
-      : batches_(std::move(batches)), sources_(sources), seats_(seats), owner_(batches_.size()) {
+  BatchJoiner(std::vector<Batch> batches, const std::vector<Source>& sources, Assignments& assignments)
+      : batches_(std::move(batches)), sources_(sources), assignments_(assignments), owner_(batches_.size()) {
     std::ranges::sort(batches_, {}, [&](const Batch& batch) {
-      const Seat& seat = seats[batch.front()].front();
-      return std::tuple(seat.outline->start(), seat.identity.capture, seat.outline->first_step,
+      const Assignment& assignment = assignments[batch.front()].front();
+      return std::tuple(assignment.outline->start(), assignment.identity.capture, assignment.outline->first_step,
                         std::ranges::min(batch));
     });
     std::iota(owner_.begin(), owner_.end(), 0);
@@ -107,7 +107,7 @@ class BatchJoiner {
       if (has_room_for(pairing)) merge(owner_[pairing.first], owner_[pairing.second]);
     }
     std::vector<std::vector<size_t>> recordings;
-    for (Joined& one : joined_) {
+    for (JoinedBatches& one : joined_) {
       if (one.batches.empty()) continue;
       std::ranges::sort(one.batches);
       std::vector<size_t>& sources = recordings.emplace_back();
@@ -118,12 +118,12 @@ class BatchJoiner {
   }
 
  private:
-  const Seat& first_of(size_t batch) const { return seats_[batches_[batch].front()].front(); }
+  const Assignment& first_of(size_t batch) const { return assignments_[batches_[batch].front()].front(); }
 
   // A source of `earlier` whose process is in `later` too. Either batch may lack the other's first rank.
   std::optional<size_t> shared_process(const Batch& earlier, const Batch& later, bool by_name) const {
     const auto is_shared = [&](size_t a, size_t b) {
-      const Seat &one = seats_[a].front(), &other = seats_[b].front();
+      const Assignment &one = assignments_[a].front(), &other = assignments_[b].front();
       return !continued_.contains(a) && may_be_same_process(one, other) &&
              (!by_name || one.identity.rank || one.identity.worker == other.identity.worker);
     };
@@ -136,7 +136,7 @@ class BatchJoiner {
   }
 
   std::optional<size_t> window_before(size_t batch) {
-    const Seat& later = first_of(batch);
+    const Assignment& later = first_of(batch);
     if (later.is_whole_job) return std::nullopt;
     for (const bool by_name : {true, false}) {
       for (size_t earlier = batch; earlier-- > 0;) {
@@ -156,20 +156,20 @@ class BatchJoiner {
   // Users name a file for each window, as "trace_10.json" and "trace_20.json".
   void name_workers_after(const Batch& earlier, const Batch& later) {
     for (const size_t source : later) {
-      Seat& seat = seats_[source].front();
-      if (seat.identity.rank) continue;
-      const auto is_same = [&](size_t other) { return may_be_same_process(seats_[other].front(), seat); };
+      Assignment& assignment = assignments_[source].front();
+      if (assignment.identity.rank) continue;
+      const auto is_same = [&](size_t other) { return may_be_same_process(assignments_[other].front(), assignment); };
       if (std::ranges::count_if(earlier, is_same) == 1)
-        seat.identity.worker = seats_[*std::ranges::find_if(earlier, is_same)].front().identity.worker;
+        assignment.identity.worker = assignments_[*std::ranges::find_if(earlier, is_same)].front().identity.worker;
     }
   }
 
   void enter(size_t batch) {
-    Joined& into = joined_[owner_[batch]];
+    JoinedBatches& into = joined_[owner_[batch]];
     into.batches.push_back(batch);
     for (const size_t source : batches_[batch]) {
-      for (const Seat& seat : seats_[source]) {
-        const Identity& who = seat.identity;
+      for (const Assignment& assignment : assignments_[source]) {
+        const Identity& who = assignment.identity;
         who.rank ? void(into.ranks.insert(*who.rank)) : void(into.workers.insert(who.worker));
         if (!who.host.empty()) into.hosts.insert(who.host);
         if (who.world_size) into.world_size = who.world_size;
@@ -178,7 +178,7 @@ class BatchJoiner {
   }
 
   std::optional<Pairing> pairing_of(size_t first, size_t second) const {
-    const Seat &a = first_of(first), &b = first_of(second);
+    const Assignment &a = first_of(first), &b = first_of(second);
     const std::string &name = sources_[batches_[first].front()].name,
                       &other_name = sources_[batches_[second].front()].name;
     if (a.may_be_partition && b.may_be_partition) {
@@ -219,7 +219,7 @@ class BatchJoiner {
   }
 
   bool has_room_for(const Pairing& pairing) const {
-    const Joined &a = joined_[owner_[pairing.first]], &b = joined_[owner_[pairing.second]];
+    const JoinedBatches &a = joined_[owner_[pairing.first]], &b = joined_[owner_[pairing.second]];
     if (have_in_common(a.ranks, b.ranks) || have_in_common(a.workers, b.workers)) return false;
     if (a.world_size && b.world_size && a.world_size != b.world_size) return false;
     const int64_t ranks = std::ssize(a.ranks) + std::ssize(b.ranks),
@@ -241,9 +241,9 @@ class BatchJoiner {
 
   std::vector<Batch> batches_;  // Earliest first.
   const std::vector<Source>& sources_;
-  Seats& seats_;
+  Assignments& assignments_;
   std::vector<size_t> owner_;  // By batch, an index into joined_.
-  std::vector<Joined> joined_;
+  std::vector<JoinedBatches> joined_;
   std::set<size_t> continued_;  // Sources whose next window is found.
 };
 
@@ -254,8 +254,8 @@ bool may_be_same_device(const Identity& a, const Identity& b) {
 }
 
 std::vector<std::vector<size_t>> join_batches(std::vector<Batch> batches, const std::vector<Source>& sources,
-                                              Seats& seats) {
-  return BatchJoiner(std::move(batches), sources, seats).join();
+                                              Assignments& assignments) {
+  return BatchJoiner(std::move(batches), sources, assignments).join();
 }
 
 }  // namespace opscope

@@ -38,7 +38,7 @@ constexpr Problem kCyclesAmidTimes{
 constexpr Problem kPooled{"run.recordings_pooled",
                           "These files are several recordings, read as one job as asked. Means and verdicts mix them."};
 
-Seat seat_for(const Format& format, Identity identity) {
+Assignment assignment_for(const Format& format, Identity identity) {
   const bool is_whole_job = identity.is_merged || (format.has_one_process && !identity.rank);
   return {.identity = std::move(identity),
           .has_timeline = !format.is_untimed,
@@ -49,13 +49,13 @@ Seat seat_for(const Format& format, Identity identity) {
 }
 
 // Adds what only the whole profile tells.
-void add_outline(const Profile& profile, Seat& seat) {
-  seat.outline = outline_of(profile);
-  Identity& who = seat.identity;
+void add_outline(const Profile& profile, Assignment& assignment) {
+  assignment.outline = outline_of(profile);
+  Identity& who = assignment.identity;
   if (!who.world_size) who.world_size = profile.world_size;
   if (who.device.empty() && !profile.hardware.devices.empty()) who.device = profile.hardware.devices.front().name;
-  if (!who.time) who.time = seat.outline->start();
-  seat.is_whole_job |= profile.identity.is_merged;
+  if (!who.time) who.time = assignment.outline->start();
+  assignment.is_whole_job |= profile.identity.is_merged;
 }
 
 // What a run's entries share, to load their profiles later.
@@ -63,7 +63,7 @@ class Library {
  public:
   Library(std::vector<Source> found, const LoadOptions& options)
       : sources(std::move(found)),
-        seats(sources.size()),
+        assignments(sources.size()),
         options_(options),
         cache_(sources.size(), options.cache_bytes) {}
 
@@ -73,37 +73,38 @@ class Library {
     if (source.files.empty()) return;  // Another process reads it.
     const std::optional<Identity> known =
         source.format->identify ? source.format->identify(source.files) : std::nullopt;
-    if (known) return seats[index].push_back(seat_for(*source.format, *known));
+    if (known) return assignments[index].push_back(assignment_for(*source.format, *known));
     const ProfileCache::Profiles profiles = load(index);
     for (const Profile& profile : *profiles) {
-      Seat& seat = seats[index].emplace_back(seat_for(*source.format, profile.identity));
-      seat.counts_cycles = profile.counts_cycles;
-      seat.has_timeline = profile.has(Facet::kTimeline);
-      seat.is_measured &= seat.has_timeline || profile.has(Facet::kMemory) || !profile.reported_steps.empty();
-      if (sources.size() > 1) add_outline(profile, seat);
+      Assignment& assignment = assignments[index].emplace_back(assignment_for(*source.format, profile.identity));
+      assignment.counts_cycles = profile.counts_cycles;
+      assignment.has_timeline = profile.has(Facet::kTimeline);
+      assignment.is_measured &=
+          assignment.has_timeline || profile.has(Facet::kMemory) || !profile.reported_steps.empty();
+      if (sources.size() > 1) add_outline(profile, assignment);
     }
   }
 
   // Reads a source that was identified by its head.
   void outline(size_t index) {
-    if (sources[index].files.empty() || seats[index].front().outline) return;
+    if (sources[index].files.empty() || assignments[index].front().outline) return;
     try {
-      add_outline(load(index)->front(), seats[index].front());
+      add_outline(load(index)->front(), assignments[index].front());
     } catch (const FileError&) {
       if (options_.read.progress != nullptr && options_.read.progress->cancelled) throw;
       // A view that reads it reports the cause.
-      const Nanos time = seats[index].front().identity.time.value_or(0);
-      seats[index].front().outline = {.extent = {time, time}, .is_cut_off = true};
+      const Nanos time = assignments[index].front().identity.time.value_or(0);
+      assignments[index].front().outline = {.extent = {time, time}, .is_cut_off = true};
     }
   }
 
   // Tells the profiles that identify() left in memory their ranks, and what the captures say.
-  void seat_loaded() {
+  void assign_loaded() {
     for (size_t index = 0; index < sources.size(); ++index) {
-      if (seats[index].empty()) continue;
+      if (assignments[index].empty()) continue;
       const ProfileCache::Profiles profiles = cache_.peek(index);
       if (!profiles) continue;
-      seat(index, *profiles);
+      assign(index, *profiles);
       add_captures(*profiles);
     }
   }
@@ -122,14 +123,14 @@ class Library {
         if (has_units && profile.operator_calls->in_cycles) profile.clock_mhz = clock;
         if ((has_units || profile.hardware.platform == "Ascend") && model) add_model(profile);
       }
-      if (!seats[index].empty()) seat(index, profiles);
+      if (!assignments[index].empty()) assign(index, profiles);
       add_captures(profiles);
       return profiles;
     });
   }
 
   std::vector<Source> sources;
-  Seats seats;
+  Assignments assignments;
   std::vector<CapturedPass> captures;
   std::optional<RunEntry> model;        // Where just one lies beside the profiles.
   std::optional<Profile> measurements;  // Of single kernels, found beside the profiles.
@@ -153,11 +154,12 @@ class Library {
     profile.warnings.report({"run.unreadable_model", fmt::format("Operators have no shapes: {}.", error.what())});
   }
 
-  void seat(size_t index, std::vector<Profile>& profiles) const {
-    if (profiles.size() != seats[index].size()) throw FileError(sources[index].name, "it changed after it was opened");
+  void assign(size_t index, std::vector<Profile>& profiles) const {
+    if (profiles.size() != assignments[index].size())
+      throw FileError(sources[index].name, "it changed after it was opened");
     for (size_t position = 0; position < profiles.size(); ++position) {
-      profiles[position].rank = seats[index][position].rank;
-      profiles[position].capture = seats[index][position].capture;
+      profiles[position].rank = assignments[index][position].rank;
+      profiles[position].capture = assignments[index][position].capture;
       const Identity& identity = profiles[position].identity;
       if (!identity.rank) profiles[position].worker = identity.worker.substr(identity.worker.rfind('/') + 1);
     }
@@ -168,32 +170,34 @@ class Library {
 };
 
 // Workers without a recorded rank take the free ranks in order of their names.
-void assign_ranks(const std::vector<Seat*>& seats, WarningLog& warnings) {
+void assign_ranks(const std::vector<Assignment*>& assignments, WarningLog& warnings) {
   std::set<int64_t> recorded;
   std::map<std::string, int64_t, decltype(&natural_less)> numbered(natural_less);
-  for (const Seat* seat : seats)
-    seat->identity.rank ? void(recorded.insert(*seat->identity.rank)) : void(numbered[seat->identity.worker]);
+  for (const Assignment* assignment : assignments)
+    assignment->identity.rank ? void(recorded.insert(*assignment->identity.rank))
+                              : void(numbered[assignment->identity.worker]);
   if (!recorded.empty()) warnings.report(kMixedRanks, {}, std::ssize(numbered));
   int64_t next = 0;
   for (auto& worker : numbered) {
     while (recorded.contains(next)) ++next;
     worker.second = next++;
   }
-  for (Seat* seat : seats) seat->rank = seat->identity.rank ? *seat->identity.rank : numbered[seat->identity.worker];
+  for (Assignment* assignment : assignments)
+    assignment->rank = assignment->identity.rank ? *assignment->identity.rank : numbered[assignment->identity.worker];
 }
 
 // Captures count in the order given. Where windows are numbered, the same window is the same capture on each rank.
-void assign_captures(const std::vector<Seat*>& seats, WarningLog& warnings) {
+void assign_captures(const std::vector<Assignment*>& assignments, WarningLog& warnings) {
   std::set<int64_t> windows;
-  for (const Seat* seat : seats) {
-    if (seat->identity.capture) windows.insert(*seat->identity.capture);
+  for (const Assignment* assignment : assignments) {
+    if (assignment->identity.capture) windows.insert(*assignment->identity.capture);
   }
   std::map<int64_t, std::set<int64_t>> taken;
-  for (Seat* seat : seats) {
-    std::set<int64_t>& of_rank = taken[seat->rank];
-    const std::optional<int64_t> window = seat->identity.capture;
-    seat->capture = window ? std::distance(windows.begin(), windows.find(*window)) : std::ssize(of_rank);
-    while (!of_rank.insert(seat->capture).second) ++seat->capture;
+  for (Assignment* assignment : assignments) {
+    std::set<int64_t>& of_rank = taken[assignment->rank];
+    const std::optional<int64_t> window = assignment->identity.capture;
+    assignment->capture = window ? std::distance(windows.begin(), windows.find(*window)) : std::ssize(of_rank);
+    while (!of_rank.insert(assignment->capture).second) ++assignment->capture;
     if (of_rank.size() == 2) warnings.report(kSeveralCaptures);
   }
 }
@@ -201,15 +205,18 @@ void assign_captures(const std::vector<Seat*>& seats, WarningLog& warnings) {
 // Cycles and times must not be added up, so a run keeps only one of them. Returns whether that is cycles.
 bool settle_time_unit(Library& library, WarningLog& warnings) {
   const auto any_source = [&](auto test) {
-    return std::ranges::any_of(library.seats, [&](const auto& group) { return std::ranges::any_of(group, test); });
+    return std::ranges::any_of(library.assignments,
+                               [&](const auto& group) { return std::ranges::any_of(group, test); });
   };
-  if (!any_source([](const Seat& seat) { return seat.has_timeline && !seat.counts_cycles; })) {
-    return any_source([](const Seat& seat) { return seat.counts_cycles; });
+  if (!any_source([](const Assignment& assignment) { return assignment.has_timeline && !assignment.counts_cycles; })) {
+    return any_source([](const Assignment& assignment) { return assignment.counts_cycles; });
   }
-  for (size_t index = 0; index < library.seats.size(); ++index) {
-    const auto is_timed_in_cycles = [](const Seat& seat) { return seat.has_timeline && seat.counts_cycles; };
-    if (std::ranges::none_of(library.seats[index], is_timed_in_cycles)) continue;
-    library.seats[index].clear();
+  for (size_t index = 0; index < library.assignments.size(); ++index) {
+    const auto is_timed_in_cycles = [](const Assignment& assignment) {
+      return assignment.has_timeline && assignment.counts_cycles;
+    };
+    if (std::ranges::none_of(library.assignments[index], is_timed_in_cycles)) continue;
+    library.assignments[index].clear();
     warnings.set_file(library.sources[index].name);
     warnings.report(kCyclesAmidTimes);
   }
@@ -233,7 +240,7 @@ void identify_all(Library& library, const std::optional<SharedSources>& shared, 
       failures[index] = error.cause();
     }
   });
-  if (shared) shared->share(library.seats, failures);
+  if (shared) shared->share(library.assignments, failures);
   if (std::ranges::all_of(failures, &std::optional<std::string>::has_value))
     throw FileError(library.sources.front().name, *failures.front());
   for (size_t index = 0; index < failures.size(); ++index) {
@@ -246,13 +253,13 @@ void identify_all(Library& library, const std::optional<SharedSources>& shared, 
 void outline_all(Library& library, const std::optional<SharedSources>& shared, const std::vector<size_t>& sources) {
   for_each_in_lanes(sources.size(), [&](size_t index) { library.outline(sources[index]); });
   std::vector<std::optional<std::string>> no_failures(library.sources.size());
-  if (shared) shared->share(library.seats, no_failures);
+  if (shared) shared->share(library.assignments, no_failures);
 }
 
 // A graph's capture is no recording of the job, unless there is no other. Returns whether any was set aside.
 bool set_captures_aside(const std::vector<Batch>& batches, Library& library, std::vector<CapturedPass>& captures) {
   const auto is_capture = [&](const Batch& batch) {
-    const std::optional<Outline>& outline = library.seats[batch.front()].front().outline;
+    const std::optional<Outline>& outline = library.assignments[batch.front()].front().outline;
     return outline && outline->is_graph_capture;
   };
   if (std::ranges::all_of(batches, is_capture) || std::ranges::none_of(batches, is_capture)) return false;
@@ -261,7 +268,7 @@ bool set_captures_aside(const std::vector<Batch>& batches, Library& library, std
     // Ranks run the same model, so one stands for its batch. Where a team shares the run, another process may have it.
     if (!library.sources[batch.front()].files.empty())
       std::ranges::move(captured_passes(library.load(batch.front())->front()), std::back_inserter(captures));
-    for (const size_t index : batch) library.seats[index].clear();
+    for (const size_t index : batch) library.assignments[index].clear();
   }
   return true;
 }
@@ -282,9 +289,10 @@ std::vector<std::vector<size_t>> find_recordings(Library& library, const std::op
   // Without ranks, heads say little of the job. Many such files that start together are no coincidence, though.
   constexpr size_t kMostReadWithoutRank = 16;
   std::vector<size_t> without_rank;
-  for (size_t index = 0; index < library.seats.size(); ++index) {
-    const std::vector<Seat>& seats = library.seats[index];
-    if (!seats.empty() && seats.front().is_measured && !seats.front().identity.rank) without_rank.push_back(index);
+  for (size_t index = 0; index < library.assignments.size(); ++index) {
+    const std::vector<Assignment>& assignments = library.assignments[index];
+    if (!assignments.empty() && assignments.front().is_measured && !assignments.front().identity.rank)
+      without_rank.push_back(index);
   }
   if (without_rank.size() > 1 && without_rank.size() <= kMostReadWithoutRank)
     outline_all(library, shared, without_rank);
@@ -293,7 +301,7 @@ std::vector<std::vector<size_t>> find_recordings(Library& library, const std::op
   for (const size_t index : without_rank) singles.push_back({index});
   if (captures != nullptr) set_captures_aside(singles, library, *captures);
 
-  const std::vector<Batch> batches = sort_into_batches(library.sources, library.seats);
+  const std::vector<Batch> batches = sort_into_batches(library.sources, library.assignments);
   if (batches.size() <= 1) return {batches.empty() ? Batch() : batches.front()};
   std::vector<size_t> firsts;
   firsts.reserve(batches.size());
@@ -301,28 +309,28 @@ std::vector<std::vector<size_t>> find_recordings(Library& library, const std::op
   outline_all(library, shared, firsts);
   if (captures != nullptr && set_captures_aside(batches, library, *captures))
     return find_recordings(library, shared, captures);
-  return join_batches(batches, library.sources, library.seats);
+  return join_batches(batches, library.sources, library.assignments);
 }
 
 // Gives the run the profiles of a recording, and those their ranks and captures.
 void fill_run(Run& run, const FoundRecording& recording, const std::shared_ptr<Library>& library,
               const std::optional<SharedSources>& shared, WarningLog warnings) {
-  std::vector<Seat*> seats;
+  std::vector<Assignment*> assignments;
   for (const size_t index : recording.sources) {
-    for (Seat& seat : library->seats[index]) seats.push_back(&seat);
+    for (Assignment& assignment : library->assignments[index]) assignments.push_back(&assignment);
   }
   warnings.set_file(run.path);
-  assign_ranks(seats, warnings);
-  assign_captures(seats, warnings);
+  assign_ranks(assignments, warnings);
+  assign_captures(assignments, warnings);
   for (const size_t index : recording.sources) {
-    for (size_t position = 0; position < library->seats[index].size(); ++position) {
-      const Seat& seat = library->seats[index][position];
+    for (size_t position = 0; position < library->assignments[index].size(); ++position) {
+      const Assignment& assignment = library->assignments[index][position];
       const auto load = [library, index, position] {
         const ProfileCache::Profiles profiles = library->load(index);
         return std::shared_ptr<const Profile>(profiles, &(*profiles)[position]);
       };
-      run.entries.push_back(
-          {seat.rank, seat.capture, library->sources[index].name, load, shared ? shared->process_of(index) : 0});
+      run.entries.push_back({assignment.rank, assignment.capture, library->sources[index].name, load,
+                             shared ? shared->process_of(index) : 0});
     }
   }
   std::ranges::stable_sort(run.entries, {}, [](const RunEntry& entry) { return std::pair(entry.rank, entry.capture); });
@@ -409,7 +417,7 @@ Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) 
   run.counts_cycles = settle_time_unit(*library, warnings);
   warnings.set_file(run.path);
   const bool pools = options.recording == kAllRecordings;
-  if (!pools) leave_out_twins(library->sources, library->seats, warnings);
+  if (!pools) leave_out_twins(library->sources, library->assignments, warnings);
   std::vector<CapturedPass> captures;
   std::vector<std::vector<size_t>> joined = find_recordings(*library, shared, pools ? nullptr : &captures);
   library->captures = options.capture_trace.empty() ? std::move(captures) : read_captures(options.capture_trace);
@@ -420,10 +428,10 @@ Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) 
     std::ranges::sort(joined.front());
   }
   RecordingChoice choice = choose_recording(joined, pools ? std::nullopt : options.recording, library->sources,
-                                            library->seats, run.path, warnings);
+                                            library->assignments, run.path, warnings);
   FoundRecording& chosen = choice.recordings[choice.chosen];
-  for (size_t index = 0; index < library->seats.size(); ++index) {
-    if (std::ranges::none_of(library->seats[index], &Seat::is_measured)) chosen.sources.push_back(index);
+  for (size_t index = 0; index < library->assignments.size(); ++index) {
+    if (std::ranges::none_of(library->assignments[index], &Assignment::is_measured)) chosen.sources.push_back(index);
   }
   const Run empty = run;
   for (const FoundRecording& recording : choice.recordings) {
@@ -431,7 +439,7 @@ Run open_run(const std::vector<std::string>& paths, const LoadOptions& options) 
     fill_run(is_chosen ? run : run.other_recordings.emplace_back(empty), recording, library, shared,
              is_chosen ? warnings : WarningLog());
   }
-  library->seat_loaded();
+  library->assign_loaded();
   return run;
 }
 

@@ -19,7 +19,7 @@ namespace {
 
 struct Candidate {
   std::vector<size_t> sources;
-  const Seat* first = nullptr;
+  const Assignment* first = nullptr;
   int64_t ranks = 0;
   bool has_one_file = false;
   bool is_outnumbered = false;  // Another recording of the same job has more of its ranks.
@@ -32,13 +32,13 @@ struct Candidate {
   }
 };
 
-Candidate candidate_of(const std::vector<size_t>& sources, const Seats& seats) {
+Candidate candidate_of(const std::vector<size_t>& sources, const Assignments& assignments) {
   std::set<std::pair<std::optional<int64_t>, std::string>> ranks;
   for (const size_t source : sources) {
-    for (const Seat& seat : seats[source])
-      ranks.emplace(seat.identity.rank, seat.identity.rank ? "" : seat.identity.worker);
+    for (const Assignment& assignment : assignments[source])
+      ranks.emplace(assignment.identity.rank, assignment.identity.rank ? "" : assignment.identity.worker);
   }
-  return {sources, &seats[sources.front()].front(), std::ssize(ranks), sources.size() == 1};
+  return {sources, &assignments[sources.front()].front(), std::ssize(ranks), sources.size() == 1};
 }
 
 bool has_same_setup(const Candidate& a, const Candidate& b) {
@@ -109,8 +109,8 @@ std::string list_recordings(const RecordingChoice& choice, size_t most) {
 }  // namespace
 
 RecordingChoice choose_recording(const std::vector<std::vector<size_t>>& joined, std::optional<int64_t> wanted,
-                                 const std::vector<Source>& sources, const Seats& seats, const std::string& path,
-                                 WarningLog& warnings) {
+                                 const std::vector<Source>& sources, const Assignments& assignments,
+                                 const std::string& path, WarningLog& warnings) {
   constexpr size_t kMostListed = 8;
   if (joined.size() == 1) {
     if (wanted > 1) throw FileError(path, fmt::format("there is no recording {}; it holds only one", *wanted));
@@ -118,7 +118,7 @@ RecordingChoice choose_recording(const std::vector<std::vector<size_t>>& joined,
   }
   std::vector<Candidate> candidates;
   candidates.reserve(joined.size());
-  for (const std::vector<size_t>& one : joined) candidates.push_back(candidate_of(one, seats));
+  for (const std::vector<size_t>& one : joined) candidates.push_back(candidate_of(one, assignments));
   // A device's own clock says nothing of the date, so the order of the names must do.
   std::ranges::sort(candidates, {}, [](const Candidate& one) {
     const bool is_dated = one.outline().clock_origin || !one.first->is_whole_job;
@@ -156,20 +156,20 @@ RecordingChoice choose_recording(const std::vector<std::vector<size_t>>& joined,
   return choice;
 }
 
-void leave_out_twins(const std::vector<Source>& sources, Seats& seats, WarningLog& warnings) {
+void leave_out_twins(const std::vector<Source>& sources, Assignments& assignments, WarningLog& warnings) {
   const auto extension = [&](size_t index) {
     const std::string_view name = sources[index].name;
-    return name.substr(name.rfind(seats[index].front().identity.capture_name));
+    return name.substr(name.rfind(assignments[index].front().identity.capture_name));
   };
   std::map<std::string, size_t> kept;
   int64_t twins = 0;
   std::string example;
-  for (size_t index = 0; index < seats.size(); ++index) {
-    if (seats[index].size() != 1 || seats[index].front().identity.capture_name.empty()) continue;
-    const size_t first = kept.try_emplace(seats[index].front().identity.capture_name, index).first->second;
+  for (size_t index = 0; index < assignments.size(); ++index) {
+    if (assignments[index].size() != 1 || assignments[index].front().identity.capture_name.empty()) continue;
+    const size_t first = kept.try_emplace(assignments[index].front().identity.capture_name, index).first->second;
     if (extension(first) == extension(index)) continue;
     if (twins++ == 0) example = extension(index);
-    seats[index].clear();
+    assignments[index].clear();
   }
   warnings.report({"run.same_capture_twice",
                    fmt::format("Files that repeat another in a second format were left out, such as {}. To read those, "

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "load/assignment.h"
 #include "load/discovery.h"
-#include "load/seats.h"
 #include "model/run.h"
 
 namespace opscope {
@@ -24,10 +24,10 @@ struct RecordingChoice {
 // Takes the result of join_batches(). Without `wanted`, the choice is the newest whole recording, and a warning names
 // the rest. Throws FileError, which lists them, if there is no such number.
 RecordingChoice choose_recording(const std::vector<std::vector<size_t>>& joined, std::optional<int64_t> wanted,
-                                 const std::vector<Source>& sources, const Seats& seats, const std::string& path,
-                                 WarningLog& warnings);
+                                 const std::vector<Source>& sources, const Assignments& assignments,
+                                 const std::string& path, WarningLog& warnings);
 
-// Where one capture is there in two formats, takes the seats from all but the first.
-void leave_out_twins(const std::vector<Source>& sources, Seats& seats, WarningLog& warnings);
+// Where one capture is there in two formats, takes the assignments from all but the first.
+void leave_out_twins(const std::vector<Source>& sources, Assignments& assignments, WarningLog& warnings);
 
 }  // namespace opscope

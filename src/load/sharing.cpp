@@ -12,22 +12,22 @@
 namespace opscope {
 namespace {
 
-struct Listed {
+struct ListedFile {
   std::string name;
   int64_t bytes = 0;
   size_t head = 0;  // A hash, since hosts may keep different ranks under one name.
 
-  auto operator<=>(const Listed&) const = default;
+  auto operator<=>(const ListedFile&) const = default;
 };
 
 struct Listing {
-  std::vector<Listed> sources;
+  std::vector<ListedFile> sources;
   std::vector<Warning> warnings;
   std::string failure;
 };
 
-Listed listed(const Source& source) {
-  Listed one{source.name, 0, std::hash<std::string>()(source.files.front().open_stored()->take(64 << 10))};
+ListedFile listed(const Source& source) {
+  ListedFile one{source.name, 0, std::hash<std::string>()(source.files.front().open_stored()->take(64 << 10))};
   for (const InputFile& file : source.files) one.bytes += file.size();
   return one;
 }
@@ -38,14 +38,14 @@ SharedSources::SharedSources(Team& team, std::vector<Source>& sources, WarningLo
     : team_(team) {
   Listing own{.warnings = warnings.all(), .failure = failure};
   for (const Source& source : sources) own.sources.push_back(listed(source));
-  std::vector<Listed> all;
-  std::map<Listed, std::vector<size_t>> holders;
+  std::vector<ListedFile> all;
+  std::map<ListedFile, std::vector<size_t>> holders;
   std::set<std::pair<std::string, std::string>> warned;
   warnings = {};
   const std::vector<std::string> listings = team.exchange(pack(own));
   for (size_t process = 0; process < listings.size(); ++process) {
     const auto listing = unpack<Listing>(listings[process]);
-    for (const Listed& one : listing.sources) {
+    for (const ListedFile& one : listing.sources) {
       if (holders[one].empty()) all.push_back(one);
       holders[one].push_back(process);
     }
@@ -57,14 +57,14 @@ SharedSources::SharedSources(Team& team, std::vector<Source>& sources, WarningLo
   }
   if (all.empty()) throw Error(unpack<Listing>(listings.front()).failure);
   if (all.size() > unpack<Listing>(listings.front()).sources.size())
-    std::ranges::stable_sort(all, natural_less, &Listed::name);
+    std::ranges::stable_sort(all, natural_less, &ListedFile::name);
 
   // The largest first, each to the holder with the least so far.
   std::vector<size_t> by_size(all.size());
   std::iota(by_size.begin(), by_size.end(), 0);
   std::ranges::stable_sort(by_size, std::greater<>(), [&](size_t index) { return all[index].bytes; });
   std::vector<int64_t> loads(listings.size());
-  std::map<Listed, const Source*> own_sources;
+  std::map<ListedFile, const Source*> own_sources;
   for (size_t index = 0; index < sources.size(); ++index) own_sources[own.sources[index]] = &sources[index];
   std::vector<Source> agreed(all.size());
   processes_.resize(all.size());
@@ -77,14 +77,14 @@ SharedSources::SharedSources(Team& team, std::vector<Source>& sources, WarningLo
   sources = std::move(agreed);
 }
 
-void SharedSources::share(Seats& seats, std::vector<std::optional<std::string>>& failures) const {
-  using Learnt = std::map<size_t, std::pair<std::vector<Seat>, std::optional<std::string>>>;
+void SharedSources::share(Assignments& assignments, std::vector<std::optional<std::string>>& failures) const {
+  using Learnt = std::map<size_t, std::pair<std::vector<Assignment>, std::optional<std::string>>>;
   Learnt own;
-  for (size_t index = 0; index < seats.size(); ++index) {
-    if (processes_[index] == team_.index()) own[index] = {seats[index], failures[index]};
+  for (size_t index = 0; index < assignments.size(); ++index) {
+    if (processes_[index] == team_.index()) own[index] = {assignments[index], failures[index]};
   }
   for (const std::string& bytes : team_.exchange(pack(own))) {
-    for (const auto& [index, learnt] : unpack<Learnt>(bytes)) std::tie(seats[index], failures[index]) = learnt;
+    for (const auto& [index, learnt] : unpack<Learnt>(bytes)) std::tie(assignments[index], failures[index]) = learnt;
   }
 }
 

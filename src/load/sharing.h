@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/team.h"
+#include "load/assignment.h"
 #include "load/discovery.h"
-#include "load/seats.h"
 
 namespace opscope {
 
@@ -20,7 +20,7 @@ class SharedSources {
   size_t process_of(size_t source) const { return processes_[source]; }
 
   // Tells every process what the others learnt of their sources.
-  void share(Seats& seats, std::vector<std::optional<std::string>>& failures) const;
+  void share(Assignments& assignments, std::vector<std::optional<std::string>>& failures) const;
 
  private:
   Team& team_;

@@ -16,7 +16,7 @@
 namespace opscope {
 namespace {
 
-using Lacks = std::set<std::string>;
+using MissingFiles = std::set<std::string>;
 
 bool is_file(const std::string& path) {
   std::error_code absent;
@@ -34,8 +34,8 @@ std::vector<std::string> sdk_files_for_device(const QnnCaptureRequest& request, 
   return files;
 }
 
-void check_sdk(const PartitionPlan& plan, const QnnCaptureRequest& request, Lacks& lacks) {
-  if (request.sdk.empty()) return void(lacks.insert("QNN_SDK_ROOT is not set; point it at the QAIRT SDK"));
+void check_sdk(const PartitionPlan& plan, const QnnCaptureRequest& request, MissingFiles& missing) {
+  if (request.sdk.empty()) return void(missing.insert("QNN_SDK_ROOT is not set; point it at the QAIRT SDK"));
   std::vector<std::string> files = plan.device_files;
   files.insert(files.end(),
                {host_program(request, "qnn-profile-viewer"), host_library(request, "HtpOptraceProfilingReader")});
@@ -43,12 +43,12 @@ void check_sdk(const PartitionPlan& plan, const QnnCaptureRequest& request, Lack
     files.insert(files.end(), {host_program(request, "qnn-context-binary-generator"), host_library(request, "Htp"),
                                host_library(request, "ModelDlc")});
   for (const std::string& file : files) {
-    if (!is_file(file)) lacks.insert("the SDK lacks " + file);
+    if (!is_file(file)) missing.insert("the SDK lacks " + file);
   }
 }
 
 // The export leaves it in its own working directory, under the name of the graph.
-std::string find_schematic(const PtePartition& partition, const QnnCaptureRequest& request, Lacks& lacks) {
+std::string find_schematic(const PtePartition& partition, const QnnCaptureRequest& request, MissingFiles& missing) {
   const std::string stem = std::filesystem::path(partition.binary.file_name).stem();
   for (const std::string& graph : {stem, safe_file_name(partition.graph_name), safe_file_name(partition.method)}) {
     for (const std::filesystem::path& folder :
@@ -58,26 +58,27 @@ std::string find_schematic(const PtePartition& partition, const QnnCaptureReques
         return std::filesystem::absolute(path);
     }
   }
-  lacks.insert(fmt::format(
+  missing.insert(fmt::format(
       "there is no {}_schematic.bin beside the model, in {} or here; the export left it in its working directory",
       safe_file_name(partition.method), request.folder));
   return "";
 }
 
-std::vector<std::string> inputs_of(const PtePartition& partition, const std::vector<std::string>& given, Lacks& lacks) {
+std::vector<std::string> inputs_of(const PtePartition& partition, const std::vector<std::string>& given,
+                                   MissingFiles& missing) {
   std::vector<std::string> files;
   for (const PtePort& port : partition.inputs) {
     const std::optional<int64_t> wanted = raw_bytes_of(port.tensor);
     const std::string& file =
         files.emplace_back(port.method_input && *port.method_input < given.size() ? given[*port.method_input] : "");
     if (file.empty() && !wanted)
-      lacks.insert(
+      missing.insert(
           fmt::format("the size of {}, an input of {}, is unknown", port.tensor.name, partition.binary.file_name));
     if (file.empty()) continue;
     if (!is_file(file)) {
-      lacks.insert("there is no input file " + file);
+      missing.insert("there is no input file " + file);
     } else if (const auto size = static_cast<int64_t>(std::filesystem::file_size(file)); wanted && size != *wanted) {
-      lacks.insert(
+      missing.insert(
           fmt::format("{} has {} bytes, but {} is {} {}, which takes {}; give it quantised and in QNN's layout", file,
                       size, port.tensor.name, port.tensor.dtype, shape_text(*port.tensor.shape), *wanted));
     }
@@ -128,8 +129,8 @@ std::string host_library(const QnnCaptureRequest& request, std::string_view name
 std::vector<PartitionPlan> plan_qnn_capture(const PteProgram& program, const QnnCaptureRequest& request) {
   constexpr int64_t kOptraceLevel = 3, kHtpBackend = 2;
   const std::set<std::string> methods = chosen_methods(program, request);
-  Lacks lacks;
-  if (!request.is_dry && !find_program("adb")) lacks.insert("adb is not in PATH; install Android's platform tools");
+  MissingFiles missing;
+  if (!request.is_dry && !find_program("adb")) missing.insert("adb is not in PATH; install Android's platform tools");
   std::vector<PartitionPlan> plans;
   for (const PtePartition& partition : program.partitions) {
     if (!partition.is_qnn() || !methods.contains(partition.method)) continue;
@@ -140,20 +141,20 @@ std::vector<PartitionPlan> plan_qnn_capture(const PteProgram& program, const Qnn
     plan.optrace = fmt::format("{}/optrace_{}{}.json", request.folder,
                                methods.size() > 1 ? safe_file_name(partition.method) + "_" : "", partition.index);
     if (spec.backend_type != kHtpBackend)
-      lacks.insert(partition.method + " was not exported for the HTP, which alone has optrace");
+      missing.insert(partition.method + " was not exported for the HTP, which alone has optrace");
     if (!plan.is_dlc()) {
       if (spec.profile_level != kOptraceLevel)
-        lacks.insert(fmt::format("{} was exported with profile_level {}; export it again with profile_level=3",
-                                 partition.method, spec.profile_level));
-      plan.schematic = find_schematic(partition, request, lacks);
+        missing.insert(fmt::format("{} was exported with profile_level {}; export it again with profile_level=3",
+                                   partition.method, spec.profile_level));
+      plan.schematic = find_schematic(partition, request, missing);
     }
-    check_sdk(plan, request, lacks);
+    check_sdk(plan, request, missing);
     for (const std::vector<std::string>& given : request.inputs)
-      plan.inputs.push_back(inputs_of(partition, given, lacks));
+      plan.inputs.push_back(inputs_of(partition, given, missing));
     plans.push_back(std::move(plan));
   }
-  if (!lacks.empty())
-    throw FileError(request.model, "it cannot be profiled yet: " + join({lacks.begin(), lacks.end()}, "; and "));
+  if (!missing.empty())
+    throw FileError(request.model, "it cannot be profiled yet: " + join({missing.begin(), missing.end()}, "; and "));
   return plans;
 }
 

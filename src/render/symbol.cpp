@@ -64,17 +64,17 @@ bool says_little(const Symbol& symbol) {
          name.ends_with('*') || std::ranges::find(kWords, name) != kWords.end();
 }
 
-enum class Brevity { kAllArguments, kTellingArguments, kFirstTellingArgument, kInnermostOnly };
+enum class SymbolDetail { kAllArguments, kTellingArguments, kFirstTellingArgument, kInnermostOnly };
 
-std::string written(const Symbol& symbol, Brevity brevity, bool outermost) {
+std::string written(const Symbol& symbol, SymbolDetail detail, bool outermost) {
   std::vector<std::string> arguments;
   for (const Symbol& argument : symbol.arguments) {
-    if (argument.name.empty() || (brevity > Brevity::kAllArguments && says_little(argument))) continue;
-    arguments.push_back(written(argument, brevity, false));
-    if (brevity >= Brevity::kFirstTellingArgument) break;
+    if (argument.name.empty() || (detail > SymbolDetail::kAllArguments && says_little(argument))) continue;
+    arguments.push_back(written(argument, detail, false));
+    if (detail >= SymbolDetail::kFirstTellingArgument) break;
   }
   if (arguments.empty()) return symbol.name;
-  if (brevity == Brevity::kInnermostOnly && !outermost) return arguments.front();
+  if (detail == SymbolDetail::kInnermostOnly && !outermost) return arguments.front();
   return symbol.name + "<" + join(arguments, ", ") + ">";
 }
 
@@ -105,9 +105,9 @@ std::string short_symbol(std::string_view name, size_t wanted) {
   std::string_view rest = name.substr(name.starts_with("void ") ? 5 : 0);
   const Symbol symbol = take_symbol(rest, 0);
   std::string text;
-  for (const Brevity brevity :
-       {Brevity::kAllArguments, Brevity::kTellingArguments, Brevity::kFirstTellingArgument, Brevity::kInnermostOnly}) {
-    text = written(symbol, brevity, true);
+  for (const SymbolDetail detail : {SymbolDetail::kAllArguments, SymbolDetail::kTellingArguments,
+                                    SymbolDetail::kFirstTellingArgument, SymbolDetail::kInnermostOnly}) {
+    text = written(symbol, detail, true);
     if (text.size() <= wanted) break;
   }
   return text.empty() ? std::string(name) : text;

@@ -18,15 +18,15 @@
 namespace opscope {
 namespace {
 
-struct AskedView {
+struct ViewRequest {
   const View* view = nullptr;
   std::vector<std::shared_ptr<ServedRun>> runs;
   Request request;  // Without its runs.
 };
 
-AskedView view_asked_for(const Call& call, const std::string& name) {
+ViewRequest view_asked_for(const Call& call, const std::string& name) {
   constexpr std::string_view kOptionPrefix = "opt.";
-  AskedView asked{find_view(name), {call.served}, {.selection = call.selection()}};
+  ViewRequest asked{find_view(name), {call.served}, {.selection = call.selection()}};
   if (asked.view == nullptr) throw HttpError(404, fmt::format("There is no view '{}'", name));
   for (const auto& [key, value] : call.request.parameters) {
     if (key.starts_with(kOptionPrefix) && !value.empty())
@@ -40,13 +40,13 @@ AskedView view_asked_for(const Call& call, const std::string& name) {
 }
 
 std::shared_ptr<const Report> report_asked_for(const Call& call) {
-  const AskedView asked = view_asked_for(call, call.captures[1]);
+  const ViewRequest asked = view_asked_for(call, call.captures[1]);
   return kept_report(call, *asked.view, asked.runs, asked.request);
 }
 
 // The view that is on the screen, with its options and other runs, comes first and stands in for the plain one.
 void put_shown_view_first(const Call& call, std::vector<Report>& reports) {
-  const AskedView asked = view_asked_for(call, call.text("view"));
+  const ViewRequest asked = view_asked_for(call, call.text("view"));
   if (asked.runs.size() == 1 && asked.request.options.empty()) return;
   Report shown = *kept_report(call, *asked.view, asked.runs, asked.request);
   if (asked.runs.size() > 1) shown.facts.insert(shown.facts.begin(), {"Runs", shown.title});
@@ -177,7 +177,7 @@ HttpResponse get_view_chart(const Call& call) {
 }
 
 HttpResponse get_view_file(const Call& call) {
-  AskedView asked = view_asked_for(call, call.captures[1]);
+  ViewRequest asked = view_asked_for(call, call.captures[1]);
   const std::vector<ViewFile>& files = call.workbench.view_files;
   const auto file = std::ranges::find_if(
       files, [&](const ViewFile& one) { return one.view == asked.view->name && one.name == call.captures[2]; });

@@ -49,6 +49,7 @@ void Cursor::start() {
 void Cursor::look_up(int64_t id) {
   const std::vector<PartKey>& parts = table_.relation.parts;
   next_part_ = parts.size();
+  ordered_.reset();
   position_ = end_ = 0;
   if (const int64_t profile = id >> kLocalIdBits; !part_ || profile != profile_) {
     const auto key = std::ranges::lower_bound(parts, profile, {}, &PartKey::profile);

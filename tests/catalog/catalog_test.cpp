@@ -30,6 +30,10 @@ TEST(Catalog, KnowsAKernelOfEachLibrary) {
       {"MoeDistributeDispatchV2", kCommunication},
       {"LayerNormDeviceOperation", kNorm},
       {"q::ConvLayer_s1.opt", kConvolution},
+      {"void mul_mat_vec_q<(ggml_type)13, 1, false, false>(void const*, void const*)", kMatmul},
+      {"void k_get_rows_float<float, float>(float const*, int const*, float*)", kCopy},
+      {"saxpy(double *, double *, double *, double, int)", kElementwise},
+      {"layer4_0_conv2", kConvolution},
       {"my_own", kOther},
   };
   for (const auto& [name, family] : kernels)

@@ -2,10 +2,12 @@
 
 import csv
 import json
+import subprocess
 import unittest
 
-from program import ROOT, ProgramTest
+from program import OPSCOPE, ROOT, ProgramTest
 from synthetic_runs import Ascend, Trace
+from test_invariants import SOURCES, samples_in
 from test_tenstorrent_figures import matmul
 
 CORPUS = ROOT.parent / "shared/corpus"
@@ -106,6 +108,13 @@ class FamiliesTest(ProgramTest):
             write(folder)
         return folder
 
+    def test_one_table_lists_the_calls_of_tenstorrent_and_of_qnn(self):
+        query = "SELECT c.time_ns, s.op FROM operator_calls c JOIN spans s ON s.id = c.span_id ORDER BY s.start_ns"
+        for write in write_tenstorrent, write_qnn:
+            with self.subTest(write.__name__):
+                rows = self.rows("result", "sql", self.workload(write), query)
+                self.assertEqual(rows, [{"time_ns": 1000 * time, "op": op} for op, time in TIMES.items()])
+
     def test_one_workload_has_the_same_families_and_flops_on_every_source(self):
         for write in WRITERS:
             with self.subTest(write.__name__):
@@ -156,12 +165,13 @@ class FamiliesTest(ProgramTest):
 
     @unittest.skipUnless(CORPUS.exists(), "no ../shared/corpus")
     def test_little_of_a_real_sample_is_other(self):
-        samples = [*(CORPUS / "pytorch").iterdir(), *(CORPUS / "serving").iterdir(), *(CORPUS / "ascend").iterdir()]
-        samples += [*(CORPUS / "tenstorrent/perf").iterdir(), CORPUS / "qualcomm/resnet50-ort"]
-        samples += (CORPUS / "ascend/single-files").iterdir()
-        samples += (path for pair in (CORPUS / "pytorch").glob("*-pair") for path in pair.iterdir())
+        # Programs whose kernels are all their own, under names that say nothing of a family.
+        own_kernels = ("cloverleaf", "details-sgemm", "csv-old-columns")
+        samples = [sample for source in SOURCES for sample in samples_in(CORPUS / source)]
         for sample in samples:
-            if sample.name.startswith(("synthetic", "made", "expected", "generate", "single")) or sample.match("*.md"):
+            name = str(sample.relative_to(CORPUS))
+            is_readable = subprocess.run([OPSCOPE, "summary", sample], capture_output=True).returncode == 0
+            if not is_readable or any(word in name for word in ("synthetic", "made", *own_kernels)):
                 continue
             with self.subTest(sample.name):
                 families = self.rows("kernels", "kernels", sample, "--by", "family")

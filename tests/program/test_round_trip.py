@@ -79,6 +79,16 @@ class StoredTraceTest(ProgramTest):
         report = self.report("perf", self.write("cut.json", json.dumps(trace)))
         self.assertIn("trace.damaged_records", [warning["code"] for warning in report["warnings"]])
 
+    def test_a_stored_trace_that_was_given_a_clock_keeps_its_cycles(self):
+        """The example's first convolution takes 30,000 cycles, and was exported with --clock-mhz 500."""
+        stored = Path(__file__).parent / "stored/clocked/qualcomm.json.gz"
+        query = "SELECT time_ns FROM operator_calls WHERE op = 'stage0/block0/conv1'"
+        for source in [stored], [ROOT / "examples/qualcomm", "--clock-mhz", 500]:
+            rows = self.report("npu", *source)["tables"]["npu_operators"]["rows"]
+            first = next(row for row in rows if row["name"] == "stage0/block0/conv1")
+            self.assertEqual((first["work_cycles"], first["work_us"]), (30_000, 60))
+            self.assertEqual(self.report("sql", *source, query)["tables"]["result"]["rows"], [{"time_ns": 60_000}])
+
     def test_stored_traces_give_what_their_sources_give(self):
         """Each was exported from the example of its name, by an earlier build. Never export them again."""
         stored = sorted((Path(__file__).parent / "stored").glob("*.json.gz"))

@@ -83,6 +83,13 @@ class Advice(ProgramTest):
         finding = self.report("advise", write_run(self.folder, chain(4)))["findings"][0]
         self.assertEqual((finding["rule"], finding["saving_ns"]), ("kernel.unfused-chain", 1_500_000))
 
+    def test_kernels_whose_results_go_to_the_host_are_no_chain(self):
+        trace = chain(4)
+        for index in range(4):
+            trace.kernel("Memcpy DtoH (Device -> Pinned)", 2 * index + 1, 11 + 500 * index, 1, category="gpu_memcpy")
+        rules = [finding["rule"] for finding in self.report("advise", write_run(self.folder, trace))["findings"]]
+        self.assertNotIn("kernel.unfused-chain", rules)
+
     def test_compiled_code_is_not_told_to_compile(self):
         self.assertIn("torch.compile", self.text(chain(4)))
         self.assertNotIn("torch.compile", self.text(chain(4).host("Torch-Compiled Region: 0/0", 0, 9)))

@@ -95,6 +95,32 @@ TEST_F(Sql, LookupsAgreeWithScans) {
   EXPECT_EQ(ask("SELECT count(*) FROM spans WHERE name REGEXP '^(gemm|nccl)'"), "4");
 }
 
+TEST_F(Sql, LooksAnIdUpAsSqliteWouldCompareIt) {
+  for (const std::string_view id : {"1", "1.0", "'1'", "4294967297"})
+    EXPECT_EQ(ask(fmt::format("SELECT name FROM spans WHERE id = {}", id)), "aten::mm") << id;
+  for (const std::string_view id : {"1.5", "'one'", "NULL", "-1", "999", "8589934593", "1e300"})
+    EXPECT_EQ(ask(fmt::format("SELECT count(*) FROM spans WHERE id = {}", id)), "0") << id;
+  EXPECT_EQ(ask("SELECT count(*) FROM spans WHERE id = 1 AND name = 'gemm'"), "0");
+  EXPECT_EQ(ask("SELECT count(*) FROM spans WHERE id = 1", {.steps = {2}}), "0");
+  EXPECT_EQ(ask("SELECT id FROM spans WHERE id IN (2, 1, 999) ORDER BY id DESC"), "2;1");
+}
+
+// Past some rows, a scan in order takes whole columns.
+TEST_F(Sql, GroupsAndOrdersALongTable) {
+  constexpr int kCalls = 30'000;
+  std::vector<std::string> events;
+  for (int call = 0; call < kCalls; ++call) {
+    events.push_back(op_event(fmt::format("op{}", call % 3), 10 * call, 1 + call % 3));
+    if (call % 3 == 2) events.push_back(op_event("inner", 10 * call + 1, 1));
+  }
+  const TempFolder folder;
+  run_ = open_run({folder.write("trace", trace_of(events))});
+  EXPECT_EQ(ask("SELECT name, count(*), sum(time_ns), count(parent_id) FROM spans GROUP BY name"),
+            "inner,10000,10000000,10000;op0,10000,10000000,0;op1,10000,20000000,0;op2,10000,30000000,0");
+  EXPECT_EQ(ask("SELECT name, start_ns FROM spans ORDER BY name DESC, start_ns LIMIT 2 OFFSET 29999"),
+            "op0,299970000;inner,21000");
+}
+
 TEST_F(Sql, ObeysTheSelection) {
   const Selection selection{.ranks = {1}, .steps = {1}};
   EXPECT_EQ(ask("SELECT name, time_ns FROM spans WHERE device = 0", selection), "gemm,31000");

@@ -9,7 +9,7 @@
 namespace opscope {
 namespace {
 
-using Lineup = std::vector<std::vector<CallRef>>;
+using AlignedCalls = std::vector<std::vector<CallRef>>;
 using CallList = std::vector<const RankCall*>;
 
 bool has_sequences(const std::vector<RankCalls>& ranks, const Series& series) {
@@ -21,7 +21,7 @@ bool has_sequences(const std::vector<RankCalls>& ranks, const Series& series) {
 }
 
 // A replayed graph repeats its numbers, so each repeat is a collective of its own.
-Lineup by_sequence(const std::vector<RankCalls>& ranks, const Series& series) {
+AlignedCalls by_sequence(const std::vector<RankCalls>& ranks, const Series& series) {
   std::map<std::pair<int64_t, int64_t>, std::vector<CallRef>> found;
   for (const Series::Side& side : series.sides) {
     std::map<int64_t, int64_t> repeats;
@@ -30,9 +30,9 @@ Lineup by_sequence(const std::vector<RankCalls>& ranks, const Series& series) {
       found[{repeats[sequence]++, sequence}].push_back({side.profile, call});
     }
   }
-  Lineup lineup;
-  for (auto& entry : found) lineup.push_back(std::move(entry.second));
-  return lineup;
+  AlignedCalls aligned;
+  for (auto& entry : found) aligned.push_back(std::move(entry.second));
+  return aligned;
 }
 
 // How badly the ends disagree, whatever the clocks, if call i is the model's call i + shift.
@@ -94,7 +94,7 @@ const Series::Side& typical_side(const std::vector<Series::Side>& sides) {
 }
 
 void line_up_segment(const std::vector<RankCalls>& ranks, const std::vector<Series::Side>& sides, Segment::Place place,
-                     bool may_lack_start, Lineup& lineup) {
+                     bool may_lack_start, AlignedCalls& aligned) {
   const auto calls_of = [&](const Series::Side& side) {
     CallList calls;
     for (const uint32_t call : side.calls) calls.push_back(&ranks[side.profile].calls[call]);
@@ -111,10 +111,10 @@ void line_up_segment(const std::vector<RankCalls>& ranks, const std::vector<Seri
     for (int64_t index = 0; index < std::ssize(side.calls); ++index)
       found[index + shift].push_back({side.profile, side.calls[index]});
   }
-  for (auto& entry : found) lineup.push_back(std::move(entry.second));
+  for (auto& entry : found) aligned.push_back(std::move(entry.second));
 }
 
-Lineup by_order(const std::vector<RankCalls>& ranks, const Series& series) {
+AlignedCalls by_order(const std::vector<RankCalls>& ranks, const Series& series) {
   std::map<Segment, std::vector<Series::Side>> segments;
   std::map<uint32_t, Segment> last_segments;
   for (const Series::Side& side : series.sides) {
@@ -126,21 +126,21 @@ Lineup by_order(const std::vector<RankCalls>& ranks, const Series& series) {
       last_segments[side.profile] = segment;
     }
   }
-  Lineup lineup;
+  AlignedCalls aligned;
   bool before_steps = true;
   for (const auto& entry : segments) {
     const Segment segment = entry.first;
     const bool all_go_on = std::ranges::all_of(
         entry.second, [&](const Series::Side& side) { return last_segments[side.profile] > segment; });
-    line_up_segment(ranks, entry.second, segment.place, before_steps && all_go_on, lineup);
+    line_up_segment(ranks, entry.second, segment.place, before_steps && all_go_on, aligned);
     before_steps = segment.place == Segment::kBefore;
   }
-  return lineup;
+  return aligned;
 }
 
 }  // namespace
 
-Lineup line_up(const std::vector<RankCalls>& ranks, const Series& series) {
+AlignedCalls line_up(const std::vector<RankCalls>& ranks, const Series& series) {
   return has_sequences(ranks, series) ? by_sequence(ranks, series) : by_order(ranks, series);
 }
 

@@ -16,7 +16,7 @@ namespace opscope {
 namespace {
 
 // A call of an operator that has a rule. Calls with the same name and details share one.
-struct Known {
+struct ModelledCall {
   OperatorRule rule;
   const Operands& operands;
 };
@@ -79,7 +79,7 @@ class CallFinder {
     const Timeline& timeline = profile_.timeline;
     const SpanId nearest = timeline.enclosing(id, SpanKind::kOperator);
     for (id = nearest; id != kNoSpan; id = timeline.enclosing(spans_.parent[id], SpanKind::kOperator)) {
-      const Known* call = known(id);
+      const ModelledCall* call = known(id);
       if (call != nullptr && (id == nearest || call->rule.kind() != WorkKind::kElementwise)) return id;
     }
     return kNoSpan;
@@ -95,7 +95,7 @@ class CallFinder {
       const bool on_device = is_device_work(spans_.kind[piece.call]);
       for (SpanId id = operators.around((on_device ? spans_.cause : spans_.parent)[piece.call]); id != kNoSpan;
            id = operators.around(spans_.parent[id])) {
-        const Known* outer = known(id);
+        const ModelledCall* outer = known(id);
         if (outer != nullptr && (!light || outer->rule.kind() == WorkKind::kElementwise)) wraps[id] = true;
       }
     }
@@ -107,7 +107,7 @@ class CallFinder {
     return type != StringId::kEmpty ? type : spans_.name[id];
   }
 
-  const Known* known(SpanId id) {
+  const ModelledCall* known(SpanId id) {
     const Details& details = profile_.timeline.details_of(id);
     if (details.input_shapes == StringId::kEmpty) return nullptr;
     const auto found = known_.try_emplace({operator_name(id), spans_.details[id]});
@@ -119,13 +119,14 @@ class CallFinder {
         const Family family = kernel_class(name).family;
         if (details.stated_flops || family == Family::kElementwise) rule = rule_for(family);
       }
-      if (rule && rule_applies(*rule, operands)) found.first->second = std::make_unique<Known>(Known{*rule, operands});
+      if (rule && rule_applies(*rule, operands))
+        found.first->second = std::make_unique<ModelledCall>(ModelledCall{*rule, operands});
     }
     return found.first->second.get();
   }
 
   // Where no stride is recorded, one of the next operators takes the convolution's output and so tells its shape.
-  Shape output_by_consumer(SpanId call, const Known& convolution) {
+  Shape output_by_consumer(SpanId call, const ModelledCall& convolution) {
     constexpr int kMostLookedAt = 4;
     int looked_at = 0;
     for (SpanId id = call + 1; id < profile_.timeline.track_of(call).spans.last && looked_at < kMostLookedAt; ++id) {
@@ -150,7 +151,7 @@ class CallFinder {
   }
 
   std::optional<size_t> workload_of(SpanId id, Pieces pieces) {
-    const Known& call = *known(id);
+    const ModelledCall& call = *known(id);
     const Details& details = profile_.timeline.details_of(id);
     const std::string_view ran_as = kernel_type(pieces);
     const Shape output = lacks_output_shape(call.rule, call.operands) ? output_by_consumer(id, call) : Shape();
@@ -220,8 +221,9 @@ class CallFinder {
   std::optional<DataType> assumed_type_;
   std::vector<ServerMark> marks_ = server_marks(profile_);
   TimedCalls found_;
-  absl::flat_hash_map<std::pair<StringId, DetailsId>, std::unique_ptr<Known>> known_;
-  absl::flat_hash_map<std::tuple<const Known*, std::string_view, Shape, const ServerBatch*>, std::optional<size_t>>
+  absl::flat_hash_map<std::pair<StringId, DetailsId>, std::unique_ptr<ModelledCall>> known_;
+  absl::flat_hash_map<std::tuple<const ModelledCall*, std::string_view, Shape, const ServerBatch*>,
+                      std::optional<size_t>>
       workloads_;
 };
 

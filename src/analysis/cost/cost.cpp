@@ -54,9 +54,9 @@ double visible_pairs(double queries, double keys, double offset, double left, do
   return up_to(right) - up_to(-left - 1);
 }
 
-class Pricer {
+class CostCalculator {
  public:
-  Pricer(const OperatorRule& rule, const Operands& call, DataType type)
+  CostCalculator(const OperatorRule& rule, const Operands& call, DataType type)
       : rule_(rule), call_(call), type_(type), first_(call.input(rule.first)), second_(call.input(rule.second)) {}
 
   std::optional<Cost> by_formula() const {
@@ -356,7 +356,7 @@ bool rule_applies(const OperatorRule& rule, const Operands& call) {
 std::optional<Cost> cost_of(const OperatorRule& rule, const Details& details, const Operands& call, DataType type,
                             const ServerBatch* batch) {
   if (call.has_unknown_size) return std::nullopt;
-  const Pricer pricer(rule, call, type);
+  const CostCalculator pricer(rule, call, type);
   if (details.stated_flops) return Cost{*details.stated_flops, details.stated_bytes.value_or(pricer.fused().bytes)};
   std::optional<Cost> cost =
       rule.formula == Formula::kPagedAttention ? pricer.paged_attention(batch) : pricer.by_formula();

@@ -13,7 +13,7 @@ using Signature = std::array<uint64_t, 3>;
 constexpr std::array<HangReason, 3> kMismatchReasons = {HangReason::kOperationMismatch, HangReason::kSizeMismatch,
                                                         HangReason::kDtypeMismatch};
 
-struct Entered {
+struct EnteredCall {
   Signature signature{};
   const FlightCall* call = nullptr;
   size_t calls = 0;
@@ -26,7 +26,7 @@ class SignatureReader {
   // Calls `take` with each collective of the rank, and whether its first calls may have left the buffer.
   template <typename Take>
   void for_each(const RankHistory& rank, Take take) {
-    Entered open;
+    EnteredCall open;
     const auto close = [&] {
       if (open.call != nullptr) take(open, rank.record.lacks_older_calls && open.call == rank.record.calls.data());
     };
@@ -59,20 +59,20 @@ class SignatureReader {
   absl::flat_hash_map<StringId, RecordedCall> kinds_;
 };
 
-using Votes = std::vector<std::pair<int64_t, Entered>>;
+using CallsByRank = std::vector<std::pair<int64_t, EnteredCall>>;
 
-std::vector<Culprit> minority_of(const Votes& votes) {
+std::vector<Culprit> minority_of(const CallsByRank& by_rank) {
   for (size_t part = 0; part < kMismatchReasons.size(); ++part) {
     std::map<uint64_t, int64_t> counts;
-    for (const auto& vote : votes) ++counts[vote.second.signature[part]];
+    for (const auto& vote : by_rank) ++counts[vote.second.signature[part]];
     if (counts.size() < 2) continue;
     const auto count_of = [&](const auto& vote) { return counts[vote.second.signature[part]]; };
-    const auto& usual = *std::ranges::max_element(votes, {}, count_of);
+    const auto& usual = *std::ranges::max_element(by_rank, {}, count_of);
     const bool is_tie = std::ranges::count(counts, count_of(usual), [](const auto& one) { return one.second; }) > 1;
     const auto differs = [&](const auto& vote) { return vote.second.signature[part] != usual.second.signature[part]; };
-    const FlightCall* const unusual = std::ranges::find_if(votes, differs)->second.call;
+    const FlightCall* const unusual = std::ranges::find_if(by_rank, differs)->second.call;
     std::vector<Culprit> culprits;
-    for (const auto& vote : votes) {
+    for (const auto& vote : by_rank) {
       if (!differs(vote) && !is_tie) continue;
       culprits.push_back(
           {vote.first, kMismatchReasons[part], differs(vote) ? usual.second.call : unusual, vote.second.call, is_tie});
@@ -92,7 +92,7 @@ std::vector<Culprit> find_mismatch(const JobCalls& job) {
   };
   absl::flat_hash_map<std::pair<StringId, int64_t>, Seen> seen;
   std::optional<CollectiveKey> first;
-  const auto compare = [&](const Entered& one, bool may_be_cut) {
+  const auto compare = [&](const EnteredCall& one, bool may_be_cut) {
     const CollectiveKey key = key_of(*one.call);
     const Seen& known = seen.try_emplace({key.group, key.sequence}, Seen{one.signature, one.calls}).first->second;
     if (known.signature == one.signature || (may_be_cut && one.calls != known.calls)) return;
@@ -102,22 +102,22 @@ std::vector<Culprit> find_mismatch(const JobCalls& job) {
   for (const bool cut : {false, true}) {
     for (const auto& dump : job.dumps) {
       if (cut && !dump.second.record.lacks_older_calls) continue;
-      reader.for_each(dump.second, [&](const Entered& one, bool may_be_cut) {
+      reader.for_each(dump.second, [&](const EnteredCall& one, bool may_be_cut) {
         if (may_be_cut == cut) compare(one, may_be_cut);
       });
     }
   }
   if (!first) return {};
-  Votes votes;
+  CallsByRank by_rank;
   const size_t usual_calls = seen.at({first->group, first->sequence}).calls;
   for (const auto& dump : job.dumps) {
-    reader.for_each(dump.second, [&](const Entered& one, bool may_be_cut) {
-      const bool has_voted = !votes.empty() && votes.back().first == dump.first;
+    reader.for_each(dump.second, [&](const EnteredCall& one, bool may_be_cut) {
+      const bool has_voted = !by_rank.empty() && by_rank.back().first == dump.first;
       if (key_of(*one.call) == *first && !has_voted && (!may_be_cut || one.calls == usual_calls))
-        votes.emplace_back(dump.first, one);
+        by_rank.emplace_back(dump.first, one);
     });
   }
-  return minority_of(votes);
+  return minority_of(by_rank);
 }
 
 }  // namespace opscope

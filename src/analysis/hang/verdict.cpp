@@ -9,9 +9,9 @@
 namespace opscope {
 namespace {
 
-class HangJudge {
+class HangDiagnosis {
  public:
-  explicit HangJudge(const JobCalls& job) : job_(job) {
+  explicit HangDiagnosis(const JobCalls& job) : job_(job) {
     for (const auto& [rank, calls] : job.dumps) verdict_.has_unfinished |= calls.head.has_value();
     for (const auto& [name, group] : job.groups) {
       std::vector<int64_t>& reached = reached_[name];
@@ -202,7 +202,7 @@ std::string_view reason_name(HangReason reason) {
   return kNames[static_cast<size_t>(reason)];
 }
 
-HangVerdict judge_hang(const JobCalls& job) { return HangJudge(job).judge(); }
+HangVerdict judge_hang(const JobCalls& job) { return HangDiagnosis(job).judge(); }
 
 bool comes_before(const JobCalls& job, CollectiveKey a, CollectiveKey b) {
   return std::pair(a.sequence, job.strings[a.group]) < std::pair(b.sequence, job.strings[b.group]);

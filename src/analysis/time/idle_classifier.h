@@ -7,9 +7,6 @@
 
 namespace opscope {
 
-// Whether a span of this name loads, compiles or tunes code, which a job pays for once.
-bool is_start_up(std::string_view name);
-
 // What the host shows of why any of its devices was idle.
 struct HostEvidence {
   explicit HostEvidence(const Profile& profile);

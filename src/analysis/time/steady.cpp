@@ -25,12 +25,12 @@ bool is_partial(std::span<const StepContent> all, bool at_start) {
 }
 
 // The usual length of some steps, and how far from it chance takes one.
-struct Usual {
+struct TypicalTime {
   double time = 0;
   double reach = 0;
 };
 
-Usual usual_of(const std::vector<double>& times) {
+TypicalTime usual_of(const std::vector<double>& times) {
   // Five standard deviations, from the median deviation; and more of the step where few steps tell the noise.
   constexpr double kDeviations = 5 * 1.4826;
   const double least_share = times.size() == 1 ? 0.5 : times.size() < 4 ? 0.2 : 0.05;
@@ -42,7 +42,7 @@ Usual usual_of(const std::vector<double>& times) {
 
 // Whether the first of `times` is out of line with the rest, and is not just the first of several such.
 bool is_warm_up(std::span<const double> times) {
-  const Usual usual = usual_of({times.begin() + 1, times.end()});
+  const TypicalTime usual = usual_of({times.begin() + 1, times.end()});
   const double excess = times.front() - usual.time;
   // A first step is quick only if it had a head start, such as batches that were ready.
   constexpr double kLeastHeadStart = 0.15;
@@ -65,7 +65,7 @@ std::optional<size_t> single_stall(std::span<const double> times) {
   const size_t longest = std::ranges::max_element(times) - times.begin();
   std::vector<double> others(times.begin(), times.end());
   others.erase(others.begin() + longest);
-  const Usual usual = usual_of(others);
+  const TypicalTime usual = usual_of(others);
   const double least =
       std::max({usual.reach, kLeastShare * usual.time, kClearLead * (std::ranges::max(others) - usual.time)});
   return times[longest] - usual.time > least ? std::optional(longest) : std::nullopt;

@@ -14,19 +14,19 @@ namespace {
 
 using TotalsKey = std::pair<std::string, std::string>;
 
-struct Totalled {
+struct CallTotals {
   Tally time;
   Nanos self_time = 0;
 };
 
-using BothSides = std::map<TotalsKey, std::array<Totalled, 2>>;
+using BothSides = std::map<TotalsKey, std::array<CallTotals, 2>>;
 
 BothSides total_both(const Scope& base, const Scope& comparison,
                      const std::function<void(const Scope&, const std::function<void(TotalsKey, SpanId)>&)>& list) {
   BothSides totals;
   for (const Scope* scope : {&base, &comparison}) {
     list(*scope, [&](TotalsKey key, SpanId id) {
-      Totalled& sum = totals[std::move(key)][scope == &base ? 0 : 1];
+      CallTotals& sum = totals[std::move(key)][scope == &base ? 0 : 1];
       sum.time.add(scope->spans().duration[id]);
       sum.self_time += scope->spans().self_time[id];
     });
@@ -83,7 +83,7 @@ CompareSheet communication_sheet(const Scope& base, const Scope& comparison) {
   });
   for (const auto& [key, sums] : totals) {
     Row& row = sheet.rows.emplace_back(Row{sheet.rows.size() + 1});
-    for (const Totalled& sum : sums) {
+    for (const CallTotals& sum : sums) {
       if (sum.time.count == 0) {
         row.insert(row.end(), {{}, {}, {}, 0, {}, {}, {}});
         continue;
@@ -119,7 +119,7 @@ CompareSheet api_sheet(const Scope& base, const Scope& comparison) {
   });
   for (const auto& [key, sums] : totals) {
     Row& row = sheet.rows.emplace_back(Row{sheet.rows.size() + 1, key.first});
-    for (const Totalled& sum : sums)
+    for (const CallTotals& sum : sums)
       row.insert(row.end(), {sum.time.total / 1e6, sum.self_time / 1e6, mean_of(sum.time) / 1e6, sum.time.count});
     row.insert(
         row.end(),
@@ -157,7 +157,7 @@ CompareSheet kernel_sheet(const Scope& base, const Scope& comparison, bool by_ty
   if (!has_side(0) || !has_side(1)) return sheet;
   for (const auto& [key, sums] : totals) {
     Row& row = sheet.rows.emplace_back(Row{sheet.rows.size() + 1, key.first, key.second});
-    for (const Totalled& sum : sums) {
+    for (const CallTotals& sum : sums) {
       append_micros(row, sum.time);
       row.emplace_back(sum.time.count);
     }

@@ -11,9 +11,9 @@ namespace opscope {
 namespace {
 
 // A Fenwick tree of the sizes of blocks that lie on top of each other.
-class BlockPile {
+class StackedSizes {
  public:
-  explicit BlockPile(size_t blocks) : sums_(blocks + 1) {}
+  explicit StackedSizes(size_t blocks) : sums_(blocks + 1) {}
 
   int64_t height() const { return height_; }
   void add(size_t block, int64_t bytes) {
@@ -85,7 +85,7 @@ StackedPicture MemoryPicture::stacked(size_t first, size_t last, size_t columns,
                                                                                                    -one.bytes);
     drawn.push_back(block);
   }
-  BlockPile pile(drawn.size());
+  StackedSizes pile(drawn.size());
   for (size_t column = 0; column < columns; ++column) {
     for (const auto& [block, bytes] : changes[column]) pile.add(block, bytes);
     const int64_t total = std::max<int64_t>(space_.levels[shown[column]].allocated, 0);

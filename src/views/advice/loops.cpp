@@ -13,7 +13,7 @@
 namespace opscope {
 namespace {
 
-using Issued = std::span<const SpanId>;
+using CallSequence = std::span<const SpanId>;
 
 // Repeats of one period within a sequence.
 struct Repeats {
@@ -87,7 +87,7 @@ class LoopFinder {
   }
 
   // Layers are distinct modules. So are heads or experts, but those take a part of a tensor each, or are joined after.
-  bool is_over_layers(Issued body, Issued after) const {
+  bool is_over_layers(CallSequence body, CallSequence after) const {
     absl::flat_hash_set<StringId> modules;
     size_t calls = 0;
     for (const SpanId id : body) {
@@ -100,7 +100,7 @@ class LoopFinder {
     return 2 * modules.size() > calls && !joins && !splits;
   }
 
-  void add_loops(SpanId call, Issued issued) {
+  void add_loops(SpanId call, CallSequence issued) {
     constexpr size_t kIrregularLoop = 200;  // No function issues so many without a loop.
     if (std::ssize(issued) < fewest_) return;
     std::vector<uint32_t> kinds;
@@ -113,7 +113,7 @@ class LoopFinder {
       repeats = {0, issued.size() / most, most};
     }
     if (repeats.count == 0) return;
-    const Issued body = issued.subspan(repeats.first, repeats.length());
+    const CallSequence body = issued.subspan(repeats.first, repeats.length());
     // A few operators of one kind in a row, as the projections of attention, are no loop.
     if (body.size() < 4 * static_cast<size_t>(fewest_) &&
         std::ranges::all_of(body, [&](SpanId id) { return spans_.kind[id] == SpanKind::kOperator; }))

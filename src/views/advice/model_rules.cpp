@@ -52,6 +52,14 @@ double share_left_after_fusing(const RuleContext& run, std::span<const Computati
   return has_shapes ? most_bytes / bytes : time > 0 ? longest / time : 1;
 }
 
+// Whether data goes to or from the host between two kernels of a stream. No kernel can be fused across that.
+bool visits_host(const RuleContext& run, SpanId before, SpanId after) {
+  for (SpanId id = before + 1; id < after && !run.computes_on_host(); ++id) {
+    if (crosses_to_host(run.profile().class_of(id).copy_path)) return true;
+  }
+  return false;
+}
+
 Verdict check_chains(const RuleContext& run, const Limits& limits) {
   constexpr Nanos kLongestView = 20'000, kLongestGap = 100'000;
   if (run.computations().empty() || run.profile().operator_calls)
@@ -83,7 +91,8 @@ Verdict check_chains(const RuleContext& run, const Limits& limits) {
       // On the host, a long gap is an operator that the catalog does not know.
       const bool is_far =
           run.computes_on_host() && spans.start[one.span] - spans.end(last) > kLongestGap + spans.duration[last];
-      if (!fits || is_far || spans.track[last] != spans.track[one.span]) end_chain();
+      if (!fits || is_far || spans.track[last] != spans.track[one.span] || visits_host(run, last, one.span))
+        end_chain();
     }
     if (fits) chain.push_back(one);
   }

@@ -22,15 +22,15 @@
 namespace opscope {
 namespace {
 
-struct Wish {
+struct ChangeRequest {
   std::string expression;
   Pattern pattern;
   double fraction = 0;
 };
 
-std::vector<Wish> wishes_of(const Request& request) {
+std::vector<ChangeRequest> requested_changes(const Request& request) {
   constexpr double kSlowest = 0.001;
-  std::vector<Wish> wishes;
+  std::vector<ChangeRequest> requested;
   for (const std::string_view line : split(request.text("speed-up"), '\n')) {
     if (line.empty()) continue;
     const size_t equals = line.rfind('=');
@@ -40,24 +40,24 @@ std::vector<Wish> wishes_of(const Request& request) {
     if (!(*factor >= kSlowest))
       throw Error(fmt::format("--speed-up takes a factor from {} up, not '{}'", kSlowest, line));
     const std::string expression(line.substr(0, equals));
-    wishes.push_back({expression, Pattern(expression, "--speed-up"), 1 / *factor});
+    requested.push_back({expression, Pattern(expression, "--speed-up"), 1 / *factor});
   }
   for (const std::string_view line : split(request.text("remove"), '\n')) {
-    if (!line.empty()) wishes.push_back({std::string(line), Pattern(std::string(line), "--remove")});
+    if (!line.empty()) requested.push_back({std::string(line), Pattern(std::string(line), "--remove")});
   }
-  return wishes;
+  return requested;
 }
 
-// What the wishes do to one profile's graph.
+// What the requested changes do to one profile's graph.
 struct RankChange {
   std::vector<Lags> lags;  // By Estimate.
   std::string assumptions;
   std::vector<std::string> fixed;  // The rules that found something to change.
-  std::vector<Tally> matched;      // By wish, in what is selected.
+  std::vector<Tally> matched;      // By requested change, in what is selected.
 };
 
 RankChange rank_change(const Scope& scope, const StepGraph& graph, const Request& request,
-                       const std::vector<Wish>& wishes) {
+                       const std::vector<ChangeRequest>& requested) {
   const Profile& profile = scope.profile();
   const Spans& spans = scope.spans();
   const Scope shown =
@@ -72,12 +72,12 @@ RankChange rank_change(const Scope& scope, const StepGraph& graph, const Request
   }
   std::map<SpanId, StringId> operations;
   for (const Collective& one : profile.collectives) operations[one.span] = one.operation;
-  for (const Wish& wish : wishes) {
+  for (const ChangeRequest& asked : requested) {
     Tally& matched = rank.matched.emplace_back();
     std::vector<std::optional<bool>> known(profile.strings.size());
     const auto matches = [&](StringId name) {
       std::optional<bool>& verdict = known[index_of(name)];
-      if (!verdict) verdict = wish.pattern.found_in(profile.strings[name]);
+      if (!verdict) verdict = asked.pattern.found_in(profile.strings[name]);
       return *verdict;
     };
     for (const SpanId id : spans.all()) {
@@ -88,7 +88,7 @@ RankChange rank_change(const Scope& scope, const StepGraph& graph, const Request
           spans.kind[id] == SpanKind::kCommunication || spans.role[id] == SpanRole::kCommunication;
       if (!matches(spans.name[id]) && !(communicates && operations.contains(id) && matches(operations[id]))) continue;
       (is_work || spans.kind[id] == SpanKind::kRuntime ? change.spans : change.operators)
-          .push_back({id, wish.fraction});
+          .push_back({id, asked.fraction});
       if (shown.contains(id)) matched.add(spans.duration[id]);
     }
   }
@@ -224,16 +224,16 @@ std::vector<Fact> prediction_facts(const Table& table, TimeText time_text, bool 
 }
 
 Report analyse_whatif(const Request& request) {
-  const std::vector<Wish> wishes = wishes_of(request);
+  const std::vector<ChangeRequest> requested = requested_changes(request);
   auto [joint, changes] = read_joint_graph(
       request, Share::kSteadyOnAll,
-      [&](const Scope& scope, const StepGraph& graph) { return rank_change(scope, graph, request, wishes); });
+      [&](const Scope& scope, const StepGraph& graph) { return rank_change(scope, graph, request, requested); });
   std::vector<Lags> lags(estimates_asked_for(request));
-  std::vector<Tally> matched(wishes.size());
+  std::vector<Tally> matched(requested.size());
   std::vector<Fact> assumptions;
   std::map<std::string, int64_t, std::less<>> fixed;
   for (const RankChange& rank : std::exchange(changes, {})) {
-    for (size_t index = 0; index < wishes.size(); ++index) matched[index].merge(rank.matched[index]);
+    for (size_t index = 0; index < requested.size(); ++index) matched[index].merge(rank.matched[index]);
     for (size_t index = 0; index < lags.size(); ++index) {
       const Lags& own = rank.lags[index];
       lags[index].nodes.insert(lags[index].nodes.end(), own.nodes.begin(), own.nodes.end());
@@ -249,7 +249,7 @@ Report analyse_whatif(const Request& request) {
                 .warnings = unknown_group_warnings(request.run().path, joint.calls_in_unknown_groups)};
   const bool has_flags = request.flag("no-data-loading") || request.flag("no-launch-overhead") ||
                          request.flag("no-stragglers") || changes_hardware(request) || !fixed.empty();
-  report.facts = prediction_facts(report.tables.front(), request.time_text, has_flags || !wishes.empty(),
+  report.facts = prediction_facts(report.tables.front(), request.time_text, has_flags || !requested.empty(),
                                   !has_flags && std::ranges::none_of(matched, &Tally::count));
   std::ranges::move(assumptions, std::back_inserter(report.facts));
   if (request.flag("no-stragglers")) report.facts.push_back({"Changed", "every rank keeps up with the median one"});
@@ -261,15 +261,15 @@ Report analyse_whatif(const Request& request) {
                                  fmt::format("The rule {} finds nothing here that can be replayed.", rule)});
     }
   }
-  for (size_t index = 0; index < wishes.size(); ++index) {
+  for (size_t index = 0; index < requested.size(); ++index) {
     if (matched[index].count == 0)
       report.warnings.push_back(
           {"whatif.no_match", request.run().path, 1,
-           fmt::format("No operator, kernel or collective matches '{}'.", wishes[index].expression)});
+           fmt::format("No operator, kernel or collective matches '{}'.", requested[index].expression)});
     if (matched[index].count > 0)
       report.facts.push_back(
           {"Changed", fmt::format("{} of {}, {} in all", counted(matched[index].count, "call"),
-                                  wishes[index].expression, request.time_text(matched[index].total))});
+                                  requested[index].expression, request.time_text(matched[index].total))});
   }
   if (report.tables.front().rows.empty()) {
     report.tables.front().note = "The profile holds no work that could be replayed.";

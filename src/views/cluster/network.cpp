@@ -17,14 +17,14 @@ namespace {
 
 constexpr double kLeastBytes = 1e6;  // For a link's rate to mean something.
 
-struct Flowed {
+struct LinkTotal {
   double bytes = 0;
   Nanos time = 0;
 
   double rate() const { return time > 0 ? bytes * 1e9 / static_cast<double>(time) : 0; }
 };
 
-using Matrix = std::map<std::tuple<std::string, int64_t, int64_t>, Flowed>;
+using Matrix = std::map<std::tuple<std::string, int64_t, int64_t>, LinkTotal>;
 
 // The rank at each position of each group, as far as it is known.
 std::map<std::string, std::map<int64_t, int64_t>> ranks_by_position(const Cluster& cluster) {
@@ -56,7 +56,7 @@ Matrix matrix_of(const Cluster& cluster, int64_t& unplaced) {
                                    to = rank_at(link.destination, link.destination_index);
       unplaced += from && to ? 0 : 1;
       if (!from || !to) continue;
-      Flowed& sum = matrix[{link.kind, *from, *to}];
+      LinkTotal& sum = matrix[{link.kind, *from, *to}];
       sum = {sum.bytes + static_cast<double>(link.bytes), sum.time + link.time};
     }
   }
@@ -64,24 +64,25 @@ Matrix matrix_of(const Cluster& cluster, int64_t& unplaced) {
   for (const MatchedCall& call : cluster.matching.calls) {
     if (!call.is_point_to_point || call.parts.size() != 2 || !cluster.kind(call.last).bytes) continue;
     const bool first_sends = cluster.kind(call.parts[0]).operation != "recv";
-    Flowed& sum = matrix[{"send", cluster.rank(call.parts[first_sends ? 0 : 1].profile),
-                          cluster.rank(call.parts[first_sends ? 1 : 0].profile)}];
+    LinkTotal& sum = matrix[{"send", cluster.rank(call.parts[first_sends ? 0 : 1].profile),
+                             cluster.rank(call.parts[first_sends ? 1 : 0].profile)}];
     sum = {sum.bytes + static_cast<double>(*cluster.kind(call.last).bytes), sum.time + call.transfer};
   }
   return matrix;
 }
 
 // Calls of one group, operation and size.
-using Alike = std::map<std::tuple<std::string, std::optional<int64_t>, uint32_t>, std::vector<const MatchedCall*>>;
+using CallsByKind =
+    std::map<std::tuple<std::string, std::optional<int64_t>, uint32_t>, std::vector<const MatchedCall*>>;
 
-Alike alike_calls(const Cluster& cluster) {
-  Alike alike;
+CallsByKind calls_by_kind(const Cluster& cluster) {
+  CallsByKind by_kind;
   for (const MatchedCall& call : cluster.matching.calls) {
     const CallKind& kind = cluster.kind(call.parts.front());
-    alike[{kind.operation == "recv" ? "send" : kind.operation, kind.bytes ? kind.bytes : kind.link_bytes, call.group}]
+    by_kind[{kind.operation == "recv" ? "send" : kind.operation, kind.bytes ? kind.bytes : kind.link_bytes, call.group}]
         .push_back(&call);
   }
-  return alike;
+  return by_kind;
 }
 
 std::vector<Nanos> transfers_of(const std::vector<const MatchedCall*>& calls) {
@@ -101,7 +102,7 @@ void add_slow_groups(const Cluster& cluster, double share, std::vector<Finding>&
   constexpr size_t kFewestCalls = 3;
   std::map<std::tuple<std::string, std::optional<int64_t>, int64_t>, std::vector<std::tuple<Nanos, uint32_t, size_t>>>
       peers;
-  for (const auto& [key, calls] : alike_calls(cluster)) {
+  for (const auto& [key, calls] : calls_by_kind(cluster)) {
     const auto& [operation, bytes, group] = key;
     if (bytes >= 1'000'000 && calls.size() >= kFewestCalls && calls.front()->parts.size() > 1 &&
         !calls.front()->is_point_to_point) {
@@ -145,12 +146,12 @@ Table bandwidth_table(const Cluster& cluster) {
                           {"max_transfer_ns", Unit::kNanos, "Max", kOptional},
                           {"group_size", Unit::kCount, "Ranks", kDetail}},
               .text_rows = 6};
-  for (const auto& [key, calls] : alike_calls(cluster)) {
+  for (const auto& [key, calls] : calls_by_kind(cluster)) {
     const auto& [operation, bytes, index] = key;
     const MatchedGroup& group = cluster.matching.groups[index];
     const std::vector<Nanos> times = transfers_of(calls);
-    const Flowed sum{static_cast<double>(bytes.value_or(0)) * calls.size(),
-                     std::accumulate(times.begin(), times.end(), Nanos{0})};
+    const LinkTotal sum{static_cast<double>(bytes.value_or(0)) * calls.size(),
+                        std::accumulate(times.begin(), times.end(), Nanos{0})};
     Tally waits;
     for (const MatchedCall* call : calls) {
       for (const CallRef part : call->parts) waits.add(cluster.call(part).duration - call->transfer);
@@ -202,7 +203,7 @@ std::vector<Finding> slow_link_findings(const Cluster& cluster, double share) {
   const Matrix matrix = matrix_of(cluster, unplaced);
   // Small transfers are slow on any link, so only links that carried about as much are compared.
   std::map<std::pair<std::string, int>, std::vector<double>> rates;
-  const auto class_of = [&](const Flowed& sum) {
+  const auto class_of = [&](const LinkTotal& sum) {
     return static_cast<int>(std::log(std::max(sum.bytes, 1.0)) / std::log(kAlikeWithin));
   };
   for (const auto& [key, sum] : matrix) rates[{std::get<0>(key), class_of(sum)}].push_back(sum.rate());
@@ -233,7 +234,7 @@ std::vector<Finding> stall_findings(const Cluster& cluster, double factor) {
   constexpr size_t kFewestCalls = 5, kMostFindings = 5;
   constexpr Nanos kLeastExcess = 1'000'000;
   std::vector<Finding> findings;
-  for (const auto& [key, calls] : alike_calls(cluster)) {
+  for (const auto& [key, calls] : calls_by_kind(cluster)) {
     if (calls.size() < kFewestCalls || !std::get<1>(key)) continue;
     const std::vector<Nanos> times = transfers_of(calls);
     const Nanos usual = upper_median(times), noise = median_deviation(times);

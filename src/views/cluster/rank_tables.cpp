@@ -11,7 +11,7 @@
 namespace opscope {
 namespace {
 
-struct Waiting {
+struct WaitTimes {
   Nanos waited = 0;
   Nanos caused = 0;
   Nanos bubble = 0;  // Waiting at sends and receives.
@@ -19,10 +19,10 @@ struct Waiting {
 };
 
 // By profile, then by step; the last entry is for calls outside any step.
-std::vector<std::vector<Waiting>> waiting_by_step(const Cluster& cluster) {
-  std::vector<std::vector<Waiting>> all;
+std::vector<std::vector<WaitTimes>> waiting_by_step(const Cluster& cluster) {
+  std::vector<std::vector<WaitTimes>> all;
   for (const RankCalls& rank : cluster.calls) all.emplace_back(rank.steps.size() + 1);
-  const auto entry = [&](CallRef part) -> Waiting& {
+  const auto entry = [&](CallRef part) -> WaitTimes& {
     return all[part.profile][std::min<size_t>(cluster.call(part).step, all[part.profile].size() - 1)];
   };
   for (uint32_t profile = 0; profile < all.size(); ++profile) {
@@ -52,7 +52,7 @@ std::vector<Column> with_step_columns(std::vector<Column> columns, unsigned trai
   return columns;
 }
 
-void append_step(Row& row, const Waiting& waiting, const RankStep& step, bool has_pipeline, bool has_partners) {
+void append_step(Row& row, const WaitTimes& waiting, const RankStep& step, bool has_pipeline, bool has_partners) {
   const auto if_known = [&](int64_t figure) { return has_partners ? Value(figure) : Value(); };
   const auto on_device = [&](Nanos DeviceStep::*part) { return step.device ? Value(*step.device.*part) : Value(); };
   row.insert(row.end(),
@@ -86,19 +86,19 @@ void add_ranks(const Cluster& cluster, const std::vector<ClockOffset>& offsets, 
                                             {"time_ns", Unit::kNanos, "Time"}},
                                            0),
               .text_rows = 0};
-  const std::vector<std::vector<Waiting>> waiting = waiting_by_step(cluster);
+  const std::vector<std::vector<WaitTimes>> waiting = waiting_by_step(cluster);
   const bool has_pipeline = std::ranges::any_of(cluster.stages, [](int64_t stage) { return stage > 0; });
   // A wait shows only beside another rank's part of the call.
   const std::vector<MatchedCall>& calls = cluster.matching.calls;
   const bool has_partners = (calls.empty() && cluster.matching.calls_in_unknown_groups == 0) ||
                             std::ranges::any_of(calls, [](const MatchedCall& call) { return call.parts.size() > 1; });
-  Waiting waits;
+  WaitTimes waits;
   RankStep sum;
   Tally times;
   int64_t tokens = 0;
   for (uint32_t profile = 0; profile < waiting.size(); ++profile) {
     const RankDigest& digest = cluster.digests[profile];
-    for (const Waiting& one : waiting[profile])
+    for (const WaitTimes& one : waiting[profile])
       waits = {waits.waited + one.waited, waits.caused + one.caused, waits.bubble + one.bubble,
                waits.times_last + one.times_last};
     for (size_t index = 0; index < digest.steps.size(); ++index) {

@@ -56,9 +56,9 @@ std::vector<bool> spans_to_open(const Scope& scope, const std::vector<SpanId>& w
 }
 
 // The call that handed over the task which another thread was carrying out at that time, by the start of the task.
-class HandOvers {
+class TaskSubmitters {
  public:
-  explicit HandOvers(const Timeline& timeline) : spans_(timeline.spans) {
+  explicit TaskSubmitters(const Timeline& timeline) : spans_(timeline.spans) {
     for (const Flow& flow : timeline.flows) {
       if (spans_.kind[flow.to] == SpanKind::kRuntime) by_start_[spans_.start[flow.to]] = flow;
     }
@@ -112,7 +112,7 @@ std::vector<OrderedCall> calls_in_order(const Scope& scope, const NameMap& names
   }
   const bool has_device_memory =
       std::ranges::any_of(profile.memory, [](const MemorySpace& space) { return space.device.has_value(); });
-  const HandOvers hand_overs(profile.timeline);
+  const TaskSubmitters hand_overs(profile.timeline);
   for (const MemorySpace& space : profile.memory) {
     for (const Allocation& block : space.allocations) {
       const SpanId allocator = block.allocated_by != kNoSpan ? block.allocated_by : hand_overs.at(block.allocated_at);

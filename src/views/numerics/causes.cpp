@@ -13,13 +13,13 @@ namespace opscope {
 namespace {
 
 template <typename Test>
-const Judged* first_where(const Comparison& comparison, Test test) {
+const TensorVerdict* first_where(const Comparison& comparison, Test test) {
   const auto found = std::ranges::find_if(comparison.tensors, test);
   return found == comparison.tensors.end() ? nullptr : &*found;
 }
 
-const Judged* first_non_finite(const Comparison& comparison) {
-  return first_where(comparison, [](const Judged& one) {
+const TensorVerdict* first_non_finite(const Comparison& comparison) {
+  return first_where(comparison, [](const TensorVerdict& one) {
     return one.is_cause() && !one.is_scale_overflow && one.tensor->is_non_finite;
   });
 }
@@ -39,17 +39,17 @@ std::string contents(const TensorStat& tensor) {
   return tensor.elements ? fmt::format("{} among {}", found, counted(*tensor.elements, "value")) : found;
 }
 
-std::optional<double> safer_scale(const Comparison& comparison, const Judged& cause) {
+std::optional<double> safer_scale(const Comparison& comparison, const TensorVerdict& cause) {
   if (!cause.is_scale_overflow) return std::nullopt;
   double largest = 0;
-  for (const Judged& one : comparison.tensors) {
+  for (const TensorVerdict& one : comparison.tensors) {
     if (one.tensor->stage != TensorStage::kBackward || one.format != cause.format) continue;
     largest = std::max(largest, magnitude(one.reference).value_or(0));
   }
   return std::min(cause.loss_scale / 2, largest > 0 ? fitting_loss_scale(largest, *cause.format) : INFINITY);
 }
 
-std::string what_happened(const Judged& one) {
+std::string what_happened(const TensorVerdict& one) {
   if (one.is_scale_overflow) return fmt::format("overflows {} under the loss scale", one.format->name);
   if (one.symptom == Health::kDiverged) return "departs from the reference";
   if (one.symptom == Health::kUnderflow) return fmt::format("underflows in {}", one.format->name);
@@ -58,7 +58,7 @@ std::string what_happened(const Judged& one) {
   return one.format->has_short_range() && !is_in_both ? fmt::format("overflows {}", one.format->name) : "produces Inf";
 }
 
-std::string observation(const Comparison& comparison, const Judged& one) {
+std::string observation(const Comparison& comparison, const TensorVerdict& one) {
   std::string text =
       fmt::format("Line {} of {} holds {}", one.tensor->line, comparison.test->file, contents(*one.tensor));
   if (one.symptom == Health::kUnderflow && one.tensor->zeros && magnitude(one.tensor) != 0) {
@@ -72,7 +72,7 @@ std::string observation(const Comparison& comparison, const Judged& one) {
                            : fmt::format("{}, before a loss scale of {}.", text, human_number(one.factor()));
 }
 
-std::string remedy(const Comparison& comparison, const Judged& one) {
+std::string remedy(const Comparison& comparison, const TensorVerdict& one) {
   const std::string_view type = one.format->name;
   if (one.symptom == Health::kDiverged && one.difference) return explain_divergence(comparison, one);
   if (one.reference != nullptr && one.reference->is_non_finite) {
@@ -104,7 +104,7 @@ std::string remedy(const Comparison& comparison, const Judged& one) {
   return one.format->is_narrow() ? fmt::format("{}, and c{}", keep, check) : fmt::format("C{}", check);
 }
 
-Finding finding_for(std::string rule, std::string_view lead, const Comparison& comparison, const Judged& one) {
+Finding finding_for(std::string rule, std::string_view lead, const Comparison& comparison, const TensorVerdict& one) {
   const StringPool& strings = comparison.test->strings;
   const TensorStat& tensor = *one.tensor;
   const std::string_view op = strings[tensor.op], name = strings[tensor.name];
@@ -139,24 +139,25 @@ Finding finding_for(std::string rule, std::string_view lead, const Comparison& c
 
 }  // namespace
 
-const Judged* first_cause(const Comparison& comparison) {
-  const Judged* first = first_where(comparison, [](const Judged& one) { return one.is_cause(); });
+const TensorVerdict* first_cause(const Comparison& comparison) {
+  const TensorVerdict* first = first_where(comparison, [](const TensorVerdict& one) { return one.is_cause(); });
   // After a skipped step the runs hold different weights, so only a value that is not finite outranks it.
   if (first == nullptr || !first->is_scale_overflow) return first;
-  const Judged* non_finite = first_non_finite(comparison);
+  const TensorVerdict* non_finite = first_non_finite(comparison);
   return non_finite != nullptr ? non_finite : first;
 }
 
 std::optional<Causes> causes_of(const Comparison& comparison) {
-  const Judged* cause = first_cause(comparison);
+  const TensorVerdict* cause = first_cause(comparison);
   if (cause == nullptr) return std::nullopt;
   Causes causes{{cause->is_scale_overflow, cause->step, cause->tensor->line},
                 {finding_for("numerics.first-divergence", "First cause", comparison, *cause)}};
-  const Judged* non_finite = first_non_finite(comparison);
+  const TensorVerdict* non_finite = first_non_finite(comparison);
   if (non_finite != nullptr && non_finite != cause) {
     causes.findings.push_back(finding_for("numerics.first-non-finite", "Later", comparison, *non_finite));
   }
-  const Judged* routine = first_where(comparison, [](const Judged& one) { return one.is_scale_overflow; });
+  const TensorVerdict* routine =
+      first_where(comparison, [](const TensorVerdict& one) { return one.is_scale_overflow; });
   if (routine != nullptr && routine != cause) {
     causes.findings.push_back(finding_for("numerics.loss-scale", "Also", comparison, *routine));
   }

@@ -11,7 +11,7 @@ namespace opscope {
 
 // The fault to fix first: the earliest, except that overflow from the loss scale yields to any other
 // NaN or Inf. Null if there is no fault.
-const Judged* first_cause(const Comparison& comparison);
+const TensorVerdict* first_cause(const Comparison& comparison);
 
 // The findings of one log, headed by `numerics.first-divergence`.
 struct Causes {

@@ -18,11 +18,11 @@ std::optional<double> near_power_of_two(double value) {
 }
 
 // The first gradients of a step are the scale times what the reference has, before rounding or drift set in.
-std::optional<double> scale_of_step(std::span<const Judged> step) {
+std::optional<double> scale_of_step(std::span<const TensorVerdict> step) {
   constexpr size_t kSamples = 3;
   std::vector<double> ratios;
   const TensorStat* first = nullptr;
-  for (const Judged& one : step) {
+  for (const TensorVerdict& one : step) {
     if (one.tensor->stage != TensorStage::kBackward) continue;
     if (first == nullptr) first = one.tensor;
     const double ratio = magnitude(one.tensor).value_or(0) / magnitude(one.reference).value_or(0);
@@ -45,14 +45,14 @@ std::optional<double> scale_of_step(std::span<const Judged> step) {
 }
 
 void assign_steps_and_scales(Comparison& comparison, std::optional<double> given) {
-  const std::span<Judged> all = comparison.tensors;
+  const std::span<TensorVerdict> all = comparison.tensors;
   double scale = given.value_or(1);
   int64_t number = 0;
   for (size_t from = 0, to = 0; from < all.size(); from = to, ++number) {
     const auto is_forward = [&](size_t index) { return all[index].tensor->stage == TensorStage::kForward; };
     while (to < all.size() && is_forward(to)) ++to;
     while (to < all.size() && !is_forward(to)) ++to;
-    const std::span<Judged> step = all.subspan(from, to - from);
+    const std::span<TensorVerdict> step = all.subspan(from, to - from);
     if (const std::optional<double> estimate = scale_of_step(step)) {
       if (!comparison.estimated_scale) comparison.estimated_scale = estimate;
       // Dynamic scaling moves on from the first scale by halving and doubling.
@@ -60,7 +60,7 @@ void assign_steps_and_scales(Comparison& comparison, std::optional<double> given
       if (const std::optional<double> moved = near_power_of_two(*estimate / first))
         scale = given.value_or(first) * *moved;
     }
-    for (Judged& one : step) {
+    for (TensorVerdict& one : step) {
       one.step = number;
       one.loss_scale = scale;
     }

@@ -12,7 +12,7 @@ namespace opscope {
 enum class Health : uint8_t { kFine, kOverflow, kNan, kUnderflow, kDiverged };
 
 // One tensor of the run under test, and what became of it.
-struct Judged {
+struct TensorVerdict {
   const TensorStat* tensor = nullptr;
   const TensorStat* reference = nullptr;
   const NumberFormat* format = nullptr;
@@ -40,7 +40,7 @@ struct ComparisonOptions {
 struct Comparison {
   const Profile* test = nullptr;
   const Profile* reference = nullptr;
-  std::vector<Judged> tensors;
+  std::vector<TensorVerdict> tensors;
   const NumberFormat* coarsest = nullptr;  // Of the test's types.
   std::optional<double> estimated_scale;   // At the first step that tells.
   const NumberFormat* coarsest_of_both = nullptr;
@@ -55,7 +55,7 @@ std::optional<double> magnitude(const TensorStat* tensor);
 bool looks_masked(const TensorStat& tensor);
 
 std::string_view health_name(Health health);
-inline std::string_view verdict_name(const Judged& one) {
+inline std::string_view verdict_name(const TensorVerdict& one) {
   return one.is_inherited ? "inherited" : health_name(one.symptom);
 }
 

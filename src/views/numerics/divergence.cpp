@@ -12,7 +12,7 @@
 namespace opscope {
 namespace {
 
-std::string size_of_divergence(const Judged& one) {
+std::string size_of_divergence(const TensorVerdict& one) {
   const Difference& difference = *one.difference;
   return fmt::format("{} {}{}, where {} would pass; before it, the runs {}.",
                      difference.is_projected ? "The relative error is about" : "Range or mean differ by",
@@ -34,8 +34,8 @@ std::string operator_names(const Profile& profile, const TensorStat* from, const
 }
 
 // What one run does between the last pair and this one, and the other does not.
-std::string extra_operators(const Comparison& comparison, const Judged& one) {
-  const Judged* after_pair = &one;
+std::string extra_operators(const Comparison& comparison, const TensorVerdict& one) {
+  const TensorVerdict* after_pair = &one;
   while (after_pair != comparison.tensors.data() && (after_pair - 1)->reference == nullptr) --after_pair;
   const TensorStat* reference_from = after_pair == comparison.tensors.data()
                                          ? comparison.reference->tensor_stats.tensors.data()
@@ -47,10 +47,10 @@ std::string extra_operators(const Comparison& comparison, const Judged& one) {
 }
 
 // The first output of the last step's optimizer that differs by far more than that step's gradients did.
-const Judged* wrong_update(const Comparison& comparison, const Judged& cause) {
+const TensorVerdict* wrong_update(const Comparison& comparison, const TensorVerdict& cause) {
   constexpr double kLeast = 0.01;
   double of_gradients = 0;
-  for (const Judged& one : std::span(comparison.tensors.data(), &cause)) {
+  for (const TensorVerdict& one : std::span(comparison.tensors.data(), &cause)) {
     if (one.step + 1 != cause.step || one.reference == nullptr) continue;
     // Noise has no difference, and may become an update of any size.
     const double relative = one.difference ? one.difference->relative : 1;
@@ -61,12 +61,12 @@ const Judged* wrong_update(const Comparison& comparison, const Judged& cause) {
   return nullptr;
 }
 
-std::string cause_of_divergence(const Comparison& comparison, const Judged& one) {
+std::string cause_of_divergence(const Comparison& comparison, const TensorVerdict& one) {
   const StringPool& strings = comparison.test->strings;
   const Difference& difference = *one.difference;
   if (has_trait(strings[one.tensor->op], NameTrait::kDrawsRandomNumbers))
     return "This operator draws random numbers: give both runs the same seed, or turn dropout off.";
-  if (const Judged* update = wrong_update(comparison, one)) {
+  if (const TensorVerdict* update = wrong_update(comparison, one)) {
     return fmt::format(
         "The gradients of the step before agree and its update does not, from {} on line {}: compare the optimizers, "
         "their learning rates and any clipping.",
@@ -94,7 +94,7 @@ std::string cause_of_divergence(const Comparison& comparison, const Judged& one)
 
 }  // namespace
 
-std::string explain_divergence(const Comparison& comparison, const Judged& one) {
+std::string explain_divergence(const Comparison& comparison, const TensorVerdict& one) {
   return fmt::format("{}{} {}", size_of_divergence(one), extra_operators(comparison, one),
                      cause_of_divergence(comparison, one));
 }

@@ -7,6 +7,6 @@
 namespace opscope {
 
 // For a finite tensor that differs from its reference: how large the difference is, what it looks like, and what to do.
-std::string explain_divergence(const Comparison& comparison, const Judged& one);
+std::string explain_divergence(const Comparison& comparison, const TensorVerdict& one);
 
 }  // namespace opscope

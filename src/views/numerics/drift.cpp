@@ -12,7 +12,7 @@ void Drift::begin_step() {
   recent_.clear();
 }
 
-void Drift::add_passed(const Judged& one) {
+void Drift::add_passed(const TensorVerdict& one) {
   constexpr size_t kRecentTensors = 32;
   const double relative = one.difference->relative;
   of_step_ = std::max(of_step_, relative);
@@ -23,7 +23,7 @@ void Drift::add_passed(const Judged& one) {
 
 double Drift::recent() const { return recent_.empty() ? 0 : std::ranges::max(recent_); }
 
-double Drift::tolerance_for(const Judged& one) const {
+double Drift::tolerance_for(const TensorVerdict& one) const {
   constexpr double kGrowth = 4, kAfterNoisyUpdate = 0.1;
   // Training amplifies rounding, so each step may differ a few times more than those before.
   const double of_training = kGrowth * of_earlier_steps_;

@@ -14,11 +14,11 @@ class Drift {
   Drift(const NumberFormat& coarsest, std::optional<double> given) : coarsest_(coarsest), given_(given) {}
 
   void begin_step();
-  void add_passed(const Judged& one);
+  void add_passed(const TensorVerdict& one);
   // A gradient that is nothing but rounding noise. Adam and its like make a full update of that.
   void add_noisy_gradient() { has_noisy_gradient_ = true; }
 
-  double tolerance_for(const Judged& one) const;
+  double tolerance_for(const TensorVerdict& one) const;
   // The largest relative difference among the last few tensors that passed.
   double recent() const;
 

@@ -12,13 +12,13 @@ struct LargestDifference {
   std::optional<double> forward;
   std::optional<double> backward;
 
-  void add(const Judged& one) {
+  void add(const TensorVerdict& one) {
     std::optional<double>& largest = one.tensor->stage == TensorStage::kForward ? forward : backward;
     largest = std::max(largest.value_or(0), one.difference->relative);
   }
 };
 
-bool shows_drift(const Judged& one) { return one.difference && one.tensor->stage <= TensorStage::kBackward; }
+bool shows_drift(const TensorVerdict& one) { return one.difference && one.tensor->stage <= TensorStage::kBackward; }
 
 Table drift_table(std::string name, std::string title, std::vector<Column> columns) {
   columns.insert(columns.begin(), {{"log", Unit::kText, "Log", kOptional}, {"step", Unit::kId, "Step"}});
@@ -32,7 +32,7 @@ Table step_drift_table(const Comparison& comparison, std::string_view log) {
   Table table = drift_table("step_drift", "Drift by step", {});
   std::map<int64_t, LargestDifference> steps;
   bool is_projected = false;
-  for (const Judged& one : comparison.tensors) {
+  for (const TensorVerdict& one : comparison.tensors) {
     if (!shows_drift(one)) continue;
     steps[one.step].add(one);
     is_projected |= one.difference->is_projected;
@@ -52,7 +52,7 @@ Table layer_drift_table(const Comparison& comparison, std::string_view log) {
   absl::flat_hash_map<std::string_view, size_t> places;
   std::vector<std::string_view> layers;
   std::map<std::pair<int64_t, size_t>, LargestDifference> cells;
-  for (const Judged& one : comparison.tensors) {
+  for (const TensorVerdict& one : comparison.tensors) {
     if (!shows_drift(one)) continue;
     const StringPool& strings = comparison.test->strings;
     std::string_view layer = strings[one.tensor->name_key];

@@ -17,7 +17,7 @@ bool is_worse(Health risk, double size, double than) { return risk == Health::kO
 Fp16Risks::Fp16Risks(const Comparison& comparison, double loss_scale) {
   const NumberFormat& fp16 = number_format("fp16");
   const StringPool& strings = comparison.test->strings;
-  for (const Judged& one : comparison.tensors) {
+  for (const TensorVerdict& one : comparison.tensors) {
     const TensorStat& tensor = *one.tensor;
     // The optimizer stays in fp32.
     if (tensor.stage > TensorStage::kBackward || looks_masked(tensor)) continue;

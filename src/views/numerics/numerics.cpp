@@ -83,7 +83,7 @@ std::vector<Warning> doubts_about(const Comparison& comparison, const Comparison
   };
   if (comparison.reference == nullptr) return warnings;
   const int64_t ours = std::ssize(comparison.tensors), theirs = std::ssize(comparison.reference->tensor_stats.tensors);
-  const bool only_faults = std::ranges::all_of(comparison.tensors, &TensorStat::is_non_finite, &Judged::tensor);
+  const bool only_faults = std::ranges::all_of(comparison.tensors, &TensorStat::is_non_finite, &TensorVerdict::tensor);
   if (2 * paired < std::min(ours, theirs) || (only_faults && theirs > ours)) {
     warn("numerics.poor_alignment",
          "Few tensors pair up, or the log holds only faults, so pairs may be wrong. Record the same model and data in "
@@ -128,13 +128,13 @@ NumericsDigest digest_of(const Profile* reference, const Profile& test, const st
   digest.causes = causes_of(comparison);
   if (is_trial && !digest.causes) digest.risks = Fp16Risks(comparison, options.loss_scale.value_or(1));
   int64_t paired = 0;
-  for (const Judged& one : comparison.tensors) {
+  for (const TensorVerdict& one : comparison.tensors) {
     ++digest.verdict_counts[verdict_name(one)];
     paired += one.reference != nullptr ? 1 : 0;
     if (one.tensor->stage == TensorStage::kBackward && comparison.estimated_scale) digest.scales.insert(one.loss_scale);
   }
   digest.warnings = doubts_about(comparison, options, paired);
-  const Judged* cause = first_cause(comparison);
+  const TensorVerdict* cause = first_cause(comparison);
   digest.logs.add_row({log, test.rank, comparison.coarsest->name, comparison.tensors.size(), paired,
                        options.loss_scale ? options.loss_scale : comparison.estimated_scale,
                        cause != nullptr ? Value(cause->tensor->line) : Value(), test.file,

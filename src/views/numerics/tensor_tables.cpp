@@ -77,7 +77,7 @@ Table verdicts_table(const Comparison& comparison, std::string_view log) {
               .text_rows = 0};
   const std::vector<int64_t> own = occurrences_in(comparison.test), theirs = occurrences_in(comparison.reference);
   table.rows.reserve(comparison.tensors.size());
-  for (const Judged& one : comparison.tensors) {
+  for (const TensorVerdict& one : comparison.tensors) {
     const StringPool& strings = comparison.test->strings;
     const TensorStat &tensor = *one.tensor, *other = one.reference;
     const bool paired = other != nullptr;
@@ -122,14 +122,14 @@ Table unpaired_table(const Comparison& comparison, std::string_view log) {
   const Profile& reference = *comparison.reference;
   const std::vector<int64_t> own = occurrences_in(comparison.test), theirs = occurrences_in(&reference);
   std::vector<bool> is_paired(theirs.size());
-  for (const Judged& one : comparison.tensors) {
+  for (const TensorVerdict& one : comparison.tensors) {
     if (one.reference != nullptr) is_paired[place_in(reference, *one.reference)] = true;
   }
   for (size_t index = 0; index < theirs.size(); ++index) {
     if (!is_paired[index]) add("reference", reference, reference.tensor_stats.tensors[index], theirs[index]);
   }
   for (size_t index = 0; index < own.size(); ++index) {
-    const Judged& one = comparison.tensors[index];
+    const TensorVerdict& one = comparison.tensors[index];
     if (one.reference == nullptr) add("test", *comparison.test, *one.tensor, own[index]);
   }
   return table;
@@ -147,7 +147,7 @@ Table causes_table(const Comparison& comparison, std::string_view log) {
                           {"dtype", Unit::kText, "Type", kOptional},
                           {"expected_magnitude", Unit::kNumber, "Expected size"},
                           {"difference", Unit::kPercent, "Differs by"}}};
-  for (const Judged& one : comparison.tensors) {
+  for (const TensorVerdict& one : comparison.tensors) {
     if (!one.is_cause()) continue;
     const StringPool& strings = comparison.test->strings;
     const std::optional<double> size = magnitude(one.reference);
@@ -175,12 +175,12 @@ Table ranges_table(const Comparison& comparison) {
                   "Each tensor's largest absolute value. The reference's gradients are multiplied by the loss scale, "
                   "and a tensor that is not finite stands at the upper limit.",
               .text_rows = 0};
-  const Judged* cause = first_cause(comparison);
+  const TensorVerdict* cause = first_cause(comparison);
   // The limits of bf16 lie so far out that they would flatten the picture.
   const Value upper = format.has_short_range() ? Value(format.largest) : Value();
   const Value lower = format.has_short_range() ? Value(format.smallest_normal) : Value();
   table.rows.reserve(comparison.tensors.size());
-  for (const Judged& one : comparison.tensors) {
+  for (const TensorVerdict& one : comparison.tensors) {
     const auto shown = [](const TensorStat* tensor) {
       return tensor != nullptr && looks_masked(*tensor) ? std::abs(tensor->range->max) : magnitude(tensor);
     };

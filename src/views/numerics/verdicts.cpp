@@ -10,12 +10,12 @@
 namespace opscope {
 namespace {
 
-class Judge {
+class TensorClassifier {
  public:
-  Judge(const Comparison& comparison, std::optional<double> tolerance)
+  TensorClassifier(const Comparison& comparison, std::optional<double> tolerance)
       : comparison_(comparison), drift_(*comparison.coarsest_of_both, tolerance) {}
 
-  void judge(Judged& one) {
+  void judge(TensorVerdict& one) {
     if (one.step != step_) begin_step(one.step);
     one.symptom = symptom_of(one);
     if (one.symptom != Health::kFine) trace_back(one);
@@ -46,19 +46,19 @@ class Judge {
   }
 
   // What the tensor should hold, and the factor to apply. A cast has no partner, but most often follows its input.
-  std::pair<const TensorStat*, double> expectation(const Judged& one) const {
+  std::pair<const TensorStat*, double> expectation(const TensorVerdict& one) const {
     if (one.reference != nullptr) return {one.reference, one.factor()};
     const bool follows_input = one.tensor->is_cast && previous_ != nullptr &&
                                previous_->elements == one.tensor->elements && previous_->dtype != one.tensor->dtype;
     return {follows_input ? previous_ : nullptr, 1};
   }
 
-  bool should_overflow(const Judged& one) const {
+  bool should_overflow(const TensorVerdict& one) const {
     const auto [expected, factor] = expectation(one);
     return magnitude(expected).value_or(0) * factor >= one.format->overflows_at && !looks_masked(*expected);
   }
 
-  bool is_intended_mask(const Judged& one) {
+  bool is_intended_mask(const TensorVerdict& one) {
     if (!looks_masked(*one.tensor)) return false;
     if (one.reference != nullptr) {
       const bool same = one.reference->infs == one.tensor->infs || !one.reference->is_non_finite;
@@ -74,7 +74,7 @@ class Judge {
   }
 
   // The largest of the reference's last few tensors, among which this one's inputs are likely to be.
-  double input_size(const Judged& one) const {
+  double input_size(const TensorVerdict& one) const {
     const size_t count = one.tensor->stage == TensorStage::kBackward ? kRecentGradients : kRecentActivations;
     double size = 0;
     for (size_t index = 0; index < std::min(count, recent_.size()); ++index) {
@@ -83,11 +83,11 @@ class Judge {
     return size;
   }
 
-  bool is_reduction(const Judged& one) const {
+  bool is_reduction(const TensorVerdict& one) const {
     return !recent_.empty() && one.tensor->elements < recent_.front()->elements;
   }
 
-  bool underflows(const Judged& one) const {
+  bool underflows(const TensorVerdict& one) const {
     const auto [expected, factor] = expectation(one);
     const double size = magnitude(expected).value_or(0) * factor;
     // Where the largest values are safe, losing the smallest is harmless, as it is after a softmax.
@@ -100,7 +100,7 @@ class Judge {
   }
 
   // Where terms cancel, what is left is the rounding of the inputs, and any two runs disagree on it.
-  bool is_rounding_noise(const Judged& one, const Difference& gap) const {
+  bool is_rounding_noise(const TensorVerdict& one, const Difference& gap) const {
     const double noise = comparison_.coarsest_of_both->epsilon * input_size(one) * one.factor();
     const double ours = magnitude(one.tensor).value_or(0), theirs = magnitude(one.reference).value_or(0) * one.factor();
     if (!comparison_.coarsest_of_both->is_narrow()) return gap.absolute < (is_reduction(one) ? 256 : 16) * noise;
@@ -108,7 +108,7 @@ class Judge {
     return is_reduction(one) && gap.absolute < 2 * noise;
   }
 
-  bool diverges(Judged& one) {
+  bool diverges(TensorVerdict& one) {
     if (one.reference == nullptr || !one.reference->range || !one.tensor->range) return false;
     const bool is_of_model = one.tensor->stage <= TensorStage::kBackward;
     if (one.reference->is_non_finite && !looks_masked(*one.reference)) return is_of_model;
@@ -130,7 +130,7 @@ class Judge {
     return !passes && !is_scaled_loss && !is_noise;
   }
 
-  Health symptom_of(Judged& one) {
+  Health symptom_of(TensorVerdict& one) {
     const TensorStat& tensor = *one.tensor;
     if (tensor.is_non_finite) {
       if (is_intended_mask(one)) return Health::kFine;
@@ -144,12 +144,12 @@ class Judge {
   }
 
   // Such as the bias that is added to a product that has overflowed.
-  bool passes_on_overflow(const Judged& one) const {
+  bool passes_on_overflow(const TensorVerdict& one) const {
     if (previous_ == nullptr || !previous_->is_non_finite || previous_->elements != one.tensor->elements) return false;
     return recent_.empty() || magnitude(one.reference) < 2 * *magnitude(recent_.front());
   }
 
-  void trace_back(Judged& one) {
+  void trace_back(TensorVerdict& one) {
     const TensorStat& tensor = *one.tensor;
     const bool is_gradient = tensor.stage == TensorStage::kBackward;
     now_.has_fault = true;
@@ -182,8 +182,8 @@ class Judge {
 }  // namespace
 
 void assign_verdicts(Comparison& comparison, std::optional<double> tolerance) {
-  Judge judge(comparison, tolerance);
-  for (Judged& one : comparison.tensors) judge.judge(one);
+  TensorClassifier judge(comparison, tolerance);
+  for (TensorVerdict& one : comparison.tensors) judge.judge(one);
 }
 
 }  // namespace opscope

@@ -58,7 +58,7 @@ void add_change(Table& table, Row row, double before, double after) {
 }
 
 // A mean step of one phase, with both runs' batch sizes weighted alike.
-struct LikeSteps {
+struct WeightedStep {
   double weight = 0;
   std::array<double, 2> time{};
   std::map<std::string, std::array<double, 2>> parts;
@@ -76,7 +76,7 @@ struct LikeSteps {
   }
 };
 
-Fact like_steps_fact(ServingPhase phase, const LikeSteps& like, TimeText time_text) {
+Fact like_steps_fact(ServingPhase phase, const WeightedStep& like, TimeText time_text) {
   const auto delta = [](const auto& part) { return std::abs(part.second[1] - part.second[0]); };
   const auto& [name, times] = *std::ranges::max_element(like.parts, {}, delta);
   const double change = like.time[1] - like.time[0], largest = (times[1] - times[0]) / like.weight;
@@ -103,14 +103,14 @@ void add_serving_changes(const Request& request, const Run& base, const Run& now
                                 {phase_column, {"name", Unit::kText, "Family"}}, 6),
         layers = change_table("layer_changes", "Layers, at the batch size that takes most time",
                               {{"layer", Unit::kId, "Layer"}}, 0);
-  std::map<ServingPhase, LikeSteps> phases;
+  std::map<ServingPhase, WeightedStep> phases;
   std::optional<std::pair<double, BatchSize>> heaviest;
   for (const auto& [size, steps] : before) {
     const auto others = after.find(size);
     if (others == after.end()) continue;
     const double weight = std::min(steps.size(), others->second.size());
-    LikeSteps own;
-    for (LikeSteps* like : {&own, &phases[size.phase]}) {
+    WeightedStep own;
+    for (WeightedStep* like : {&own, &phases[size.phase]}) {
       like->weight += weight;
       like->add(0, steps, weight);
       like->add(1, others->second, weight);

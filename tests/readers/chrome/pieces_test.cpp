@@ -124,6 +124,21 @@ TEST(Pieces, RealTracesReadAlikeInAnyPiecesOnAnyThreads) {
   }
 }
 
+// Such pieces are cut by their ends alone, and read by the threads that parse them.
+TEST(Pieces, LargePiecesReadAlikeWhereARecordIsLongerThanTheirEnds) {
+  std::vector<std::string> events;
+  std::string expected;
+  for (int index = 1; index <= 3000; ++index) {
+    const std::string note(index % 500 == 0 ? 11'000 * (index / 500) : 0, 'x');
+    events.push_back(op_event("op", 10 * index, 5, fmt::format(R"("note":"{}")", note)));
+    expected += fmt::format("1 op {}+5000\n", 10'000 * index);
+  }
+  const TempFolder folder;
+  const std::string path = folder.write("trace", trace_of(events));
+  EXPECT_TRUE(span_lines(*load_path(path, {.piece_bytes = 20'000})) == expected);
+  EXPECT_TRUE(read_in_pieces(path, 20'000, 4) == read_in_pieces(path, 4 << 20, 1));
+}
+
 TEST(Pieces, ACutAnywhereKeepsExactlyTheCompleteRecords) {
   const std::string text = trace_of({op_event("a", 0, 1), op_event("b", 2, 1), op_event("c", 4, 1)});
   for (size_t size = text.find('[') + 1; size < text.rfind('}'); ++size) {

@@ -10,7 +10,7 @@
 namespace opscope {
 
 // Who recorded a profile, and the place that the run gave it. It suits base/pack.h.
-struct Seat {
+struct Assignment {
   Identity identity;
   int64_t rank = 0;
   int64_t capture = 0;
@@ -24,6 +24,6 @@ struct Seat {
 };
 
 // For each source of a run, one for each of its profiles.
-using Seats = std::vector<std::vector<Seat>>;
+using Assignments = std::vector<std::vector<Assignment>>;
 
 }  // namespace opscope
