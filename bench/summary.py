@@ -31,7 +31,7 @@ def without_repeats(plain: Path) -> Path:
 
 def serial_share(trace: Path) -> float:
     """What would be left of `summary` on any number of cores, as a median. See critical_path.cpp."""
-    command: Command = [OPSCOPE.with_name("opscope-critical-path"), "summary", trace]
+    command = [str(OPSCOPE.with_name("opscope-critical-path")), "summary", str(trace)]
     runs = [subprocess.run(command, capture_output=True, check=True).stdout.split()[-2:] for _ in range(3)]
     return statistics.median(float(serial) / float(whole) for whole, serial in runs)
 

@@ -95,10 +95,9 @@ class Columns:
         series = {}
         for name, unit, made in columns:
             cells = made.result()
-            has_other_types = cells.dtype == object and unit not in ("text", "symbol")
-            series[name] = (
-                pandas.Series(cells.tolist()) if has_other_types else pandas.Series(cells, dtype=cells.dtype, copy=False)
-            )
+            series[name] = pandas.Series(cells, dtype=cells.dtype, copy=False)
+            if cells.dtype == object and unit not in ("text", "symbol"):
+                series[name] = pandas.Series(cells.tolist())
         return pandas.DataFrame(series, copy=False)
 
     def polars(self) -> Any:

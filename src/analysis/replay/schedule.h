@@ -97,7 +97,7 @@ class Schedule {
   size_t first_edge_to(NodeId node, size_t near = 0) const;
   void find_order();
   Nanos emptied_at(NodeId stream) const;
-  void play_round(const Lags& lags, bool by_median, NodeTimes& all) const;
+  void play_round(const Lags& lags, bool by_median, NodeTimes& times) const;
   Nanos collective_end(NodeId end, Member own, const NodeTimes& times, float fraction, bool by_median,
                        std::optional<Nanos>& shift) const;
 

@@ -45,7 +45,7 @@ TEST(Phases, AsyncRangesPairByIdAndMayOverlap) {
     {"ph": "e", "cat": "net", "name": "get", "id": "0xa", "pid": 1, "tid": 2, "ts": 5},
     {"ph": "e", "cat": "net", "name": "get", "id": "0xb", "pid": 1, "tid": 2, "ts": 9}])");
   EXPECT_EQ(span_lines(*profile), "net get 0+5000\nnet get 1000+8000\n");
-  EXPECT_EQ(profile->timeline.spans.depth, (std::vector<uint16_t>{0, 1}));
+  EXPECT_EQ(profile->timeline.spans.depth, (UnfilledVector<uint16_t>{0, 1}));
 }
 
 TEST(Phases, FlowsJoinTheSpansAtTheirEnds) {

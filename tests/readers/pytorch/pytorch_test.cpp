@@ -48,7 +48,7 @@ TEST(PyTorch, AChildThatRoundingPushesPastItsParentStaysItsChild) {
   const auto profile =
       load_text(trace_of({op_event("parent", 0, 10), op_event("child", 2, 9), op_event("crossing", 10.5, 50)}));
   const Spans& spans = profile->timeline.spans;
-  EXPECT_EQ(spans.parent, (std::vector<SpanId>{kNoSpan, 0, kNoSpan}));
+  EXPECT_EQ(spans.parent, (UnfilledVector<SpanId>{kNoSpan, 0, kNoSpan}));
   EXPECT_EQ(spans.self_time[0], 2'000);
 }
 
