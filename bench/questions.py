@@ -26,10 +26,13 @@ IN_PERFETTO = {
 
 
 def seconds_in_perfetto(shell: str, trace: Path, name: str) -> float:
-    """As it times the query itself, after loading."""
-    with tempfile.NamedTemporaryFile("r") as times:
-        run_once([shell, trace, "-Q", IN_PERFETTO[name], "--perf-file", times.name])
-        seconds = int(times.read().split(",")[1]) / 1e9
+    """As it times the query itself, after loading: the median of three runs."""
+    runs = []
+    for _ in range(3):
+        with tempfile.NamedTemporaryFile("r") as times:
+            run_once([shell, trace, "-Q", IN_PERFETTO[name], "--perf-file", times.name])
+            runs.append(int(times.read().split(",")[1]) / 1e9)
+    seconds = statistics.median(runs)
     print(f"{'Perfetto: ' + name:<40}{seconds:8.3f} s")
     return seconds
 
@@ -51,8 +54,12 @@ def main() -> None:
     trace, database = grown_trace(options.data, 70), options.data / "run.sqlite"
     commands = measure({"summary": [OPSCOPE, "summary", trace], "advise": [OPSCOPE, "advise", trace],
                         "load": [OPSCOPE, "sql", trace, "SELECT count(*) FROM tracks"]}, options.repeats)
-    commands |= measure({"export": [OPSCOPE, "export", trace, "-o", database]}, 3)
-    database.unlink()
+    exports = []
+    for _ in range(3):
+        exports.append(run_once([OPSCOPE, "export", trace, "-o", database]).seconds)
+        database.unlink()
+    export = statistics.median(exports)
+    print(f"{'export':<40}{export:8.3f} s")
 
     os.environ["OPSCOPE"] = str(OPSCOPE)
     sys.path.insert(0, str(ROOT / "python"))
@@ -73,7 +80,7 @@ def main() -> None:
     targets.at_most("grouping by name / loading", times["group by name"] / load, 0.5)
     targets.at_most("Python's second question / loading", second / load, 0.15)
     targets.at_most("all spans as a DataFrame / loading", frame / load, 2)
-    targets.at_most("time of export / time of summary", commands["export"].seconds / summary.seconds, 5)
+    targets.at_most("time of export / time of summary", export / summary.seconds, 5)
     targets.at_most("memory of advise / memory of summary", commands["advise"].peak_bytes / summary.peak_bytes, 1.75)
     targets.finish()
 

@@ -102,20 +102,28 @@ class DatabaseWriter {
       return !batch_rows[slot].empty();
     };
     std::optional<int64_t> last_id;
-    const auto write = [&](size_t slot) {
-      batch_ = &batches[slot];
-      std::vector<std::string> filled;
-      for (size_t column = 0; column < relation.columns.size(); ++column) {
-        // SQLite numbers rows that it appends by itself, which spares it a search for each.
-        const bool is_implied = relation.columns[column].name == "id" && counts_on(batch_->columns[column], last_id);
-        if (!is_implied && !batch_->has_only_nulls(column))
-          filled.push_back(sql::quoted_name(relation.columns[column].name));
-        for (std::string_view& text : batch_->columns[column].texts) text = redactor_.text(text);
-        for (Value& cell : batch_->values[column]) redactor_.redact(cell);
-      }
-      execute(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM batch_of_{0}", relation.name, join(filled, ",")));
-    };
-    run_pipeline({kSlots, cut, [&](size_t slot) { batches[slot].fill(relation, part, batch_rows[slot]); }, write});
+    run_pipeline({.slots = kSlots,
+                  .produce = cut,
+                  .transform = [&](size_t slot) { batches[slot].fill(relation, part, batch_rows[slot]); },
+                  .consume = [&](size_t slot) { insert_batch(relation, batches[slot], last_id); }});
+  }
+
+  // Each cell that SQLite asks for costs time, so columns that are the same in all rows are left out.
+  void insert_batch(const sql::Relation& relation, sql::CodedPart& batch, std::optional<int64_t>& last_id) {
+    std::vector<std::string> names, cells;
+    for (size_t column = 0; column < relation.columns.size(); ++column) {
+      // SQLite numbers rows that it appends by itself, which spares it a search for each.
+      if (relation.columns[column].name == "id" && counts_on(batch.columns[column], last_id)) continue;
+      const std::optional<Value> constant = batch.constant_of(column);
+      if (constant && constant->is_null()) continue;
+      names.push_back(sql::quoted_name(relation.columns[column].name));
+      cells.push_back(constant ? exact_text(*constant) : names.back());
+      for (std::string_view& text : batch.columns[column].texts) text = redactor_.text(text);
+      for (Value& cell : batch.values[column]) redactor_.redact(cell);
+    }
+    batch_ = &batch;
+    execute(fmt::format("INSERT INTO {0} ({1}) SELECT {2} FROM batch_of_{0}", relation.name, join(names, ","),
+                        join(cells, ",")));
   }
 
   void run(sqlite3_stmt* statement) const {

@@ -81,10 +81,12 @@ void CodedPart::fill(const Relation& relation, const Part& part, std::span<const
   }
 }
 
-bool CodedPart::has_only_nulls(size_t column) const {
+std::optional<Value> CodedPart::constant_of(size_t column) const {
   const ColumnCodes& own = columns[column];
-  return own.texts.size() == 1 || (std::ranges::all_of(own.codes, [](int64_t code) { return code == kUnknown; }) &&
-                                   std::ranges::all_of(values[column], &Value::is_null));
+  if (own.codes.empty() || own.texts.size() > 1 ||
+      std::ranges::adjacent_find(own.codes, std::not_equal_to()) != own.codes.end())
+    return std::nullopt;
+  return own.texts.empty() && own.codes.front() != kUnknown ? Value(own.codes.front()) : Value();
 }
 
 }  // namespace opscope::sql

@@ -25,7 +25,8 @@ ColumnCodes column_codes(const Relation& relation, const Part& part, size_t colu
 class CodedPart : public Part {
  public:
   void fill(const Relation& relation, const Part& part, std::span<const uint32_t> rows);
-  bool has_only_nulls(size_t column) const;
+  // What every row has in the column, if that is null or a whole number.
+  std::optional<Value> constant_of(size_t column) const;
 
   size_t size() const override { return size_; }
   Value cell(size_t row, size_t column) const override { return values[column].at(row); }

@@ -43,20 +43,18 @@ const HashIndex* VirtualTable::index_on(const Part& part, int64_t profile, size_
 
 void Cursor::start() {
   next_part_ = position_ = end_ = 0;
+  looked_into_ = kUnknown;
   settle();
 }
 
-void Cursor::look_up(int64_t id) {
+bool Cursor::open_for_look_up(int64_t profile) {
   const std::vector<PartKey>& parts = table_.relation.parts;
-  next_part_ = parts.size();
+  next_part_ = part_count_;
   ordered_.reset();
-  position_ = end_ = 0;
-  if (const int64_t profile = id >> kLocalIdBits; !part_ || profile != profile_) {
-    const auto key = std::ranges::lower_bound(parts, profile, {}, &PartKey::profile);
-    if (key == parts.end() || key->profile != profile || !open(*key)) return;
-  }
-  row_ = static_cast<uint32_t>(id);
-  if (row_ < size_ && (selects_all_ || part_->is_selected(row_))) end_ = 1;
+  const auto key = std::ranges::lower_bound(parts, profile, {}, &PartKey::profile);
+  const bool is_open = key != parts.end() && key->profile == profile && open(*key);
+  looked_into_ = is_open ? profile : kUnknown;
+  return is_open;
 }
 
 bool Cursor::open(PartKey key) {
@@ -72,9 +70,9 @@ void Cursor::settle() {
   while (true) {
     for (; position_ < end_; ++position_) {
       row_ = index_ != nullptr ? (*index_)[position_].second : position_;
-      if (ordered_ || (constraints.empty() && selects_all_) || may_match(row_)) return;
+      if (ordered_ || takes_every_row_ || may_match(row_)) return;
     }
-    if (next_part_ == table_.relation.parts.size()) return;
+    if (next_part_ == part_count_) return;
     enter(table_.relation.parts[next_part_++]);
   }
 }
@@ -111,6 +109,7 @@ void Cursor::enter(PartKey key) {
   ordered_.reset();
   if (!may_hold_rows(key) || !open(key)) return;
   end_ = size_;
+  takes_every_row_ = constraints.empty() && selects_all_;
   // Rows that are passed over here take time that SQLite does not count.
   table_.budget.check_time();
   for (const Constraint& one : constraints) {
@@ -136,7 +135,7 @@ void Cursor::put_in_order() {
   const size_t bytes = (end_ - position_) * (3 * sizeof(uint32_t) + order.size() * sizeof(int64_t));
   if (bytes > ordered_bytes_) table_.budget.take_memory(bytes - std::exchange(ordered_bytes_, bytes));
   UnfilledVector<uint32_t> rows;
-  if (constraints.empty() && selects_all_) {
+  if (takes_every_row_) {
     rows = parallel_column(end_, [](uint32_t row) { return row; });
   } else {
     for (; position_ < end_; ++position_) {

@@ -49,9 +49,16 @@ class Cursor : public sqlite3_vtab_cursor {
   std::vector<OrderKey> order;  // Only for a table of one part.
 
   void start();
-  void look_up(int64_t id);  // In place of those: only the row with this id.
+  // In place of those: only the row with this id.
+  void look_up(int64_t id) {
+    position_ = end_ = 0;
+    row_ = static_cast<uint32_t>(id);
+    if (id >> kLocalIdBits != looked_into_ && !open_for_look_up(id >> kLocalIdBits)) return;
+    if (row_ < size_ && (selects_all_ || part_->is_selected(row_))) end_ = 1;
+  }
   void advance() {
-    if (++position_ < end_ ? !ordered_ : next_part_ < table_.relation.parts.size()) settle();
+    if (++position_ >= end_) return next_part_ < part_count_ ? settle() : void();
+    if (!ordered_) takes_every_row_ ? void(row_ = position_) : settle();
   }
   bool at_end() const { return position_ >= end_; }
   const Part& part() const { return *part_; }
@@ -71,20 +78,24 @@ class Cursor : public sqlite3_vtab_cursor {
   bool may_hold_rows(PartKey key) const;
   bool may_match(size_t row) const;
   bool open(PartKey key);
+  bool open_for_look_up(int64_t profile);
   void enter(PartKey key);
   void narrow_by(const Constraint& equality);
   void put_in_order();
 
   VirtualTable& table_;
+  size_t part_count_ = table_.relation.parts.size();
   size_t next_part_ = 0;
   std::shared_ptr<const Part> part_;
   int64_t profile_ = 0;
   size_t size_ = 0;  // This and the next two are the part's.
   const ColumnCodes* codes_ = nullptr;
   bool selects_all_ = false;
+  int64_t looked_into_ = kUnknown;  // The profile of the look-up before.
   const HashIndex* index_ = nullptr;
   std::optional<RowOrder> ordered_;
-  size_t ordered_bytes_ = 0;  // The most that was counted for it.
+  size_t ordered_bytes_ = 0;      // The most that was counted for it.
+  bool takes_every_row_ = false;  // Of the part.
   size_t position_ = 0;
   size_t end_ = 0;
   size_t row_ = 0;

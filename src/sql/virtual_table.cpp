@@ -59,10 +59,12 @@ bool plans_look_up(const VirtualTable& table, sqlite3_index_info* info) {
 
 // As SQLite compares a value with a column of integers. Negative where no id is equal to it.
 int64_t as_id(sqlite3_value* value) {
+  if (sqlite3_value_type(value) == SQLITE_INTEGER) return sqlite3_value_int64(value);
   const int type = sqlite3_value_numeric_type(value);
-  if (type != SQLITE_INTEGER && type != SQLITE_FLOAT) return -1;
   const int64_t id = sqlite3_value_int64(value);
-  return type == SQLITE_INTEGER || static_cast<double>(id) == sqlite3_value_double(value) ? id : -1;
+  return type == SQLITE_INTEGER || (type == SQLITE_FLOAT && static_cast<double>(id) == sqlite3_value_double(value))
+             ? id
+             : -1;
 }
 
 int plan_scan(sqlite3_vtab* base, sqlite3_index_info* info) {
@@ -93,7 +95,7 @@ int plan_scan(sqlite3_vtab* base, sqlite3_index_info* info) {
   return info->idxStr == nullptr ? SQLITE_NOMEM : SQLITE_OK;
 }
 
-void start_scan(Cursor& cursor, std::string_view plan, sqlite3_value** values) {
+[[gnu::noinline]] void start_scan(Cursor& cursor, std::string_view plan, sqlite3_value** values) {
   cursor.constraints.clear();
   cursor.order.clear();
   for (size_t index = 0; 2 * index < plan.size(); ++index) {
@@ -123,7 +125,8 @@ void start_scan(Cursor& cursor, std::string_view plan, sqlite3_value** values) {
   cursor.start();
 }
 
-void set_result(sqlite3_context* context, const Value& value) {
+[[gnu::noinline]] void set_value(sqlite3_context* context, Cursor& cursor, size_t column) {
+  const Value value = cursor.part().cell(cursor.row(), column);
   if (value.integer()) return sqlite3_result_int64(context, *value.integer());
   if (value.real()) return sqlite3_result_double(context, *value.real());
   if (value.is_null()) return;
@@ -132,20 +135,24 @@ void set_result(sqlite3_context* context, const Value& value) {
   sqlite3_result_text64(context, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
-void set_column(sqlite3_context* context, Cursor& cursor, size_t column) {
-  const Relation& relation = cursor.table().relation;
-  if (relation.storage[column] == Storage::kValue) return set_result(context, cursor.part().cell(cursor.row(), column));
+[[gnu::noinline]] void set_text(sqlite3_context* context, Cursor& cursor, size_t column) {
   const ColumnCodes* coded = cursor.codes_of(column);
-  const int64_t code = coded != nullptr ? coded->codes[cursor.place()] : kUnknown;
-  if (relation.storage[column] == Storage::kInteger) {
-    const int64_t number = coded != nullptr ? code : cursor.part().integer(cursor.row(), column);
-    return number == kUnknown ? void() : sqlite3_result_int64(context, number);
-  }
-  const std::string_view text = coded != nullptr ? coded->texts[code] : cursor.part().text(cursor.row(), column);
+  const std::string_view text =
+      coded != nullptr ? coded->texts[coded->codes[cursor.place()]] : cursor.part().text(cursor.row(), column);
   // Of several profiles, one may be dropped while SQLite still holds its text.
+  const bool lasts = cursor.table().relation.parts.size() == 1;
   if (!text.empty())
-    sqlite3_result_text64(context, text.data(), text.size(),
-                          relation.parts.size() == 1 ? SQLITE_STATIC : SQLITE_TRANSIENT, SQLITE_UTF8);
+    sqlite3_result_text64(context, text.data(), text.size(), lasts ? SQLITE_STATIC : SQLITE_TRANSIENT, SQLITE_UTF8);
+}
+
+// SQLite calls this, and the others below, millions of times. So what is rare or large is kept out of line.
+void set_column(sqlite3_context* context, Cursor& cursor, size_t column) {
+  const Storage storage = cursor.table().relation.storage[column];
+  if (storage == Storage::kText) return set_text(context, cursor, column);
+  if (storage == Storage::kValue) return set_value(context, cursor, column);
+  const ColumnCodes* coded = cursor.codes_of(column);
+  const int64_t number = coded != nullptr ? coded->codes[cursor.place()] : cursor.part().integer(cursor.row(), column);
+  if (number != kUnknown) sqlite3_result_int64(context, number);
 }
 
 template <typename Work>
