@@ -56,8 +56,8 @@ simdjson_inline bool is_plain_token(std::string_view token) {
          (token.front() != '0' || token.size() == 1 || token[1] == '.');
 }
 
-// Nearly all numbers are plain digits, and for times three more after a point. Each of these gives -1 for any other
-// token. They read on into the padding, so that no digit is taken by itself.
+// Nearly all numbers are plain digits, and times may have a point or quotes. Each of these gives -1 for any other
+// token. They read on into the padding, so that digits are taken eight at a time.
 simdjson_inline int64_t plain_integer(std::string_view token) {
   uint64_t value = 0;
   const bool is_plain = read_digits({token.data(), kSafeDigits + 8}, value) == token.size() &&
@@ -67,13 +67,17 @@ simdjson_inline int64_t plain_integer(std::string_view token) {
 
 simdjson_inline Nanos plain_micros(std::string_view token) {
   constexpr size_t kMostDigits = 16;
-  uint64_t value = 0;
+  token = unquoted(token);
+  uint64_t value = 0, unused = 0;
   const size_t digits = read_digits({token.data(), kMostDigits + 8}, value);
   if (digits == 0 || digits > kMostDigits || (token.front() == '0' && digits > 1)) return -1;
-  if (digits == token.size()) return value * 1000 <= INT64_MAX ? static_cast<Nanos>(value * 1000) : -1;
-  const bool is_plain = token.size() == digits + 4 && token[digits] == '.' &&
-                        read_digits({&token[digits + 1], 8}, value) == 3 && value <= INT64_MAX;
-  return is_plain ? static_cast<Nanos>(value) : -1;
+  const char* const fraction = token.data() + digits + 1;
+  const size_t places =
+      digits == token.size() || token[digits] != '.' ? 0 : read_digits({fraction, kMostDigits}, unused);
+  if (token.size() != digits + (places > 0 ? 1 + places : 0)) return -1;
+  for (size_t place = 0; place < 3; ++place) value = 10 * value + (place < places ? fraction[place] - '0' : 0);
+  value += places > 3 && fraction[3] >= '5' ? 1 : 0;
+  return value <= INT64_MAX ? static_cast<Nanos>(value) : -1;
 }
 
 // By reference: copying a field that was just written piece by piece stalls the processor.
