@@ -229,6 +229,8 @@ Recording& Recordings::of(int64_t process, int64_t machine) {
   if (!recording) {
     recording = std::make_unique<Recording>(profiler_, file_, process == kUnknown ? "host" : std::to_string(process));
     if (process != kUnknown) recording->profile.identity.process = std::to_string(process);
+    constexpr int64_t kLeastEventBytes = 48;
+    recording->builder.expect_spans(std::exchange(input_bytes_, 0) / kLeastEventBytes);
     if (on_new) on_new(*recording, process);
   }
   latest_ = {key, recording.get()};

@@ -126,7 +126,9 @@ class Recording {
 // The processes of one file, or of files that are read together.
 class Recordings {
  public:
-  Recordings(const Profiler& profiler, std::string file) : profiler_(profiler), file_(std::move(file)) {
+  // The first process makes room for as many spans as `input_bytes` may hold, so that its columns need not move.
+  Recordings(const Profiler& profiler, std::string file, int64_t input_bytes = 0)
+      : profiler_(profiler), file_(std::move(file)), input_bytes_(input_bytes) {
     warnings.set_file(file_);
   }
 
@@ -148,6 +150,7 @@ class Recordings {
 
   const Profiler& profiler_;
   std::string file_;
+  int64_t input_bytes_;
   std::map<Key, std::unique_ptr<Recording>> all_;
   std::pair<Key, Recording*> latest_{};
 };

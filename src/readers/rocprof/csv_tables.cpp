@@ -118,8 +118,8 @@ class RowDecoder {
 
 class CsvFilesReader {
  public:
-  CsvFilesReader(const std::string& name, const ReadOptions& options)
-      : options_(options), recordings_(kRocprofv3, name) {}
+  CsvFilesReader(const std::string& name, int64_t bytes, const ReadOptions& options)
+      : options_(options), recordings_(kRocprofv3, name, bytes) {}
 
   void read(const InputFile& file, CsvTable table) {
     CsvRows rows(file, is_rocprof_header, recordings_.warnings, options_.progress);
@@ -233,11 +233,13 @@ std::optional<CsvTable> csv_table_in(std::string_view text) {
 
 std::vector<Profile> read_csv(const std::vector<InputFile>& files, const ReadOptions& options) {
   std::multimap<CsvTable, const InputFile*> in_order;
+  int64_t bytes = 0;
   for (const InputFile& file : files) {
+    bytes += file.size();
     if (const std::optional<CsvTable> table = csv_table_in(file.open_text()->take(64 << 10)))
       in_order.emplace(*table, &file);
   }
-  CsvFilesReader reader(files.front().name(), options);
+  CsvFilesReader reader(files.front().name(), bytes, options);
   for (const auto& [table, file] : in_order) reader.read(*file, table);
   return std::move(reader).finish();
 }

@@ -95,7 +95,7 @@ std::vector<Profile> read_rocprof(const std::vector<InputFile>& files, const Rea
   const SqliteFile database(file, options.progress);
   if (is_first_rocprof(database))
     throw FileError(file.name(), "it is a database of the first rocprof, which opscope does not read; use rocprofv3");
-  return database.has_table("rocpd_op") ? read_rpd(database, file.name()) : read_rocpd(database, file.name());
+  return database.has_table("rocpd_op") ? read_rpd(database, file) : read_rocpd(database, file.name());
 }
 
 }  // namespace

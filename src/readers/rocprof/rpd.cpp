@@ -140,8 +140,8 @@ class RpdReader {
 
 }  // namespace
 
-std::vector<Profile> read_rpd(const SqliteFile& database, const std::string& file) {
-  gpu::Recordings recordings(kRpd, file);
+std::vector<Profile> read_rpd(const SqliteFile& database, const InputFile& file) {
+  gpu::Recordings recordings(kRpd, file.name(), file.size());
   RpdReader(database, recordings).read();
   return std::move(recordings).finish();
 }
