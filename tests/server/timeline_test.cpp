@@ -89,7 +89,7 @@ std::shared_ptr<Profile> profile_of_row(const std::vector<std::pair<Nanos, Nanos
     spans.duration.push_back(duration);
     now += gap + duration;
   }
-  spans.depth.resize(spans.size());
+  spans.depth.resize(spans.size(), 0);
   spans.cause.resize(spans.size(), kNoSpan);
   profile->timeline.tracks.push_back({.spans = spans.all(), .rows = 1});
   return profile;
