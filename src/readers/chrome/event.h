@@ -39,6 +39,7 @@ struct Event {
   StringId process{};  // As text, whether the file has a number or a string.
   StringId thread{};
   StringId arguments{};  // A compact JSON object without the hot arguments, or empty.
+  uint16_t form = 0;     // Unless 0, a decoder's events of one form differ only in times and numbers.
   char phase = 0;
   bool binds_to_enclosing = false;
   uint8_t hot_present = 0;

@@ -4,11 +4,13 @@
 
 #include <cstring>
 
-#include "base/digits.h"
 #include "base/text.h"
 #include "io/json.h"
 #include "io/json_scan.h"
 #include "readers/chrome/dictionary.h"
+#include "readers/chrome/known_records.h"
+#include "readers/chrome/piece_cutter.h"
+#include "readers/chrome/plain_values.h"
 
 namespace opscope::chrome {
 namespace {
@@ -37,8 +39,8 @@ std::string token_text(std::string_view token) {
   if (token == "null") return "";
   if (!token.starts_with('"')) {
     const std::string json = checked_json(token);
-    const std::optional<int64_t> whole = parse_integer(json);  // Thread 7.0 is thread 7.
-    return whole ? std::to_string(*whole) : json;
+    const std::optional<int64_t> number = parse_integer(json);  // Thread 7.0 is thread 7.
+    return number ? std::to_string(*number) : json;
   }
   if (!contains(token, "\\")) return std::string(token.substr(1, token.size() - 2));
   std::optional<Json> parsed = Json::parse(token);
@@ -50,34 +52,35 @@ simdjson_inline std::string_view unquoted(std::string_view token) {
   return token.size() >= 2 && token.front() == '"' ? token.substr(1, token.size() - 2) : token;
 }
 
-// Whether a number that parsed is also one to JSON, which has no "+1", ".5", "1." or "01".
-simdjson_inline bool is_plain_token(std::string_view token) {
-  return is_digit(token.front()) && is_digit(token.back()) &&
-         (token.front() != '0' || token.size() == 1 || token[1] == '.');
+// What `take` makes of the token, or -1 if it leaves some.
+template <int64_t (*take)(const char*&)>
+simdjson_inline int64_t whole(std::string_view token) {
+  const char* at = token.data();
+  const int64_t value = take(at);
+  return at == token.data() + token.size() ? value : -1;
 }
 
-// Nearly all numbers are plain digits, and times may have a point or quotes. Each of these gives -1 for any other
-// token. They read on into the padding, so that digits are taken eight at a time.
-simdjson_inline int64_t plain_integer(std::string_view token) {
-  uint64_t value = 0;
-  const bool is_plain = read_digits({token.data(), kSafeDigits + 8}, value) == token.size() &&
-                        token.size() < kSafeDigits && (token.front() != '0' || token.size() == 1);
-  return is_plain ? static_cast<int64_t>(value) : -1;
+// False for some numbers too, but for all that JSON lacks, such as "+1", ".5", "1." and "01".
+simdjson_inline bool is_plain_number(std::string_view token) {
+  return whole<take_plain_micros>(token) >= 0 || whole<take_plain_integer>(token) >= 0;
 }
 
-simdjson_inline Nanos plain_micros(std::string_view token) {
-  constexpr size_t kMostDigits = 16;
-  token = unquoted(token);
-  uint64_t value = 0, unused = 0;
-  const size_t digits = read_digits({token.data(), kMostDigits + 8}, value);
-  if (digits == 0 || digits > kMostDigits || (token.front() == '0' && digits > 1)) return -1;
-  const char* const fraction = token.data() + digits + 1;
-  const size_t places =
-      digits == token.size() || token[digits] != '.' ? 0 : read_digits({fraction, kMostDigits}, unused);
-  if (token.size() != digits + (places > 0 ? 1 + places : 0)) return -1;
-  for (size_t place = 0; place < 3; ++place) value = 10 * value + (place < places ? fraction[place] - '0' : 0);
-  value += places > 3 && fraction[3] >= '5' ? 1 : 0;
-  return value <= INT64_MAX ? static_cast<Nanos>(value) : -1;
+simdjson_inline const char* after_space(const char* at) {
+  while (is_space(*at)) ++at;
+  return at;
+}
+
+// Whether `work` found no fault in its JSON.
+template <typename Work>
+bool is_valid(Work work) {
+  try {
+    work();
+    return true;
+  } catch (const simdjson::simdjson_error&) {
+    return false;
+  } catch (const NotValid&) {
+    return false;
+  }
 }
 
 // By reference: copying a field that was just written piece by piece stalls the processor.
@@ -106,20 +109,18 @@ class EventDecoder::Parser {
 
   // Returns whether the dictionary started afresh.
   bool prune() {
-    if (!dictionary.overgrown()) return false;
+    if (!dictionary.overgrown() && !known_.is_full()) return false;
     dictionary.clear();
+    known_ = {};
     return true;
   }
 
-  void decode(std::string_view array, std::vector<Event>& events) {
-    od::document document = parser_.iterate(array.data(), array.size(), array.size() + kDecodePadding);
-    for (od::value record : document.get_array()) {
-      Event& event = events.emplace_back();
-      event.offset = record.raw_json_token().data() - array.data();
-      decode_record(record.get_object(), event);
-    }
-    // An array that closes before the text ends is the end of the event array, with more keys after it.
-    if (document.current_location().error() == simdjson::SUCCESS) throw NotValid();
+  bool decode(std::string_view array, std::vector<Event>& events) {
+    ++arrays_;
+    events.clear();
+    if (!known_.empty() && is_valid([&] { read_known(array, events); })) return true;
+    events.clear();
+    return is_valid([&] { parse(array, events); });
   }
 
   Dictionary dictionary;
@@ -129,22 +130,103 @@ class EventDecoder::Parser {
     return (static_cast<uint8_t>(key[0]) * 31 + static_cast<uint8_t>(key[1])) & 255;
   }
 
-  void decode_record(od::object record, Event& event) {
-    std::string_view whole_arguments;
+  // Records that are not known are set aside, each up to what looks like the next, and parsed together. That also
+  // shows whether those guesses were right.
+  void read_known(std::string_view array, std::vector<Event>& events) {
+    const char* const end = &array.back();
+    unknown_text_ = "[";
+    unknown_.clear();
+    for (const char* at = after_space(&array[1]);; at = after_space(at + 1)) {
+      Event& event = events.emplace_back(blank_);
+      event.offset = at - array.data();
+      const auto take = [&](Varying member, const char*& value) __attribute__((always_inline)) { return take_value(member, value, end, event); };
+      if (const char* const record_end = known_.read(at, end, event, take)) {
+        at = after_space(record_end);
+      } else {
+        const std::string_view record = first_record({at, end});
+        unknown_.emplace_back(events.size() - 1, unknown_text_.size());
+        unknown_text_.append(record).push_back(',');
+        at += record.size();
+      }
+      if (at == end) break;
+      if (*at != ',') throw NotValid();
+    }
+    if (unknown_.empty()) return;
+    unknown_text_.back() = ']';
+    const size_t size = unknown_text_.size();
+    unknown_text_.append(kDecodePadding, '\0');
+    parsed_.clear();
+    parse({unknown_text_.data(), size}, parsed_);
+    if (!std::ranges::equal(parsed_, unknown_, {}, &Event::offset, &Unknown::second)) throw NotValid();
+    for (size_t index = 0; index < parsed_.size(); ++index) {
+      Event& event = events[unknown_[index].first];
+      parsed_[index].offset = event.offset;
+      event = parsed_[index];
+    }
+  }
+
+  simdjson_inline bool take_value(Varying member, const char*& at, const char* end, Event& event) {
+    if (member.kind == Varying::kTime || member.kind == Varying::kDuration)
+      return ((member.kind == Varying::kTime ? event.time : event.duration) = take_plain_micros(at)) >= 0;
+    if (member.kind == Varying::kId || (member.kind == Varying::kHot && member.hot->parse == parse_integer)) {
+      if (const int64_t value = take_plain_integer(at); value >= 0) {
+        member.kind == Varying::kId ? void(event.id = value) : set_hot(*member.hot, value, event);
+        return true;
+      }
+    }
+    return set_value(member, take_plain_token(at, end), event);
+  }
+
+  bool set_value(Varying member, std::string_view token, Event& event) {
+    if (token.empty()) return false;
+    if (member.kind == Varying::kId) event.id = identifier(token);
+    if (member.kind == Varying::kName) event.name = name(token);
+    if (member.kind == Varying::kUnused) check_unused(token, token);
+    return member.kind != Varying::kHot || take_hot(*member.hot, token, event);
+  }
+
+  void parse(std::string_view array, std::vector<Event>& events) {
+    od::document document = parser_.iterate(array.data(), array.size(), array.size() + kDecodePadding);
+    for (od::value record : document.get_array()) {
+      Event& event = events.emplace_back();
+      const char* const start = record.raw_json_token().data();
+      event.offset = start - array.data();
+      const size_t strings = dictionary.size();
+      values_.clear();
+      // Learning does not pay for a small file, nor for a record that may never come again.
+      is_worth_learning_ = arrays_ > 1;
+      const char* const last_value_end = parse_record(record.get_object(), event);
+      if (is_worth_learning_ && !values_.empty() && dictionary.size() == strings)
+        known_.learn({start, after_space(last_value_end) + 1}, values_, event);
+    }
+    // An array that closes before the text ends is the end of the event array, with more keys after it.
+    if (document.current_location().error() == simdjson::SUCCESS) throw NotValid();
+  }
+
+  simdjson_inline std::string_view varying(std::string_view token, Varying::Kind kind,
+                                           const HotArgument* hot = nullptr) {
+    values_.push_back({{kind, hot}, token});
+    is_worth_learning_ &= token.front() != '{' && token.front() != '[';
+    return token;
+  }
+
+  // Returns the end of its last value.
+  const char* parse_record(od::object record, Event& event) {
+    std::string_view whole_arguments, token;
     rest_size_ = 0;
     for (auto member : record) {
       od::field& field = field_of(member);
       const char* key = field.key().raw();
       od::value& value = field.value();
       if (key_is(key, "args") && value.raw_json_token().front() == '{') {
-        whole_arguments = split_arguments(value, event);
+        token = whole_arguments = split_arguments(value, event);
         continue;
       }
-      const std::string_view token = raw_text(value);
+      token = raw_text(value);
       if (key_is(key, "ph")) {
         event.phase = token.size() == 3 && token[0] == '"' ? token[1] : first_letter(token);
       } else if (key_is(key, "ts")) {
-        event.time = micros(token);
+        event.time = micros(varying(token, Varying::kTime));
       } else if (key_is(key, "pid")) {
         event.process = string(token);
       } else if (key_is(key, "tid")) {
@@ -152,26 +234,27 @@ class EventDecoder::Parser {
       } else if (key_is(key, "cat")) {
         event.category = string(token);
       } else if (key_is(key, "name")) {
-        event.name = name(token);
+        event.name = name(clean_name_ != nullptr ? varying(token, Varying::kName) : token);
       } else if (key_is(key, "dur")) {
-        event.duration = micros(token);
+        event.duration = micros(varying(token, Varying::kDuration));
       } else if (key_is(key, "id") || key_is(key, "id2")) {
-        event.id = identifier(token);
+        event.id = identifier(varying(token, Varying::kId));
       } else if (key_is(key, "bp")) {
         event.binds_to_enclosing = token == "\"e\"" || first_letter(token) == 'e';
       } else {
-        check_unused({key - 1, token.data() + token.size()}, token);
+        check_unused({key - 1, token.data() + token.size()}, varying(token, Varying::kUnused));
       }
     }
-    if (whole_arguments.empty()) return;
     // The arguments of counters and metadata are their whole content, whatever they are called.
-    if (event.phase == 'C' || event.phase == 'M') {
+    if (!whole_arguments.empty() && (event.phase == 'C' || event.phase == 'M')) {
       event.arguments = json_object(whole_arguments);
+      is_worth_learning_ = false;
     } else if (rest_size_ > 0) {
       rest_[0] = '{';
       rest_[rest_size_] = '}';
       event.arguments = json_object({rest_.data(), rest_size_ + 1});
     }
+    return token.data() + token.size();
   }
 
   // Takes the hot arguments into `event` and copies the others to `rest_`. Returns the text of the whole object.
@@ -184,58 +267,67 @@ class EventDecoder::Parser {
       const char* key = field.key().raw();
       const std::string_view token = raw_text(field.value());
       end = token.data() + token.size();
-      if (take_hot(key, token, event)) continue;
+      if (const HotArgument* hot = hot_argument(key, token)) {
+        if (take_hot(*hot, varying(token, Varying::kHot, hot), event)) continue;
+        is_worth_learning_ = false;
+      }
       const size_t size = end - (key - 1);
       if (rest_size_ + size + 2 > rest_.size()) rest_.resize(2 * (rest_size_ + size + 2));
       rest_[rest_size_] = ',';
       std::memcpy(&rest_[rest_size_ + 1], key - 1, size);
       rest_size_ += size + 1;
     }
-    while (is_space(*end)) ++end;
-    return {start, end + 1};
+    return {start, after_space(end) + 1};
   }
 
-  simdjson_inline bool take_hot(const char* key, std::string_view token, Event& event) {
+  simdjson_inline const HotArgument* hot_argument(const char* key, std::string_view token) const {
     for (const HotArgument& hot : hot_by_initial_[initial(key)]) {
       const size_t size = hot.key.size();
-      if (key + size >= token.data() || key[size] != '"' || std::memcmp(key, hot.key.data(), size) != 0) continue;
-      int64_t value = hot.parse == parse_integer ? plain_integer(token) : -1;
-      if (value < 0) {
-        const std::optional<int64_t> parsed = hot.parse(unquoted(token));
-        if (!parsed) return false;
-        check_parsed(token);
-        value = *parsed;
-      }
-      if (hot.slot == kDropped) return true;
-      event.hot_values[hot.slot] = value;
-      event.hot_present |= 1U << hot.slot;
-      return true;
+      if (key + size < token.data() && key[size] == '"' && std::memcmp(key, hot.key.data(), size) == 0) return &hot;
     }
-    return false;
+    return nullptr;
+  }
+
+  static simdjson_inline bool take_hot(const HotArgument& hot, std::string_view token, Event& event) {
+    int64_t value = hot.parse == parse_integer ? whole<take_plain_integer>(token) : -1;
+    if (value < 0) {
+      const std::optional<int64_t> parsed = hot.parse(unquoted(token));
+      if (!parsed) return false;
+      check_parsed(token);
+      value = *parsed;
+    }
+    set_hot(hot, value, event);
+    return true;
+  }
+
+  static simdjson_inline void set_hot(const HotArgument& hot, int64_t value, Event& event) {
+    if (hot.slot == kDropped) return;
+    event.hot_values[hot.slot] = value;
+    event.hot_present |= 1U << hot.slot;
   }
 
   // Whatever is accepted here must be valid to the repairing path too, or results would depend on where pieces end.
   static simdjson_inline void check_parsed(std::string_view token) {
-    if (token.front() == '"' ? contains(token, "\\") : !is_plain_token(token)) checked_json(token);
+    if (token.front() == '"' ? contains(token, "\\") : !is_plain_number(token)) checked_json(token);
   }
 
-  void check_unused(std::string_view member, std::string_view token) {
+  static void check_unused(std::string_view member, std::string_view token) {
     if (contains(member, "\\")) {
       checked_json(std::string("{").append(member).append("}"));
-    } else if (token.front() != '"') {
+    } else if (token.front() != '"' && !is_plain_number(token)) {
       checked_json(token);
     }
   }
 
   static simdjson_inline Nanos micros(std::string_view token) {
-    if (const Nanos plain = plain_micros(token); plain >= 0) return plain;
+    if (const Nanos plain = whole<take_plain_micros>(token); plain >= 0) return plain;
     const std::optional<Nanos> time = parse_micros(unquoted(token));
     time ? check_parsed(token) : static_cast<void>(checked_json(token));
     return time.value_or(kUnknown);
   }
 
   static uint64_t identifier(std::string_view token) {
-    if (const int64_t plain = plain_integer(token); plain >= 0) return plain;
+    if (const int64_t plain = whole<take_plain_integer>(token); plain >= 0) return plain;
     const std::optional<int64_t> number = parse_integer(unquoted(token));
     if (!number) return std::hash<std::string>()(token_text(token));
     check_parsed(token);
@@ -266,6 +358,16 @@ class EventDecoder::Parser {
   std::string rest_;
   size_t rest_size_ = 0;
   std::string cleaned_;
+
+  const Event blank_;  // Copying it is quicker than the loop that GCC clears an event with.
+  size_t arrays_ = 0;
+  KnownRecords known_;
+  std::vector<VaryingValue> values_;  // This and the next are of the record that is being parsed.
+  bool is_worth_learning_ = false;
+  using Unknown = std::pair<size_t, int64_t>;  // Its place among the events, and in `unknown_text_`.
+  std::vector<Unknown> unknown_;
+  std::string unknown_text_;
+  std::vector<Event> parsed_;
 };
 
 EventDecoder::EventDecoder(const Syntax& syntax) : parser_(std::make_unique<Parser>(syntax)) {}
@@ -278,14 +380,7 @@ bool EventDecoder::decode(std::string_view array, std::vector<Event>& events) {
     shared_ids_.clear();
     ids_are_new_ = true;
   }
-  events.clear();
-  try {
-    parser_->decode(array, events);
-  } catch (const simdjson::simdjson_error&) {
-    return false;
-  } catch (const NotValid&) {
-    return false;
-  }
+  if (!parser_->decode(array, events)) return false;
   shared_ids_.resize(parser_->dictionary.size(), StringId::kEmpty);
   return true;
 }

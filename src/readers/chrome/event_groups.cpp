@@ -47,6 +47,18 @@ SpanId add_by_rule(const EventRule& rule, const Event& event, TimelineBuilder& b
   return span;
 }
 
+inline uint32_t EventGroups::group_for(const Event& event) {
+  if (event.form >= group_of_form_.size()) group_of_form_.resize(event.form + 1);
+  if (group_of_form_[event.form] != 0) return group_of_form_[event.form];
+  const auto both = [](uint64_t high, StringId low) { return high << 32 | index_of(low); };
+  const Key key{{both(index_of(event.name), event.category), both(index_of(event.process), event.thread),
+                 both(event.hot_present << 8 | event.phase, event.arguments)}};
+  const auto found = places_.try_emplace(key, groups_.size());
+  if (found.second) groups_.push_back({.phase = event.phase});
+  if (event.form != 0) group_of_form_[event.form] = found.first->second;
+  return found.first->second;
+}
+
 void EventGroups::find(const std::vector<Event>& events, bool ids_are_new) {
   constexpr size_t kMostKept = 1 << 14;
   for (const uint32_t group : used_) groups_[group].count = 0;
@@ -54,20 +66,16 @@ void EventGroups::find(const std::vector<Event>& events, bool ids_are_new) {
   if (ids_are_new || groups_.empty() || groups_.size() > kMostKept) {
     places_.erase(places_.begin(), places_.end());  // Unlike clear(), it keeps the room.
     groups_.assign(1, {.was_offered = true});
+    group_of_form_.assign(1, 0);
   }
   group_of_.assign(events.size(), 0);
   undecided_.clear();
   latest_ = kUnknown;
-  const auto both = [](uint64_t high, StringId low) { return high << 32 | index_of(low); };
   for (size_t index = 0; index < events.size(); ++index) {
     const Event& event = events[index];
     if (has_plain_times(event)) {
       latest_ = std::max(latest_, event.time + (is_flow(event) ? 0 : event.duration));
-      const Key key{{both(index_of(event.name), event.category), both(index_of(event.process), event.thread),
-                     both(event.hot_present << 8 | event.phase, event.arguments)}};
-      const auto found = places_.try_emplace(key, groups_.size());
-      if (found.second) groups_.push_back({.phase = event.phase});
-      Group& group = groups_[group_of_[index] = found.first->second];
+      Group& group = groups_[group_of_[index] = group_for(event)];
       group.last_offset = event.offset;
       if (group.count++ == 0) used_.push_back(group_of_[index]);
     }

@@ -65,8 +65,8 @@ class EventGroups {
  private:
   struct Group {
     // In the latest piece.
-    uint32_t count = 0;
     int64_t last_offset = 0;
+    uint32_t count = 0;
 
     char phase = 0;
     bool was_offered = false;
@@ -83,7 +83,10 @@ class EventGroups {
     }
   };
 
+  uint32_t group_for(const Event& event);
+
   absl::flat_hash_map<Key, uint32_t> places_;
+  std::vector<uint32_t> group_of_form_;
   std::vector<Group> groups_;   // The first stands for the events that are in none.
   std::vector<uint32_t> used_;  // The groups of the latest piece.
   std::vector<uint32_t> group_of_;

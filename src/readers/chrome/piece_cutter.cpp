@@ -13,16 +13,28 @@ namespace {
 constexpr size_t kLongestPiece = 8 << 20;
 constexpr size_t kRoomForLeftOvers = 4 << 10;  // So that a buffer seldom grows a second time.
 
+// The position of the comma, if the opening brace at `at` is that of a `}, {`. Else 0.
+size_t comma_before(std::string_view text, size_t at) {
+  const std::string_view before = trim_end(text.substr(0, at));
+  return before.ends_with(',') && trim_end(before.substr(0, before.size() - 1)).ends_with('}') ? before.size() - 1 : 0;
+}
+
 // The position of the opening brace in the last `}, {`, or 0.
 size_t last_boundary(std::string_view text) {
   for (size_t at = text.rfind('{'); at != text.npos && at > 0; at = text.rfind('{', at - 1)) {
-    const std::string_view before = trim_end(text.substr(0, at));
-    if (before.ends_with(',') && trim_end(before.substr(0, before.size() - 1)).ends_with('}')) return at;
+    if (comma_before(text, at) > 0) return at;
   }
   return 0;
 }
 
 }  // namespace
+
+std::string_view first_record(std::string_view text) {
+  for (size_t at = text.find('{', 1); at != text.npos; at = text.find('{', at + 1)) {
+    if (const size_t comma = comma_before(text, at)) return text.substr(0, comma);
+  }
+  return text;
+}
 
 size_t PieceCutter::fill(char* buffer, size_t size) {
   const size_t copied = pending_.copy(buffer, size, pending_used_);

@@ -20,6 +20,9 @@ struct Piece {
   std::string_view text() const { return {buffer.data() + 1, size}; }
 };
 
+// The text before the comma of its first `}, {`, or all of it. That is only a guess at where a record ends.
+std::string_view first_record(std::string_view text);
+
 // Cuts a stream just before what looks like the start of a record. It is only a guess, because the same bytes can
 // stand in a string or in nested arguments; whoever parses the pieces must check it.
 class PieceCutter {
