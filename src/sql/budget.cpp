@@ -70,12 +70,6 @@ void Budget::take_memory(size_t bytes) {
   if (memory_left_ < 0) fail_for_memory();
 }
 
-bool Budget::take_spare_memory(size_t bytes) {
-  if (memory_left_ - static_cast<int64_t>(bytes) < static_cast<int64_t>(limits_.memory_bytes / 2)) return false;
-  take_memory(bytes);
-  return true;
-}
-
 void Budget::fail_for_memory() const {
   throw Error(fmt::format("the query was stopped at the memory limit of {}", human_bytes(limits_.memory_bytes)));
 }

@@ -20,8 +20,6 @@ class Budget {
   void check_time() const;
   // Counts memory that is taken outside SQLite. Throws Error if there is not that much left.
   void take_memory(size_t bytes);
-  // The same for memory that only speeds things up. False, and nothing is counted, unless half of all would be left.
-  bool take_spare_memory(size_t bytes);
   [[noreturn]] void fail_for_memory() const;
 
   // Runs work that is opscope's and not the query's, such as a load. Its memory is not counted; with `free_time`, nor

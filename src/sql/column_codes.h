@@ -17,6 +17,14 @@ struct ColumnCodes {
   std::vector<std::string_view> texts;  // Ascending, so the first is empty and null. They last as long as the part.
 };
 
+struct CodedCell {
+  const ColumnCodes* column = nullptr;  // Null where the cell is not at hand as a code.
+  size_t place = 0;
+
+  int64_t integer() const { return column->codes[place]; }
+  std::string_view text() const { return column->texts[integer()]; }
+};
+
 // For each of `rows`, on all cores. `room` may be an earlier result, whose memory is used again.
 ColumnCodes column_codes(const Relation& relation, const Part& part, size_t column, std::span<const uint32_t> rows,
                          ColumnCodes room = {});

@@ -132,7 +132,7 @@ void Cursor::narrow_by(const Constraint& equality) {
 }
 
 void Cursor::put_in_order() {
-  const size_t bytes = (end_ - position_) * (3 * sizeof(uint32_t) + order.size() * sizeof(int64_t));
+  const size_t bytes = RowOrder::most_bytes(end_ - position_, order.size(), table_.relation.columns.size());
   if (bytes > ordered_bytes_) table_.budget.take_memory(bytes - std::exchange(ordered_bytes_, bytes));
   UnfilledVector<uint32_t> rows;
   if (takes_every_row_) {

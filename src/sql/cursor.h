@@ -63,13 +63,10 @@ class Cursor : public sqlite3_vtab_cursor {
   bool at_end() const { return position_ >= end_; }
   const Part& part() const { return *part_; }
   size_t row() { return ordered_ ? ordered_->row(position_) : row_; }
-  // Where the row's cell is at hand as a code: its column, in which it is at place().
-  const ColumnCodes* codes_of(size_t column) {
-    return ordered_            ? ordered_->column_in_order(column, position_, table_.budget)
-           : codes_ != nullptr ? codes_ + column
-                               : nullptr;
+  CodedCell coded_cell(size_t column) {
+    if (ordered_) return ordered_->cell_ahead(column, position_);
+    return {codes_ != nullptr ? codes_ + column : nullptr, row_};
   }
-  size_t place() const { return ordered_ ? position_ : row_; }
   int64_t row_id() { return profile_ << kLocalIdBits | static_cast<int64_t>(row()); }
   VirtualTable& table() const { return table_; }
 

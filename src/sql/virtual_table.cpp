@@ -136,9 +136,9 @@ int plan_scan(sqlite3_vtab* base, sqlite3_index_info* info) {
 }
 
 [[gnu::noinline]] void set_text(sqlite3_context* context, Cursor& cursor, size_t column) {
-  const ColumnCodes* coded = cursor.codes_of(column);
+  const CodedCell coded = cursor.coded_cell(column);
   const std::string_view text =
-      coded != nullptr ? coded->texts[coded->codes[cursor.place()]] : cursor.part().text(cursor.row(), column);
+      coded.column != nullptr ? coded.text() : cursor.part().text(cursor.row(), column);
   // Of several profiles, one may be dropped while SQLite still holds its text.
   const bool lasts = cursor.table().relation.parts.size() == 1;
   if (!text.empty())
@@ -150,8 +150,8 @@ void set_column(sqlite3_context* context, Cursor& cursor, size_t column) {
   const Storage storage = cursor.table().relation.storage[column];
   if (storage == Storage::kText) return set_text(context, cursor, column);
   if (storage == Storage::kValue) return set_value(context, cursor, column);
-  const ColumnCodes* coded = cursor.codes_of(column);
-  const int64_t number = coded != nullptr ? coded->codes[cursor.place()] : cursor.part().integer(cursor.row(), column);
+  const CodedCell coded = cursor.coded_cell(column);
+  const int64_t number = coded.column != nullptr ? coded.integer() : cursor.part().integer(cursor.row(), column);
   if (number != kUnknown) sqlite3_result_int64(context, number);
 }
 
