@@ -3,8 +3,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <map>
 #include <tuple>
 
@@ -82,7 +80,7 @@ bool stands_for(const SpanClass& outer, const SpanClass& inner) {
 class DeviceWorkClassifier {
  public:
   explicit DeviceWorkClassifier(Profile& profile)
-      : profile_(profile), timeline_(profile.timeline), spans_(timeline_.spans), table_(profile) {
+      : timeline_(profile.timeline), spans_(timeline_.spans), table_(profile) {
     std::vector<Interval> windows;
     for (const StageMark& mark : timeline_.stage_marks) {
       if (mark.stage == Stage::kOptimizer) windows.push_back(mark.window);
@@ -90,82 +88,121 @@ class DeviceWorkClassifier {
     optimizing_ = IntervalSet(std::move(windows));
   }
 
-  void classify(SpanId id) {
-    if (spans_.kind[id] != SpanKind::kMemory) {
-      const Evidence evidence = evidence_of(id);
-      const auto known = decided_.try_emplace(evidence.key());
-      if (known.second) known.first->second = table_.intern(decide(evidence));
-      spans_.class_id[id] = known.first->second;
-      const SpanClass& found = timeline_.class_of(id);
-      if (found.family == Family::kCommunication) spans_.kind[id] = SpanKind::kCommunication;
-      if (found.op != kMemcpyOp && found.op != kMemsetOp) return;
-      spans_.kind[id] = SpanKind::kMemory;
+  // Evidence is gathered on all cores, and each distinct piece of it judged on one.
+  void classify(SpanRange stream) {
+    const RowRanges ranges = stream.in_parallel();
+    const std::vector<Gathered> gathered = ranges.map([&](SpanId first, SpanId last) { return gather({first, last}); });
+    std::vector<std::vector<Verdict>> verdicts(ranges.size());
+    for (size_t range = 0; range < ranges.size(); ++range) {
+      for (const Evidence& evidence : gathered[range].distinct) {
+        const auto known = judged_.try_emplace(evidence.key());
+        if (known.second) known.first->second = judge(evidence);
+        verdicts[range].push_back(known.first->second);
+      }
     }
-    spans_.class_id[id] = table_.of_name(spans_.name[id], copies_, copy_class);
+    parallel_for(ranges.size(), [&](size_t range) {
+      for (const std::pair<SpanId, uint32_t>& work : gathered[range].work)
+        std::tie(spans_.kind[work.first], spans_.class_id[work.first]) = verdicts[range][work.second];
+    });
   }
 
  private:
-  // All that the class of a kernel depends on.
+  // All that the class of device work depends on.
   struct Evidence {
-    ClassId name = 0;
-    ClassId recorded_type = 0;
-    ClassId launcher = 0;  // The operator around its launch that stands for it.
-    ClassId data_type = 0;
+    StringId name{};
+    StringId recorded_type{};
+    StringId category{};
+    StringId input_types{};
     StringId innermost_operator{};
+    ClassId launcher = 0;  // The operator around its launch that stands for it.
+    SpanKind kind = SpanKind::kCompute;
     std::optional<bool> uses_matrix_unit;
-    bool communicates = false;
     bool is_in_optimizer = false;
-    CoreKind core = CoreKind::kUnstated;
 
-    // Packed into two words, which hash quickly.
-    std::pair<uint64_t, uint64_t> key() const {
-      const uint64_t flags = (uses_matrix_unit ? 1 + *uses_matrix_unit : 0) << 2 | communicates << 1 | is_in_optimizer;
-      return {std::bit_cast<uint64_t>(std::array{name, recorded_type, launcher, data_type}),
-              uint64_t{index_of(innermost_operator)} << 8 | static_cast<uint64_t>(core) << 4 | flags};
+    // Packed into words, which hash quickly.
+    using Key = std::tuple<uint64_t, uint64_t, uint64_t>;
+    Key key() const {
+      const auto both = [](StringId high, uint64_t low) { return uint64_t{index_of(high)} << 32 | low; };
+      const uint64_t flags = (uses_matrix_unit ? 1 + *uses_matrix_unit : 0) << 1 | is_in_optimizer;
+      return {both(name, index_of(recorded_type)), both(category, index_of(input_types)),
+              both(innermost_operator, uint64_t{launcher} << 16 | static_cast<uint64_t>(kind) << 8 | flags)};
     }
   };
+  struct Gathered {
+    std::vector<Evidence> distinct;
+    std::vector<std::pair<SpanId, uint32_t>> work;  // Each with its place in that.
+  };
+  using Verdict = std::pair<SpanKind, ClassId>;
 
-  bool is_optimizing(Nanos time) {
-    const std::vector<Interval>& windows = optimizing_.intervals();
-    next_optimizing_ = gallop(windows, next_optimizing_, [&](Interval one) { return one.end <= time; });
-    return next_optimizing_ < windows.size() && windows[next_optimizing_].contains(time);
+  Gathered gather(SpanRange range) const {
+    Gathered gathered;
+    absl::flat_hash_map<Evidence::Key, uint32_t> places;
+    const std::vector<Interval>& optimizing = optimizing_.intervals();
+    size_t next = 0;
+    for (const SpanId id : range) {
+      if (!is_device_work(spans_.kind[id])) continue;
+      Evidence evidence = evidence_of(id);
+      if (spans_.cause[id] != kNoSpan) {
+        const Nanos launch = spans_.start[spans_.cause[id]];
+        next = gallop(optimizing, next, [&](Interval one) { return one.end <= launch; });
+        evidence.is_in_optimizer = next < optimizing.size() && optimizing[next].contains(launch);
+      }
+      const auto found = places.try_emplace(evidence.key(), gathered.distinct.size());
+      if (found.second) gathered.distinct.push_back(evidence);
+      gathered.work.emplace_back(id, found.first->second);
+    }
+    return gathered;
   }
 
-  Evidence evidence_of(SpanId id) {
+  Evidence evidence_of(SpanId id) const {
     constexpr int kMostLevels = 32;  // Operators nest far less deep. The limit keeps odd input linear.
     const Details& details = timeline_.details_of(id);
-    Evidence evidence{.name = table_.of_name(spans_.name[id], kernels_, kernel_class),
-                      .recorded_type = table_.of_name(details.operator_type, kernels_, kernel_class),
-                      .uses_matrix_unit = details.kernel.uses_tensor_cores,
-                      .communicates = spans_.kind[id] == SpanKind::kCommunication,
-                      .core = timeline_.classes[table_.of_name(details.category, cores_, class_of_core)].core};
-    StringId types = details.input_types;
+    Evidence evidence{.name = spans_.name[id],
+                      .recorded_type = details.operator_type,
+                      .category = details.category,
+                      .input_types = details.input_types,
+                      .kind = spans_.kind[id],
+                      .uses_matrix_unit = details.kernel.uses_tensor_cores};
     SpanId around = spans_.cause[id];
-    evidence.is_in_optimizer = around != kNoSpan && is_optimizing(spans_.start[around]);
     // The operator around a graph's launch is not the one that the graph captured.
     if (around != kNoSpan && timeline_.class_of(around).role == CallRole::kGraphLaunch) around = kNoSpan;
     for (int level = 0; around != kNoSpan && level < kMostLevels; ++level, around = spans_.parent[around]) {
       if (spans_.kind[around] != SpanKind::kOperator) continue;
       if (evidence.innermost_operator == StringId::kEmpty) {
         evidence.innermost_operator = spans_.name[around];
-        if (types == StringId::kEmpty) types = timeline_.details_of(around).input_types;
+        if (evidence.input_types == StringId::kEmpty) evidence.input_types = timeline_.details_of(around).input_types;
       }
       if (stands_for(timeline_.class_of(around), timeline_.classes[evidence.launcher]))
         evidence.launcher = spans_.class_id[around];
     }
-    evidence.data_type = table_.of_name(types, types_, class_of_types);
     return evidence;
   }
 
-  SpanClass decide(const Evidence& evidence) const {
-    SpanClass found = timeline_.classes[evidence.name];
+  Verdict judge(const Evidence& evidence) {
+    if (evidence.kind != SpanKind::kMemory) {
+      const SpanClass found = decide(evidence);
+      if (found.op != kMemcpyOp && found.op != kMemsetOp)
+        return {found.family == Family::kCommunication ? SpanKind::kCommunication : evidence.kind,
+                table_.intern(found)};
+    }
+    return {SpanKind::kMemory, table_.of_name(evidence.name, copies_, copy_class)};
+  }
+
+  SpanClass class_of(StringId name, std::vector<std::optional<ClassId>>& known, SpanClass (*find)(std::string_view)) {
+    const ClassId id = table_.of_name(name, known, find);
+    return timeline_.classes[id];
+  }
+
+  SpanClass decide(const Evidence& evidence) {
+    SpanClass found = class_of(evidence.name, kernels_, kernel_class);
     const auto take_operator = [&](const SpanClass& from) {
       std::tie(found.family, found.op) = std::tie(from.family, from.op);
     };
     if (found.op == kMemcpyOp || found.op == kMemsetOp) return found;
-    if (evidence.communicates && found.family != Family::kCommunication) found = operator_class("communication");
-    for (const ClassId id : {evidence.recorded_type, evidence.launcher}) {
-      const SpanClass& outer = timeline_.classes[id];
+    if (evidence.kind == SpanKind::kCommunication && found.family != Family::kCommunication)
+      found = operator_class("communication");
+    const SpanClass recorded_type = class_of(evidence.recorded_type, kernels_, kernel_class);
+    for (const SpanClass& outer : {recorded_type, timeline_.classes[evidence.launcher]}) {
       // An operator called "memcpy" may well run a kernel.
       if (stands_for(outer, found) && outer.op != kMemcpyOp && outer.op != kMemsetOp) take_operator(outer);
     }
@@ -173,26 +210,24 @@ class DeviceWorkClassifier {
     if (evidence.is_in_optimizer) take_operator(operator_class("optimizer"));
     if (found.op.empty()) {
       // A custom operator, such as "vllm::my_attention", tells by the same words as a kernel.
-      const SpanClass guess = kernel_class(profile_.strings[evidence.innermost_operator]);
+      const SpanClass guess = class_of(evidence.innermost_operator, kernels_, kernel_class);
       if (guess.family < Family::kCommunication) take_operator(guess);
     }
 
-    found.core = evidence.core;
+    found.core = class_of(evidence.category, cores_, class_of_core).core;
     if (evidence.uses_matrix_unit) found.uses_matrix_unit = evidence.uses_matrix_unit;
-    const std::string_view recorded = timeline_.classes[evidence.data_type].data_type;
+    const std::string_view recorded = class_of(evidence.input_types, types_, class_of_types).data_type;
     // Only a kernel's name tells that float32 was multiplied as TF32.
     if (!recorded.empty() && (recorded != "float32" || found.data_type != "tf32")) found.data_type = recorded;
     return found;
   }
 
-  const Profile& profile_;
   Timeline& timeline_;
   Spans& spans_;
   ClassTable table_;
   IntervalSet optimizing_;
-  size_t next_optimizing_ = 0;
   std::vector<std::optional<ClassId>> kernels_, copies_, types_, cores_;
-  absl::flat_hash_map<std::pair<uint64_t, uint64_t>, ClassId> decided_;
+  absl::flat_hash_map<Evidence::Key, Verdict> judged_;
 };
 
 }  // namespace
@@ -226,11 +261,7 @@ void classify_host_spans(Profile& profile) {
 
 void classify_device_work(Profile& profile) {
   DeviceWorkClassifier classifier(profile);
-  for (const SpanRange stream : profile.timeline.spans_on(TrackKind::kStream)) {
-    for (const SpanId id : stream) {
-      if (is_device_work(profile.timeline.spans.kind[id])) classifier.classify(id);
-    }
-  }
+  for (const SpanRange stream : profile.timeline.spans_on(TrackKind::kStream)) classifier.classify(stream);
 }
 
 }  // namespace opscope

@@ -37,16 +37,23 @@ void link_pair(TieKind kind, SpanId cause, SpanId effect, Timeline& timeline) {
 
 void pair_ends(TieKind kind, const KeyedSpans& causes, const KeyedSpans& effects, Timeline& timeline) {
   const Earlier earlier{timeline.spans};
-  size_t after = 0;
-  for (const Ties::KeyedSpan effect : effects) {
-    while (after < causes.size() && !earlier(effect, causes[after])) ++after;
-    // A flow's middle step is both an effect and a cause, and must not be its own.
-    const size_t before = after > 0 && causes[after - 1].span == effect.span ? after - 1 : after;
-    if (before > 0 && causes[before - 1].key == effect.key) {
-      link_pair(kind, causes[before - 1].span, effect.span, timeline);
-    } else if (before == after && after < causes.size() && causes[after].key == effect.key) {
-      link_pair(kind, causes[after].span, effect.span, timeline);
+  const auto pairs_of = [&](size_t first, size_t last) {
+    std::vector<std::pair<SpanId, SpanId>> pairs;
+    size_t after = std::upper_bound(causes.begin(), causes.end(), effects[first], earlier) - causes.begin();
+    for (const Ties::KeyedSpan effect : std::span(effects).subspan(first, last - first)) {
+      while (after < causes.size() && !earlier(effect, causes[after])) ++after;
+      // A flow's middle step is both an effect and a cause, and must not be its own.
+      const size_t before = after > 0 && causes[after - 1].span == effect.span ? after - 1 : after;
+      if (before > 0 && causes[before - 1].key == effect.key) {
+        pairs.emplace_back(causes[before - 1].span, effect.span);
+      } else if (before == after && after < causes.size() && causes[after].key == effect.key) {
+        pairs.emplace_back(causes[after].span, effect.span);
+      }
     }
+    return pairs;
+  };
+  for (const auto& pairs : RowRanges(0, effects.size()).map(pairs_of)) {
+    for (const auto& [cause, effect] : pairs) link_pair(kind, cause, effect, timeline);
   }
 }
 

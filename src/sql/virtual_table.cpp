@@ -137,8 +137,7 @@ int plan_scan(sqlite3_vtab* base, sqlite3_index_info* info) {
 
 [[gnu::noinline]] void set_text(sqlite3_context* context, Cursor& cursor, size_t column) {
   const CodedCell coded = cursor.coded_cell(column);
-  const std::string_view text =
-      coded.column != nullptr ? coded.text() : cursor.part().text(cursor.row(), column);
+  const std::string_view text = coded.column != nullptr ? coded.text() : cursor.part().text(cursor.row(), column);
   // Of several profiles, one may be dropped while SQLite still holds its text.
   const bool lasts = cursor.table().relation.parts.size() == 1;
   if (!text.empty())

@@ -105,9 +105,9 @@ TEST_F(Sql, LooksAnIdUpAsSqliteWouldCompareIt) {
   EXPECT_EQ(ask("SELECT id FROM spans WHERE id IN (2, 1, 999) ORDER BY id DESC"), "2;1");
 }
 
-// Past some rows, a scan in order takes whole columns.
+// Past some rows, a scan in order reads ahead, block by block.
 TEST_F(Sql, GroupsAndOrdersALongTable) {
-  constexpr int kCalls = 30'000;
+  constexpr int kCalls = 120'000;
   std::vector<std::string> events;
   for (int call = 0; call < kCalls; ++call) {
     events.push_back(op_event(fmt::format("op{}", call % 3), 10 * call, 1 + call % 3));
@@ -116,9 +116,14 @@ TEST_F(Sql, GroupsAndOrdersALongTable) {
   const TempFolder folder;
   run_ = open_run({folder.write("trace", trace_of(events))});
   EXPECT_EQ(ask("SELECT name, count(*), sum(time_ns), count(parent_id) FROM spans GROUP BY name"),
-            "inner,10000,10000000,10000;op0,10000,10000000,0;op1,10000,20000000,0;op2,10000,30000000,0");
-  EXPECT_EQ(ask("SELECT name, start_ns FROM spans ORDER BY name DESC, start_ns LIMIT 2 OFFSET 29999"),
-            "op0,299970000;inner,21000");
+            "inner,40000,40000000,40000;op0,40000,40000000,0;op1,40000,80000000,0;op2,40000,120000000,0");
+  EXPECT_EQ(ask("SELECT name, start_ns FROM spans ORDER BY name DESC, start_ns LIMIT 2 OFFSET 119999"),
+            "op0,1199970000;inner,21000");
+  EXPECT_EQ(ask("SELECT time_ns, name FROM spans ORDER BY time_ns, name DESC LIMIT 2 OFFSET 79999"),
+            "1000,inner;2000,op1");
+  // Sums of 10 us times 0, 3, 6 ... 119,997, and of the same plus 21 us. The scan stops while it is reading ahead.
+  EXPECT_EQ(ask("SELECT name, sum(start_ns) FROM spans GROUP BY name LIMIT 2"),
+            "inner,24000240000000;op0,23999400000000");
 }
 
 TEST_F(Sql, ObeysTheSelection) {

@@ -69,10 +69,15 @@ IntervalSet unknown_time(const Spans& spans, const std::vector<SpanId>& lost, co
 // The threads that launch kernels on a device; or copies, if it runs nothing else.
 std::set<TrackId> feeders_of(const Spans& spans, const std::vector<SpanId>& work) {
   std::set<TrackId> of_kernels, of_copies;
-  for (const SpanId id : work) {
-    if (spans.cause[id] != kNoSpan)
-      (spans.kind[id] == SpanKind::kMemory ? of_copies : of_kernels).insert(spans.track[spans.cause[id]]);
-  }
+  using Feeder = std::pair<bool, TrackId>;  // Whether of a copy.
+  const auto add_new = [&](size_t place, std::vector<Feeder>& feeders) {
+    const SpanId id = work[place];
+    if (spans.cause[id] == kNoSpan) return;
+    const Feeder feeder(spans.kind[id] == SpanKind::kMemory, spans.track[spans.cause[id]]);
+    if (feeders.empty() || feeders.back() != feeder) feeders.push_back(feeder);
+  };
+  for (const Feeder& feeder : RowRanges(0, work.size()).collect<Feeder>(add_new))
+    (feeder.first ? of_copies : of_kernels).insert(feeder.second);
   return of_kernels.empty() ? of_copies : of_kernels;
 }
 
@@ -103,26 +108,41 @@ void HostEvidence::add_calls(const Profile& profile) {
   const Timeline& timeline = profile.timeline;
   const Spans& spans = timeline.spans;
   const std::vector<bool> launching = launching_spans(timeline);
-  std::vector<Interval> starting;
-  for (TrackId track = 0; track < timeline.tracks.size(); ++track) {
-    if (timeline.tracks[track].device || timeline.tracks[track].kind == TrackKind::kFrames) continue;
-    std::vector<Nanos>& own_launches = launches[track];
-    for (const SpanId id : timeline.tracks[track].spans) {
+  struct Calls {
+    std::vector<Interval> starting;
+    std::vector<Nanos> launches;
+    std::vector<SpanId> waits, slow;
+  };
+  const auto calls_in = [&](SpanId first, SpanId last) {
+    Calls calls;
+    for (const SpanId id : SpanRange{first, last}) {
       const HostWork work = profile.class_of(id).work;
-      if (work == HostWork::kCompilation || work == HostWork::kFirstUse) starting.push_back(spans.interval(id));
-      if (launching[id]) own_launches.push_back(spans.start[id]);
+      if (work == HostWork::kCompilation || work == HostWork::kFirstUse) calls.starting.push_back(spans.interval(id));
+      if (launching[id]) calls.launches.push_back(spans.start[id]);
       if (spans.kind[id] != SpanKind::kRuntime) continue;
       const CallRole role = profile.class_of(id).role;
       // Only making a context, or loading a library, keeps such a call for so long.
       if (spans.duration[id] > kLongestSetUp && role != CallRole::kSynchronize && work != HostWork::kCopy)
-        starting.push_back(spans.interval(id));
+        calls.starting.push_back(spans.interval(id));
       if (waits_for_device(role)) {
-        waits[track].push_back(id);
+        calls.waits.push_back(id);
       } else if (role != CallRole::kGraphLaunch &&
                  spans.duration[id] >
                      (launching[id] || role == CallRole::kKernelLaunch ? kLongestLaunch : kLongestCall)) {
-        slow[track].push_back(id);
+        calls.slow.push_back(id);
       }
+    }
+    return calls;
+  };
+  const auto append = [](auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
+  std::vector<Interval> starting;
+  for (TrackId track = 0; track < timeline.tracks.size(); ++track) {
+    if (timeline.tracks[track].device || timeline.tracks[track].kind == TrackKind::kFrames) continue;
+    for (const Calls& calls : timeline.tracks[track].spans.in_parallel().map(calls_in)) {
+      append(starting, calls.starting);
+      append(launches[track], calls.launches);
+      append(waits[track], calls.waits);
+      append(slow[track], calls.slow);
     }
   }
   start_up = IntervalSet(std::move(starting));

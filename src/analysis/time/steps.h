@@ -56,12 +56,19 @@ inline Nanos anchor_of(const Spans& spans, const std::vector<TimedStep>& steps, 
 template <typename Take>
 void for_work_of_steps(const Timeline& timeline, const std::vector<TimedStep>& all, const std::vector<TimedStep>& steps,
                        Take take) {
-  for (const SpanRange stream : timeline.spans_on(TrackKind::kStream)) {
+  const auto work_in = [&](SpanId first, SpanId last) {
+    std::vector<std::pair<SpanId, uint32_t>> work;
     std::optional<size_t> step;
-    for (const SpanId id : stream) {
+    for (const SpanId id : SpanRange{first, last}) {
       if (!is_device_work(timeline.spans.kind[id])) continue;
       step = step_at(steps, anchor_of(timeline.spans, all, id), step);
-      if (step) take(id, *step);
+      if (step) work.emplace_back(id, *step);
+    }
+    return work;
+  };
+  for (const SpanRange stream : timeline.spans_on(TrackKind::kStream)) {
+    for (const auto& work : stream.in_parallel().map(work_in)) {
+      for (const auto& [id, step] : work) take(id, step);
     }
   }
 }

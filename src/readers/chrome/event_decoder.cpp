@@ -139,7 +139,9 @@ class EventDecoder::Parser {
     for (const char* at = after_space(&array[1]);; at = after_space(at + 1)) {
       Event& event = events.emplace_back(blank_);
       event.offset = at - array.data();
-      const auto take = [&](Varying member, const char*& value) __attribute__((always_inline)) { return take_value(member, value, end, event); };
+      const auto take = [&](Varying member, const char*& value) __attribute__((always_inline)) {
+        return take_value(member, value, end, event);
+      };
       if (const char* const record_end = known_.read(at, end, event, take)) {
         at = after_space(record_end);
       } else {

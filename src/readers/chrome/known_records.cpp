@@ -9,7 +9,9 @@ void KnownRecords::learn(std::string_view record, std::span<const VaryingValue> 
   if (record.size() > kLongestRecord) return;
   const char* at = record.data();
   Link last = 0;
-  const auto add_until = [&](const char* end, Varying then) { return (last = find_or_add(last, {at, end}, then)) != 0; };
+  const auto add_until = [&](const char* end, Varying then) {
+    return (last = find_or_add(last, {at, end}, then)) != 0;
+  };
   Event fixed = event;
   fixed.form = static_cast<uint16_t>(events_.size() + 1);
   for (const VaryingValue& value : values) {

@@ -58,7 +58,7 @@ class KnownRecords {
     uint32_t start = 0;
     uint16_t size = 0;
     Link after = 0;  // The text before it in its record.
-    Link next = 0;  // What follows the value. After a record's last text, its place in `events_`.
+    Link next = 0;   // What follows the value. After a record's last text, its place in `events_`.
     Varying then;
   };
   struct Branch {

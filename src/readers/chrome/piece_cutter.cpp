@@ -44,7 +44,7 @@ size_t PieceCutter::fill(char* buffer, size_t size) {
 
 // Only the end of a piece is needed to cut it, so the rest is left to the thread that parses it. Returns how much.
 size_t PieceCutter::defer_most(Piece& piece, size_t wanted) {
-  constexpr size_t kEndBytes = 8 << 10;
+  constexpr size_t kEndBytes = 4 << 10;
   if (wanted <= kEndBytes || pending_used_ < pending_.size()) return 0;
   const ByteSource::DeferredRead read = source_.defer(wanted - kEndBytes);
   if (!read) return 0;

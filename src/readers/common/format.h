@@ -19,8 +19,8 @@ struct Sample {
 
 struct ReadOptions {
   Progress* progress = nullptr;
-  size_t piece_bytes =
-      256 << 10;  // Text is parsed in parallel in pieces of about this size. Results never depend on it.
+  // Text is parsed in parallel in pieces of about this size. Results never depend on it.
+  size_t piece_bytes = 512 << 10;
 };
 
 // Knowledge of a file format ends here: everything beyond sees only profiles.

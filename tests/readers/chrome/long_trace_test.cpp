@@ -8,7 +8,7 @@
 namespace opscope::test {
 namespace {
 
-constexpr int kCalls = 50'000;
+constexpr int kCalls = 70'000;
 
 // Synthetic. Each call of 10 us holds an operator of 6, which holds a launch. Inner spans come first, as they end
 // first.
@@ -17,7 +17,7 @@ std::string long_trace() {
   for (int call = 0; call < kCalls; ++call) {
     const int start = 10 * call + 10;
     events.insert(events.end(),
-                  {launch_event(call, start + 3), op_event(fmt::format("inner{}", call % 3), start + 2, 6),
+                  {launch_event(call, start + 3), op_event(call % 3 == 0 ? "aten::mm" : "inner", start + 2, 6),
                    op_event("outer", start, 10), kernel_event("k", start + 5, 2, call)});
   }
   return trace_of(events);
@@ -33,11 +33,21 @@ TEST(LongTrace, NestsLinksAndMarksEachCallAlike) {
     const SpanId outer = 3 * call, kernel = 3 * kCalls + call;
     wrong += spans.start[outer] != 10'000 * (call + 1) || spans.parent[outer] != kNoSpan ||
              spans.self_time[outer] != 4000 || spans.parent[outer + 1] != outer || spans.self_time[outer + 1] != 5000 ||
-             spans.depth[outer + 2] != 2 || spans.cause[kernel] != outer + 2;
+             spans.depth[outer + 2] != 2 || spans.cause[kernel] != outer + 2 ||
+             profile->class_of(kernel).family != (call % 3 == 0 ? Family::kMatmul : Family::kOther);
   }
   EXPECT_EQ(wrong, 0);
   EXPECT_EQ(profile->timeline.tracks.front().rows, 3);
   EXPECT_EQ(profile->timeline.stage_marks.size(), kCalls);
+}
+
+TEST(LongTrace, AddsUpItsOperators) {
+  const TempFolder folder;
+  const Json ops = run_json({"ops", folder.write("trace", long_trace())});
+  // A third of the calls, rounded up, are aten::mm.
+  EXPECT_EQ(cells(ops, "ops", {"name", "calls", "host_time_ns", "self_host_time_ns", "device_time_ns"}),
+            "outer,70000,700000000,280000000,140000000\ninner,46666,279996000,233330000,93332000\n"
+            "aten::mm,23334,140004000,116670000,46668000\n");
 }
 
 }  // namespace
