@@ -80,9 +80,10 @@ void Ties::resolve(const UnfilledVector<SpanId>& final_spans, const UnfilledVect
       });
     } else {
       const UnfilledVector<KeyedPoint> points = std::move(by_point_[list]);
-      ends = parallel_column(points.size(), [&](size_t place) {
+      ends.resize(points.size());
+      parallel_for_many(points.size(), [&](size_t place) {
         const KeyedPoint& end = points[place];
-        return KeyedSpan{end.key, bind_point(timeline, final_tracks[end.point.track], end.point)};
+        ends[place] = {end.key, bind_point(timeline, final_tracks[end.point.track], end.point)};
       });
     }
     std::erase_if(ends, [](KeyedSpan end) { return end.span == kNoSpan; });

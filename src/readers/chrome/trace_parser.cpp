@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
+#include <memory>
 #include <utility>
 
 #include "base/error.h"
@@ -185,17 +185,18 @@ Json parse_trace(const InputFile& file, const Syntax& syntax, const ReadOptions&
   Merger merger(file, profile, sink, groups);
   constexpr int64_t kUsualEventBytes = 256;
   if (groups != nullptr) groups->builder.expect_spans(file.size() / kUsualEventBytes);
-  std::deque<Slot> slots;
-  while (slots.size() < pipeline_slots()) slots.emplace_back(syntax, groups != nullptr);
+  std::vector<std::unique_ptr<Slot>> slots(pipeline_slots());
+  for (std::unique_ptr<Slot>& slot : slots) slot = std::make_unique<Slot>(syntax, groups != nullptr);
   run_pipeline({.slots = slots.size(),
-                .produce = [&](size_t slot) { return cutter.next(slots[slot].piece); },
-                .transform = [&](size_t slot) { slots[slot].parse(); },
-                .consume = [&](size_t slot) { merger.take(slots[slot]); },
+                .produce = [&](size_t slot) { return cutter.next(slots[slot]->piece); },
+                .transform = [&](size_t slot) { slots[slot]->parse(); },
+                .consume = [&](size_t slot) { merger.take(*slots[slot]); },
                 .complete =
                     [&](size_t slot) {
-                      Slot& own = slots[slot];
+                      Slot& own = *slots[slot];
                       if (own.groups && own.is_delivered) own.groups->fill(own.events, groups->builder);
                     }});
+  parallel_for(slots.size(), [&](size_t slot) { slots[slot].reset(); });  // Each holds thousands of strings.
 
   for (Json& key : merger.finish(head->bare_array, source->damage()).items) keys.items.push_back(std::move(key));
   return keys;
