@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "base/unfilled_vector.h"
@@ -21,7 +22,12 @@ struct CodedCell {
   const ColumnCodes* column = nullptr;  // Null where the cell is not at hand as a code.
   size_t place = 0;
 
-  int64_t integer() const { return column->codes[place]; }
+  // Another core wrote the codes, and a scan reads too many columns at once for the processor to foresee.
+  int64_t integer() const {
+    constexpr size_t kAhead = 32;
+    __builtin_prefetch(&column->codes[std::min(place + kAhead, column->codes.size() - 1)]);
+    return column->codes[place];
+  }
   std::string_view text() const { return column->texts[integer()]; }
 };
 

@@ -5,6 +5,7 @@
 #include "analysis/replay/host_chains.h"
 #include "analysis/replay/launch_queue.h"
 #include "base/adaptive_sort.h"
+#include "base/gallop.h"
 #include "base/median.h"
 #include "model/runtime_calls.h"
 
@@ -75,9 +76,10 @@ class DeviceBuilder {
     for (const SpanId id : stream.work) {
       graph_.add_node(spans_.start[id], id, Activity::kDelay);
       graph_.add_node(spans_.end(id), id, Activity::kDevice);
-      while (step + 1 < graph_.steps.size() && graph_.steps[step + 1].step.host.start <= scope_.anchor(id)) ++step;
+      const Nanos anchor = scope_.anchor(id);
+      while (step + 1 < graph_.steps.size() && graph_.steps[step + 1].step.host.start <= anchor) ++step;
       std::vector<NodeId>& finishes = graph_.steps[step].finishes;
-      if (scope_.anchor(id) > graph_.steps[step].step.host.end) continue;
+      if (anchor > graph_.steps[step].step.host.end) continue;
       if (finishes.empty() || finishes.back() < stream.chain.first) finishes.emplace_back();
       finishes.back() = graph_.nodes.size() - 1;
     }
@@ -206,8 +208,8 @@ class DeviceBuilder {
     const StepNode& node = graph_.nodes[call];
     const Nanos begin = time_of(call - 1);
     NodeId first_end = kNoNode;
-    for (auto own = std::ranges::lower_bound(launched_, std::pair(node.span, NodeId{0}));
-         own != launched_.end() && own->first == node.span; ++own) {
+    next_launched_ = gallop(launched_, next_launched_, [&](const auto& one) { return one.first < node.span; });
+    for (auto own = launched_.begin() + next_launched_; own != launched_.end() && own->first == node.span; ++own) {
       if (first_end == kNoNode || time_of(own->second - 1) < time_of(first_end - 1)) first_end = own->second;
     }
     std::vector<NodeId> awaited;
@@ -240,6 +242,7 @@ class DeviceBuilder {
   const HostChains& host_;
   StepGraph& graph_;
   NodeId latest_launch_ = kNoNode;
+  size_t next_launched_ = 0;
   std::vector<Stream> streams_;  // By track.
   std::vector<const Stream*> all_streams_;
   std::vector<std::pair<Nanos, const Stream*>> ends_;    // Of all work, where there are very many streams.
