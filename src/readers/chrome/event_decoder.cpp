@@ -250,7 +250,8 @@ class EventDecoder::Parser {
     // The arguments of counters and metadata are their whole content, whatever they are called.
     if (!whole_arguments.empty() && (event.phase == 'C' || event.phase == 'M')) {
       event.arguments = json_object(whole_arguments);
-      is_worth_learning_ = false;
+      is_worth_learning_ &=
+          std::ranges::none_of(values_, [](const VaryingValue& one) { return one.member.hot != nullptr; });
     } else if (rest_size_ > 0) {
       rest_[0] = '{';
       rest_[rest_size_] = '}';

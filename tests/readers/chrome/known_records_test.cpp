@@ -99,6 +99,8 @@ RC_GTEST_PROP(KnownRecords, WhatCameBeforeChangesNoEvent, (uint32_t seed, bool c
     std::string text = fmt::format(
         R"({{"ph":"{}","name":{},"tid":1,"ts":{},"id":{},"tts":{},"args":{{"count":{},"k":[1],"length":{},"serial":{}}}{}}})",
         phase, name, values[0], values[1], values[2], values[3], values[4], values[5], rest);
+    if (random() % 4 == 0)
+      text = fmt::format(R"({{"name":{},"ts":{},"args":{{"k":{}}},"ph":"{}"}})", name, values[0], values[1], phase);
     if (random() % 40 == 0)
       text.replace(random() % text.size(), random() % 2, pick({"", "0", "\"", ",", "}", "]", ":", "\xff", "\n", "-"}));
     return text;
