@@ -46,8 +46,8 @@ TEST(LongTrace, AddsUpItsOperators) {
   const Json ops = run_json({"ops", folder.write("trace", long_trace())});
   // A third of the calls, rounded up, are aten::mm.
   EXPECT_EQ(cells(ops, "ops", {"name", "calls", "host_time_ns", "self_host_time_ns", "device_time_ns"}),
-            "outer,70000,700000000,280000000,140000000\ninner,46666,279996000,233330000,93332000\n"
-            "aten::mm,23334,140004000,116670000,46668000\n");
+            "inner,46666,279996000,233330000,93332000\naten::mm,23334,140004000,116670000,46668000\n"
+            "outer,70000,700000000,280000000,140000000\n");
 }
 
 }  // namespace
