@@ -71,8 +71,12 @@ def run_once(command: Command) -> Measurement:
 
 
 def measure(commands: Mapping[str, Command], repeats: int) -> dict[str, Measurement]:
-    """Print and return medians. After one run to warm the cache the commands take turns, so noise hits all alike."""
-    rounds = [{name: run_once(command) for name, command in commands.items()} for _ in range(repeats + 1)][1:]
+    """Print and return medians. The commands take turns, so noise hits all alike.
+
+    In its turn each runs twice, and the second run counts. Else its time would depend on the command before it: a
+    virtual machine hands idle memory back to its host, and whoever needs that next pays up to 2 ms a megabyte.
+    """
+    rounds = [{name: [run_once(one), run_once(one)][1] for name, one in commands.items()} for _ in range(repeats)]
     medians = {}
     for name in commands:
         runs = [one[name] for one in rounds]
