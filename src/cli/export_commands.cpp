@@ -40,7 +40,7 @@ template <const std::string_view& kFormat>
 std::vector<Warning> write_report(const Run& run, const Selection& selection, const std::string& path,
                                   Redactor redactor, const UserSettings& settings) {
   OutputFile file(path);
-  std::vector<Report> reports = reports_of_run(run, selection, settings);
+  std::vector<Report> reports = reports_of_run(request_for_all_views(run, selection, settings));
   std::vector<Warning> warnings = findings_and_warnings(reports).warnings;
   file.write(render_run_report(run, std::move(reports), kFormat, std::move(redactor)));
   file.commit();

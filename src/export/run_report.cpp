@@ -19,31 +19,38 @@ namespace {
 constexpr size_t kMostRowsOnAPage = 2000;  // So that the file stays small enough to send.
 
 // Of those that any view needs. This also checks the selection.
-std::set<Facet> facets_present(const Run& run, const Selection& selection) {
+std::set<Facet> facets_present(Request request) {
   std::set<Facet> needed, present;
   for (const View& view : all_views()) needed.insert(view.needs.begin(), view.needs.end());
   Visits visits;
+  request.visits = &visits;
   const auto facets_of = [&](const Scope& scope) {
     std::set<Facet> facets = needed;
     std::erase_if(facets, [&](Facet facet) { return !scope.profile().has(facet); });
     return facets;
   };
-  reduce_profiles({.selection = selection, .visits = &visits}, run, facets_of,
-                  [&](std::set<Facet> facets) { present.merge(facets); });
+  reduce_profiles(request, request.run(), facets_of, [&](std::set<Facet> facets) { present.merge(facets); });
   return present;
 }
 
 }  // namespace
 
-std::vector<Report> reports_of_run(const Run& run, const Selection& selection, const UserSettings& settings) {
-  const std::set<Facet> present = facets_present(run, selection);
+Request request_for_all_views(const Run& run, const Selection& selection, const UserSettings& settings) {
+  Request request{.runs = {&run}, .selection = selection, .settings = settings};
+  if (run.entries.size() == 1) request.shared = std::make_shared<SharedResults>(run.entries.front().load());
+  return request;
+}
+
+std::vector<Report> reports_of_run(const Request& request) {
+  const Run& run = request.run();
+  const std::set<Facet> present = facets_present(request);
   std::vector<Report> reports;
   for (const View& view : all_views()) {
     const bool has_data =
         std::ranges::all_of(view.needs, [&](Facet facet) { return present.contains(facet) || run.has_beside(facet); });
     if (view.required_inputs > 1 || !has_data) continue;
     try {
-      reports.push_back(run_view(view, {.runs = {&run}, .selection = selection, .settings = settings}));
+      reports.push_back(run_view(view, request));
       reports.back().title = view.title;
     } catch (const Error& error) {
       if (reports.empty()) throw;

@@ -206,7 +206,7 @@ HttpResponse get_view_file(const Call& call) {
 HttpResponse get_run_report(const Call& call) {
   const OutputFormat& format = *find_output_format(call.choice("format", {"html", "xlsx"}) == 0 ? "html" : "xlsx");
   const Run run = call.while_wanted(*call.served);
-  std::vector<Report> reports = reports_of_run(run, call.selection(), call.workbench.settings());
+  std::vector<Report> reports = reports_of_run(request_for_all_views(run, call.selection(), call.workbench.settings()));
   if (!call.text("view").empty()) put_shown_view_first(call, reports);
   return {.body = render_run_report(run, std::move(reports), format.name, redactor_for(call)),
           .media_type = std::string(format.media_type),

@@ -13,21 +13,25 @@ void code_texts(const Part& part, size_t column, std::span<const uint32_t> rows,
   const RowRanges ranges(0, rows.size());
   const std::vector<std::vector<std::string_view>> distinct = ranges.map([&](size_t first, size_t last) {
     std::vector<std::string_view> texts = {""};
-    absl::flat_hash_map<const char*, uint32_t> codes;
+    absl::flat_hash_map<const char*, uint32_t> codes = {{nullptr, 0}};
     std::array<std::string_view, 256> cells;
-    size_t code = 0;
+    // Most columns hold few texts, which this finds without a search or a branch that is hard to foresee.
+    std::array<std::pair<const char*, uint32_t>, 1024> recent{};
     for (; first < last; first += cells.size()) {
       const size_t count = std::min(cells.size(), last - first);
       part.texts(rows.subspan(first, count), column, cells.data());
+      if (std::ranges::all_of(std::span(cells).first(count), [](std::string_view text) { return text.empty(); })) {
+        std::fill_n(&coded.codes[first], count, 0);
+        continue;
+      }
       for (size_t index = 0; index < count; ++index) {
-        const std::string_view text = cells[index];
-        if (text.empty()) {
-          coded.codes[first + index] = 0;
-          continue;
+        const char* const address = cells[index].empty() ? nullptr : cells[index].data();
+        auto& known = recent[reinterpret_cast<uintptr_t>(address) * 0x9E3779B97F4A7C15 >> 54];
+        if (known.first != address) {
+          known = *codes.try_emplace(address, texts.size()).first;
+          if (known.second == texts.size()) texts.push_back(cells[index]);
         }
-        if (text.data() != texts[code].data()) code = codes.try_emplace(text.data(), texts.size()).first->second;
-        if (code == texts.size()) texts.push_back(text);
-        coded.codes[first + index] = static_cast<int64_t>(code);
+        coded.codes[first + index] = known.second;
       }
     }
     return texts;
@@ -66,27 +70,6 @@ ColumnCodes column_codes(const Relation& relation, const Part& part, size_t colu
     });
   }
   return room;
-}
-
-void CodedPart::fill(const Relation& relation, const Part& part, std::span<const uint32_t> rows) {
-  size_ = rows.size();
-  columns.resize(relation.columns.size());
-  values.assign(columns.size(), {});
-  for (size_t column = 0; column < columns.size(); ++column) {
-    if (has_codes(relation, column)) {
-      columns[column] = column_codes(relation, part, column, rows, std::move(columns[column]));
-    } else {
-      for (const uint32_t row : rows) values[column].push_back(part.cell(row, column));
-    }
-  }
-}
-
-std::optional<Value> CodedPart::constant_of(size_t column) const {
-  const ColumnCodes& own = columns[column];
-  if (own.codes.empty() || own.texts.size() > 1 ||
-      std::ranges::adjacent_find(own.codes, std::not_equal_to()) != own.codes.end())
-    return std::nullopt;
-  return own.texts.empty() && own.codes.front() != kUnknown ? Value(own.codes.front()) : Value();
 }
 
 }  // namespace opscope::sql

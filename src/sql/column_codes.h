@@ -35,23 +35,4 @@ struct CodedCell {
 ColumnCodes column_codes(const Relation& relation, const Part& part, size_t column, std::span<const uint32_t> rows,
                          ColumnCodes room = {});
 
-// A copy of some rows of a table, to be scanned whole.
-class CodedPart : public Part {
- public:
-  void fill(const Relation& relation, const Part& part, std::span<const uint32_t> rows);
-  // What every row has in the column, if that is null or a whole number.
-  std::optional<Value> constant_of(size_t column) const;
-
-  size_t size() const override { return size_; }
-  Value cell(size_t row, size_t column) const override { return values[column].at(row); }
-  const ColumnCodes* codes() const override { return columns.data(); }
-
-  // By column. Each column is in one of the two.
-  std::vector<ColumnCodes> columns;
-  std::vector<Row> values;
-
- private:
-  size_t size_ = 0;
-};
-
 }  // namespace opscope::sql

@@ -7,16 +7,12 @@
 #include "base/text.h"
 
 namespace opscope::sql {
-namespace {
-
 std::string_view column_type(Unit unit) {
   if (unit == Unit::kText || unit == Unit::kSymbol) return "TEXT";
   if (unit == Unit::kPercent) return "REAL";
   return unit == Unit::kNumber || unit == Unit::kBytesPerSecond || unit == Unit::kFlopsPerSecond ? "NUMERIC"
                                                                                                  : "INTEGER";
 }
-
-}  // namespace
 
 void Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
 void Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
@@ -35,6 +31,15 @@ int bind_value(sqlite3_stmt* statement, int place, const Value& value) {
   if (value.real()) return sqlite3_bind_double(statement, place, *value.real());
   const std::string text = exact_text(value);
   return sqlite3_bind_text64(statement, place, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+}
+
+void set_result(sqlite3_context* context, const Value& value) {
+  if (value.integer()) return sqlite3_result_int64(context, *value.integer());
+  if (value.real()) return sqlite3_result_double(context, *value.real());
+  if (value.is_null()) return;
+  const std::string listed = value.list() ? exact_text(value) : "";
+  const std::string& text = value.list() ? listed : *value.text();
+  sqlite3_result_text64(context, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
 std::string quoted_name(std::string_view name) {

@@ -61,7 +61,6 @@ bool Cursor::open(PartKey key) {
   if (!part_ || profile_ != key.profile) part_ = table_.relation.open(key);
   profile_ = key.profile;
   size_ = part_ ? part_->size() : 0;
-  codes_ = part_ ? part_->codes() : nullptr;
   selects_all_ = part_ && part_->selects_all();
   return part_ != nullptr;
 }

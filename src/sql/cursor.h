@@ -63,10 +63,7 @@ class Cursor : public sqlite3_vtab_cursor {
   bool at_end() const { return position_ >= end_; }
   const Part& part() const { return *part_; }
   size_t row() { return ordered_ ? ordered_->row(position_) : row_; }
-  CodedCell coded_cell(size_t column) {
-    if (ordered_) return ordered_->cell_ahead(column, position_);
-    return {codes_ != nullptr ? codes_ + column : nullptr, row_};
-  }
+  CodedCell coded_cell(size_t column) { return ordered_ ? ordered_->cell_ahead(column, position_) : CodedCell(); }
   int64_t row_id() { return profile_ << kLocalIdBits | static_cast<int64_t>(row()); }
   VirtualTable& table() const { return table_; }
 
@@ -85,8 +82,7 @@ class Cursor : public sqlite3_vtab_cursor {
   size_t next_part_ = 0;
   std::shared_ptr<const Part> part_;
   int64_t profile_ = 0;
-  size_t size_ = 0;  // This and the next two are the part's.
-  const ColumnCodes* codes_ = nullptr;
+  size_t size_ = 0;  // This and the next are the part's.
   bool selects_all_ = false;
   int64_t looked_into_ = kUnknown;  // The profile of the look-up before.
   const HashIndex* index_ = nullptr;

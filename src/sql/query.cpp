@@ -8,6 +8,8 @@
 #include "base/pattern.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "sql/aggregate_query.h"
+#include "sql/column_codes.h"
 #include "sql/result.h"
 #include "sql/run_tables.h"
 #include "sql/sql.h"
@@ -23,11 +25,14 @@ constexpr int kLongestLikePattern = 1000;
 constexpr int kInstructionsBetweenChecks = 1000;
 constexpr const char* kOnlyReading = "only SELECT is allowed: the tables are read-only, and no file can be opened";
 
-int authorise(void* /*data*/, int action, const char* first, const char* second, const char* /*schema*/,
+// `data` is the set that takes the names of the columns that a statement reads.
+int authorise(void* data, int action, const char* first, const char* second, const char* /*schema*/,
               const char* /*trigger*/) {
   switch (action) {
-    case SQLITE_SELECT:
     case SQLITE_READ:
+      if (second != nullptr && *second != '\0') static_cast<std::set<std::string>*>(data)->insert(second);
+      return SQLITE_OK;
+    case SQLITE_SELECT:
     case SQLITE_RECURSIVE:
       return SQLITE_OK;
     case SQLITE_FUNCTION:
@@ -54,7 +59,7 @@ void match_regexp(sqlite3_context* context, int /*count*/, sqlite3_value** value
   if (!done) sqlite3_result_error_code(context, SQLITE_ERROR);
 }
 
-Connection guarded_connection(Budget& budget) {
+Connection guarded_connection(Budget& budget, std::set<std::string>& read_columns) {
   Connection connection = open_connection(":memory:");
   sqlite3* handle = connection.get();
   sqlite3_exec(handle, "PRAGMA temp_store = MEMORY", nullptr, nullptr, nullptr);
@@ -64,7 +69,7 @@ Connection guarded_connection(Budget& budget) {
   sqlite3_limit(handle, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, kLongestLikePattern);
   sqlite3_create_function(handle, "regexp", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, &budget, match_regexp, nullptr,
                           nullptr);
-  sqlite3_set_authorizer(handle, authorise, nullptr);
+  sqlite3_set_authorizer(handle, authorise, &read_columns);
   const auto is_over_time = [](void* data) {
     Budget& left = *static_cast<Budget*>(data);
     return left.guard([&] { left.check_time(); }) ? 0 : 1;
@@ -80,24 +85,27 @@ class Query {
         most_rows_(limits.rows),
         budget_(limits),
         tables_(source, budget_),
-        connection_(guarded_connection(budget_)) {
+        connection_(guarded_connection(budget_, read_columns_)) {
     if (source.other != nullptr)
       other_tables_.emplace(SqlSource{source.other, source.selection, {}, source.settings}, budget_);
   }
 
   Report answer(std::string_view text) {
+    const std::string_view whole = text;
     const Statement statement = prepare(text);
     if (!statement) throw Error("the query is empty");
     if (sqlite3_stmt_readonly(statement.get()) == 0) throw Error(kOnlyReading);
     if (prepare(text)) throw Error("give one query at a time");
+    const Statement quicker = prepare_for_merged_rows(whole);
+    sqlite3_stmt* const stepped = quicker ? quicker.get() : statement.get();
     Table result{.name = "result", .title = "Result", .text_rows = 100};
     int status = SQLITE_ROW;
-    while ((status = sqlite3_step(statement.get())) == SQLITE_ROW) {
+    while ((status = sqlite3_step(stepped)) == SQLITE_ROW) {
       if (result.rows.size() == most_rows_) {
         throw Error(
             fmt::format("the result has over {}; add a LIMIT", counted(static_cast<int64_t>(most_rows_), "row")));
       }
-      result.rows.push_back(result_row(statement.get(), budget_));
+      result.rows.push_back(result_row(stepped, budget_));
     }
     if (status != SQLITE_DONE) fail();
     result.columns = result_columns(statement.get(), result.rows, known_columns_);
@@ -126,9 +134,36 @@ class Query {
       if (!added_.insert(name).second) throw Error(kOnlyReading);  // As DROP TABLE does, it looked for a stored one.
       Relation relation = relation_named(name);
       known_columns_.insert(known_columns_.end(), relation.columns.begin(), relation.columns.end());
+      if (relation.is_model) model_table_ = relation;
       add_virtual_table(connection_.get(), std::move(relation), budget_);
     }
     text.remove_prefix(rest - text.data());
+    return Statement(statement);
+  }
+
+  // SQLite takes one row at a time, on one core. So where a query only aggregates, all cores merge the rows that it
+  // cannot tell apart. Null for any other query.
+  Statement prepare_for_merged_rows(std::string_view text) {
+    if (added_.size() != 1 || !model_table_) return nullptr;
+    const std::optional<AggregateQuery> query = as_aggregate_query(text, *model_table_);
+    read_columns_.clear();
+    if (!query || !prepare_if_valid(query->of_keys)) return nullptr;
+    const std::vector<Column>& columns = model_table_->columns;
+    if (read_columns_.size() == columns.size()) return nullptr;  // A star would also give the partial aggregates.
+    std::vector<size_t> keys;
+    for (const std::string& name : read_columns_) {
+      keys.push_back(std::ranges::find(columns, name, &Column::name) - columns.begin());
+      if (name == "id" || keys.back() == columns.size() || !has_codes(*model_table_, keys.back())) return nullptr;
+    }
+    Relation merged = merged_rows(*model_table_, std::move(keys), query->partials, budget_);
+    merged.name = kMergedTable;
+    add_virtual_table(connection_.get(), std::move(merged), budget_);
+    return prepare_if_valid(query->of_merged_rows);
+  }
+
+  Statement prepare_if_valid(const std::string& text) {
+    sqlite3_stmt* statement = nullptr;
+    sqlite3_prepare_v2(connection_.get(), text.c_str(), -1, &statement, nullptr);
     return Statement(statement);
   }
 
@@ -155,8 +190,10 @@ class Query {
   Budget budget_;
   RunTables tables_;
   std::optional<RunTables> other_tables_;
+  std::set<std::string> read_columns_;
   Connection connection_;
   std::set<std::string> added_;
+  std::optional<Relation> model_table_;  // The latest of those.
   std::vector<Column> known_columns_;
 };
 

@@ -18,8 +18,6 @@ enum class Storage : uint8_t {
   kText,  // It lasts as long as the part, and mostly lies at few addresses.
 };
 
-struct ColumnCodes;  // sql/column_codes.h
-
 // Rows that are in memory together: a model table's for one profile, or all of a view's table.
 class Part {
  public:
@@ -34,10 +32,12 @@ class Part {
   // Only for a column of Storage::kInteger. kUnknown for null.
   virtual int64_t integer(size_t /*row*/, size_t /*column*/) const { return kUnknown; }
   // The same two for many cells at once.
-  virtual void texts(std::span<const uint32_t> /*rows*/, size_t /*column*/, std::string_view* /*cells*/) const {}
-  virtual void integers(std::span<const uint32_t> /*rows*/, size_t /*column*/, int64_t* /*cells*/) const {}
-  // Where the part keeps its columns as codes, by row: the first.
-  virtual const ColumnCodes* codes() const { return nullptr; }
+  virtual void texts(std::span<const uint32_t> rows, size_t column, std::string_view* cells) const {
+    for (const uint32_t row : rows) *cells++ = text(row, column);
+  }
+  virtual void integers(std::span<const uint32_t> rows, size_t column, int64_t* cells) const {
+    for (const uint32_t row : rows) *cells++ = integer(row, column);
+  }
 };
 
 struct PartKey {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/counting_sort.h"
+#include "base/run_ahead.h"
 
 namespace opscope::sql {
 namespace {
@@ -89,7 +90,9 @@ void RowOrder::read_block(size_t column) {
   };
   ColumnCodes room = std::exchange(block.cells, block.next.valid() ? block.next.get() : read_from(block.last, {}));
   block.first = std::exchange(block.last, block.last + block.cells.codes.size());
-  if (block.last < size()) block.next = std::async(std::launch::async, read_from, block.last, std::move(room));
+  if (block.last == size()) return;
+  block.next =
+      run_ahead([=, first = block.last, own = std::move(room)]() mutable { return read_from(first, std::move(own)); });
 }
 
 }  // namespace opscope::sql

@@ -126,13 +126,7 @@ int plan_scan(sqlite3_vtab* base, sqlite3_index_info* info) {
 }
 
 [[gnu::noinline]] void set_value(sqlite3_context* context, Cursor& cursor, size_t column) {
-  const Value value = cursor.part().cell(cursor.row(), column);
-  if (value.integer()) return sqlite3_result_int64(context, *value.integer());
-  if (value.real()) return sqlite3_result_double(context, *value.real());
-  if (value.is_null()) return;
-  const std::string listed = value.list() ? exact_text(value) : "";
-  const std::string& text = value.list() ? listed : *value.text();
-  sqlite3_result_text64(context, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+  set_result(context, cursor.part().cell(cursor.row(), column));
 }
 
 [[gnu::noinline]] void set_text(sqlite3_context* context, Cursor& cursor, size_t column) {

@@ -35,7 +35,7 @@ void exercise(std::string_view bundle, const std::string& folder, bool to_the_en
       for (const RunEntry& entry : *entries) unless_refused([&] { entry.load(); });
     }
     if (!to_the_end) return;
-    for (const Report& report : reports_of_run(run, {}, {})) render_three_ways(report);
+    for (const Report& report : reports_of_run(request_for_all_views(run, {}, {}))) render_three_ways(report);
     for (const View& view : all_views()) {
       if (view.inputs.size() == 2) unless_refused([&] { render_three_ways(run_view(view, {.runs = {&run, &run}})); });
     }

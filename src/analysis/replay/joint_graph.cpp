@@ -6,32 +6,44 @@
 namespace opscope {
 namespace {
 
-void append_rank(RankGraph& rank, JointGraph& joint) {
-  const auto offset = static_cast<NodeId>(joint.graph.nodes.size());
-  const auto move_node = [&](NodeId& node) { node += node == kNoNode ? 0 : offset; };
-  const auto append = [](auto& all, auto own) {
-    all.empty() ? void(all = std::move(own)) : void(all.insert(all.end(), own.begin(), own.end()));
-  };
-  if (offset > 0) {
-    for (StepNode& node : rank.graph.nodes) node.own_lag += node.own_lag == 0 ? 0 : joint.graph.own_lags.size();
-    for (StepEdge& edge : rank.graph.edges) {
-      move_node(edge.to);
-      move_node(edge.from);
-    }
+GraphStep moved(GraphStep step, NodeId offset) {
+  if (step.begin != kNoNode) step.begin += offset;
+  for (NodeId& node : step.finishes) node += offset;
+  return step;
+}
+
+void append_graph(const StepGraph& own, StepGraph& all) {
+  const auto offset = static_cast<NodeId>(all.nodes.size());
+  for (StepNode node : own.nodes) {
+    node.own_lag += node.own_lag == 0 ? 0 : all.own_lags.size();
+    all.nodes.push_back(node);
   }
-  append(joint.graph.nodes, std::move(rank.graph.nodes));
-  append(joint.graph.edges, std::move(rank.graph.edges));
-  append(joint.graph.own_lags, std::move(rank.graph.own_lags));
-  for (GraphStep& step : rank.graph.steps) {
-    move_node(step.begin);
-    std::ranges::for_each(step.finishes, move_node);
+  for (StepEdge edge : own.edges) {
+    edge.to += offset;
+    edge.from += offset;
+    all.edges.push_back(edge);
   }
-  for (auto& end : rank.graph.collective_ends) move_node(end.second);
+  all.own_lags.insert(all.own_lags.end(), own.own_lags.begin(), own.own_lags.end());
   // A round of the replay looks back to each rank's last step.
-  if (!rank.graph.steps.empty()) joint.graph.steps.push_back(rank.graph.steps.back());
-  joint.graph.repeats |= rank.graph.repeats;
-  joint.ranks.push_back({offset, std::move(rank.graph.steps), std::move(rank.shown), joint.ranks.size()});
-  joint.calls.push_back(std::move(rank.calls));
+  if (!own.steps.empty()) all.steps.push_back(moved(own.steps.back(), offset));
+  all.repeats |= own.repeats;
+}
+
+// Takes the ranks apart. Returns where each one's collectives end.
+std::vector<std::map<SpanId, NodeId>> put_side_by_side(std::vector<RankGraph> ranks, JointGraph& joint) {
+  const auto all = std::make_shared<StepGraph>();
+  joint.graph = ranks.size() == 1 ? ranks.front().graph : all;
+  std::vector<std::map<SpanId, NodeId>> collective_ends;
+  for (RankGraph& rank : ranks) {
+    const std::shared_ptr<const StepGraph> own = std::move(rank.graph);
+    const auto offset = static_cast<NodeId>(all->nodes.size());
+    if (own != joint.graph) append_graph(*own, *all);
+    joint.ranks.push_back({offset, {}, std::move(rank.shown), joint.ranks.size()});
+    for (const GraphStep& step : own->steps) joint.ranks.back().steps.push_back(moved(step, offset));
+    for (auto& end : collective_ends.emplace_back(own->collective_ends)) end.second += offset;
+    joint.calls.push_back(std::move(rank.calls));
+  }
+  return collective_ends;
 }
 
 }  // namespace
@@ -42,7 +54,7 @@ size_t JointGraph::rank_of(NodeId node) const {
 
 JointGraph join_graphs(std::vector<RankGraph> ranks) {
   JointGraph joint;
-  for (RankGraph& rank : ranks) append_rank(rank, joint);
+  const std::vector<std::map<SpanId, NodeId>> collective_ends = put_side_by_side(std::move(ranks), joint);
   const auto team_of = [&](size_t rank) {
     while (joint.ranks[rank].team != rank) rank = joint.ranks[rank].team = joint.ranks[joint.ranks[rank].team].team;
     return rank;
@@ -54,7 +66,7 @@ JointGraph join_graphs(std::vector<RankGraph> ranks) {
     Rendezvous one;
     for (const CallRef part : call.parts) {
       const RankCall& own = joint.calls[part.profile].calls[part.call];
-      const std::map<SpanId, NodeId>& ends = ranks[part.profile].graph.collective_ends;
+      const std::map<SpanId, NodeId>& ends = collective_ends[part.profile];
       if (const auto end = ends.find(own.span); end != ends.end())
         one.members.emplace_back(end->second, own.duration - call.transfer);
     }
@@ -68,8 +80,8 @@ JointGraph join_graphs(std::vector<RankGraph> ranks) {
   for (uint32_t rank = 0; rank < joint.calls.size(); ++rank) {
     const RankCalls& own = joint.calls[rank];
     for (uint32_t index = 0; index < own.calls.size(); ++index) {
-      const auto end = ranks[rank].graph.collective_ends.find(own.calls[index].span);
-      if (end == ranks[rank].graph.collective_ends.end()) continue;
+      const auto end = collective_ends[rank].find(own.calls[index].span);
+      if (end == collective_ends[rank].end()) continue;
       const MatchedCall* matched = matching.find({rank, index});
       const auto transfer = transfers.find(end->second);
       joint.collective_calls.push_back({end->second,
@@ -91,8 +103,8 @@ RankGraph rank_graph(const Scope& scope, const Selection& selection, const Share
       return step.number < range->second.first || step.number > range->second.second;
     });
   }
-  RankGraph rank{build_step_graph(scope, steps), rank_calls(scope.only(steps))};
-  if (selection.has_rank(scope.profile().rank)) rank.shown = places_of(wanted, rank.graph.steps);
+  RankGraph rank{step_graph(scope, steps), rank_calls(scope.only(steps))};
+  if (selection.has_rank(scope.profile().rank)) rank.shown = places_of(wanted, rank.graph->steps);
   return rank;
 }
 
@@ -102,7 +114,7 @@ SharedSteps steps_to_share(const std::vector<RankGraph>& ranks, Share share) {
   };
   std::map<int64_t, Ranges> captures;
   for (const RankGraph& rank : ranks) {
-    const std::vector<GraphStep>& steps = rank.graph.steps;
+    const std::vector<GraphStep>& steps = rank.graph->steps;
     if (steps.empty() || !steps.front().step.number || rank.calls.calls.empty()) continue;
     const std::pair own(*steps.front().step.number, *steps.back().step.number);
     Ranges& ranges = captures.try_emplace(rank.calls.capture, Ranges{own, own}).first->second;

@@ -9,7 +9,7 @@ namespace opscope {
 
 // One profile's steps, ready to be replayed without the profile.
 struct RankGraph {
-  StepGraph graph;
+  std::shared_ptr<const StepGraph> graph;
   RankCalls calls;
   std::vector<size_t> shown;  // The selected steps that count, as indices into the graph's.
 };
@@ -31,7 +31,7 @@ struct JointGraph {
     std::optional<Nanos> transfer;  // Without the wait for other members, where their profiles tell.
   };
 
-  StepGraph graph;  // Without steps: each rank has its own.
+  std::shared_ptr<const StepGraph> graph;  // For steps, see each rank's own.
   std::vector<Rank> ranks;
   std::vector<RankCalls> calls;  // As `ranks`.
   std::vector<Rendezvous> collectives;

@@ -24,14 +24,14 @@ std::vector<Nanos> transfer_times(const JointGraph& joint) {
   std::map<const CallKind*, Nanos> shortest;
   for (const JointGraph::Call& call : joint.collective_calls) {
     Nanos& least = shortest.try_emplace(&kind_of(joint, call), kLatestTime).first->second;
-    least = std::min(least, joint.graph.lag(call.end));
+    least = std::min(least, joint.graph->lag(call.end));
   }
   std::vector<Nanos> times;
   times.reserve(joint.collective_calls.size());
   for (const JointGraph::Call& call : joint.collective_calls) {
     const CallKind& kind = kind_of(joint, call);
     // Calls of unknown size need not be alike.
-    times.push_back(call.transfer.value_or(kind.bytes ? shortest[&kind] : joint.graph.lag(call.end)));
+    times.push_back(call.transfer.value_or(kind.bytes ? shortest[&kind] : joint.graph->lag(call.end)));
   }
   return times;
 }
@@ -121,7 +121,7 @@ int64_t scale_transfers(const JointGraph& joint, const std::function<double(cons
   for (size_t index = 0; index < times.size(); ++index) {
     const JointGraph::Call& call = joint.collective_calls[index];
     const double left = fraction(kind_of(joint, call));
-    const Nanos whole = joint.graph.lag(call.end);
+    const Nanos whole = joint.graph->lag(call.end);
     // The schedule itself scales only the transfer of a collective whose members it has.
     lags.nodes[call.end] *=
         static_cast<float>(call.transfer || whole <= 0 ? left : 1 - (1 - left) * times[index] / whole);

@@ -25,7 +25,7 @@ class Replay {
   Nanos total_time(const Lags& lags) const;
 
   const Profile& profile_;
-  StepGraph graph_;
+  std::shared_ptr<const StepGraph> graph_;
   Schedule schedule_;
   std::vector<size_t> counted_;  // Indices into the graph's steps.
   Nanos unchanged_ = 0;

@@ -47,7 +47,8 @@ Lags lags_under(const Change& change, const StepGraph& graph, const Profile& pro
     if (node.activity == Activity::kDelay) fraction = fraction == 0 ? 0 : 1;
     if (node.activity == Activity::kLoading) fraction *= change.data_loading;
     if (node.activity == Activity::kLaunch || node.activity == Activity::kDelay) fraction *= change.launch_overhead;
-    if (node.activity == Activity::kHost || node.activity == Activity::kLoading || node.activity == Activity::kLaunch)
+    if (!change.host_time.empty() &&
+        (node.activity == Activity::kHost || node.activity == Activity::kLoading || node.activity == Activity::kLaunch))
       fraction *= left_of(graph.lag(id), {graph.nodes[id - 1].time, node.time}, change.host_time);
     return fraction;
   };
@@ -129,7 +130,11 @@ void Schedule::find_order() {
   std::vector<size_t> arrived(collectives_.size());  // So that no member is looked at twice.
   std::vector<size_t> next_edge(reached.size());
   const auto needed_by = [&](NodeId node, size_t& near) {
-    const auto is_due = [&](NodeId other) { return reached[chain_of(other)] <= other && !is_waiting[chain_of(other)]; };
+    const auto is_due = [&](NodeId other) {
+      const size_t chain = chain_of(other);
+      has_cycle_ |= reached[chain] <= other && is_waiting[chain];
+      return reached[chain] <= other && !is_waiting[chain];
+    };
     if (near < graph_.edges.size() && graph_.edges[near].to < node) near = first_edge_to(node, near);
     for (size_t edge = near; edge < graph_.edges.size() && graph_.edges[edge].to == node; ++edge) {
       if (!graph_.edges[edge].is_from_last_round && is_due(graph_.edges[edge].from)) return graph_.edges[edge].from;
@@ -143,6 +148,11 @@ void Schedule::find_order() {
     }
     return kNoNode;
   };
+  const auto next_that_may_wait = [&](NodeId node, size_t edge) {
+    if (!collectives_.empty()) return node + 1;
+    while (edge < graph_.edges.size() && graph_.edges[edge].to <= node) ++edge;
+    return edge < graph_.edges.size() ? graph_.edges[edge].to : kNoNode;
+  };
   for (size_t chain = 0; chain < reached.size(); ++chain) {
     for (std::vector<NodeId> goals = {starts[chain + 1] - 1}; !goals.empty();) {
       const size_t own = chain_of(goals.back());
@@ -151,7 +161,7 @@ void Schedule::find_order() {
       NodeId needed = kNoNode;
       is_waiting[own] = true;
       while (reached[own] <= goals.back() && (needed = needed_by(reached[own], next_edge[own])) == kNoNode)
-        ++reached[own];
+        reached[own] = std::min(next_that_may_wait(reached[own], next_edge[own]), goals.back() + 1);
       if (reached[own] > first) order_.push_back({first, reached[own], first_edge});
       is_waiting[own] = needed != kNoNode;
       needed != kNoNode ? goals.push_back(needed) : goals.pop_back();
@@ -187,7 +197,8 @@ NodeTimes Schedule::times(const Lags& lags, bool by_median) const {
       // Until it is reached, a node counts as recorded.
       const size_t place = kept_.place_of(first);
       Nanos* next = &times.of_kept[place];
-      kept_.for_each(first, last + 1, [&](NodeId id) { *next++ = std::min(nodes[id].time + shift, kLatestTime); });
+      kept_.for_each(first, (has_cycle_ ? last : first) + 1,
+                     [&](NodeId id) { *next++ = std::min(nodes[id].time + shift, kLatestTime); });
       if (round == 0 && starts_empty) times.of_kept[place] = emptied_at(first);
     }
     play_round(lags, by_median, times);

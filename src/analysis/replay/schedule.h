@@ -108,6 +108,7 @@ class Schedule {
   absl::flat_hash_map<NodeId, Member> collective_of_;
   std::vector<NodeId> looked_back_to_;
   std::vector<Stretch> order_;  // Each after all that it depends on.
+  bool has_cycle_ = false;      // Then some stretch comes before a node that it needs.
   KeptNodes kept_;
 };
 

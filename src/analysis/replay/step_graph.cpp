@@ -265,8 +265,6 @@ Nanos usual_time_between(const std::vector<TimedStep>& steps) {
   return times.empty() ? 0 : lower_median(std::move(times));
 }
 
-}  // namespace
-
 StepGraph build_step_graph(const Scope& scope, const std::vector<TimedStep>& steps) {
   const Profile& profile = scope.profile();
   StepGraph graph;
@@ -292,6 +290,12 @@ StepGraph build_step_graph(const Scope& scope, const std::vector<TimedStep>& ste
   graph.repeats = steps.front().number && !host.threads.empty() && is_tied && runs_on_into_next_step(steps);
   if (!host.threads.empty()) graph.set_lag(host.threads.front().first, usual_time_between(steps));
   return graph;
+}
+
+}  // namespace
+
+std::shared_ptr<const StepGraph> step_graph(const Scope& scope, const std::vector<TimedStep>& steps) {
+  return scope.shared_result(steps, [&] { return std::make_shared<const StepGraph>(build_step_graph(scope, steps)); });
 }
 
 std::vector<TimedStep> steps_to_replay(const Scope& scope, const std::vector<TimedStep>& wanted) {

@@ -69,7 +69,7 @@ struct StepGraph {
 };
 
 // `steps` follow each other in the scope's profile.
-StepGraph build_step_graph(const Scope& scope, const std::vector<TimedStep>& steps);
+std::shared_ptr<const StepGraph> step_graph(const Scope& scope, const std::vector<TimedStep>& steps);
 
 // All of the profile's steps from the first to the last of those that are steady or `wanted`.
 std::vector<TimedStep> steps_to_replay(const Scope& scope, const std::vector<TimedStep>& wanted);

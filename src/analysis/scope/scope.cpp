@@ -12,12 +12,15 @@
 namespace opscope {
 bool Selection::has_rank(int64_t rank) const { return ranks.empty() || std::ranges::count(ranks, rank) > 0; }
 
-Scope::Scope(const Profile& profile, std::shared_ptr<const ProfileSteps> found)
-    : profile_(&profile), found_(std::move(found)), selected_(found_->steps) {}
+Scope::Scope(const Profile& profile, std::shared_ptr<const ProfileSteps> found, SharedResults* shared)
+    : profile_(&profile), shared_(shared), found_(std::move(found)) {}
 
-Scope::Scope(const Profile& profile, const Selection& selection)
-    : Scope(profile,
-            std::make_shared<ProfileSteps>(find_steps(profile, selection.step_marker, selection.finds_steps))) {
+Scope::Scope(const Profile& profile, const Selection& selection, SharedResults* shared)
+    : Scope(profile, nullptr, shared != nullptr && shared->is_of(profile) ? shared : nullptr) {
+  found_ = shared_result(std::pair(selection.step_marker, selection.finds_steps), [&] {
+    return std::make_shared<const ProfileSteps>(find_steps(profile, selection.step_marker, selection.finds_steps));
+  });
+  selected_ = found_->steps;
   if (!selection.steps.empty()) {
     const std::set<std::optional<int64_t>> numbers(selection.steps.begin(), selection.steps.end());
     std::vector<TimedStep> steps = selected_;
@@ -35,7 +38,11 @@ Scope::Scope(const Profile& profile, const Selection& selection)
   }
 }
 
-Scope Scope::whole() const { return {*profile_, found_}; }
+Scope Scope::whole() const {
+  Scope scope(*profile_, found_, shared_);
+  scope.selected_ = found_->steps;
+  return scope;
+}
 
 Scope Scope::only(std::vector<TimedStep> steps) const {
   Scope scope = whole();
@@ -97,6 +104,10 @@ std::vector<SpanId> Scope::device_work() const {
     }
   }
   return work;
+}
+
+std::shared_ptr<const Ledger> Scope::ledger(const std::vector<TimedStep>& steps) const {
+  return shared_result(steps, [&] { return std::make_shared<const Ledger>(make_ledger(*profile_, steps)); });
 }
 
 std::vector<int64_t> parse_number_list(std::string_view text, std::string_view option) {

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include <map>
+#include "analysis/scope/shared_results.h"
+#include "analysis/time/ledger.h"
 #include "analysis/time/steps.h"
 #include "model/profile.h"
 
@@ -27,7 +29,8 @@ struct Selection {
 // A Selection applied to one profile. A span is in scope when it starts in it; device work, when its launch does.
 class Scope {
  public:
-  Scope(const Profile& profile, const Selection& selection);
+  // `shared` is used if it is of this profile, and must outlive the scope.
+  Scope(const Profile& profile, const Selection& selection, SharedResults* shared = nullptr);
 
   // The same profile with everything selected; and with just these of its steps, whole.
   Scope whole() const;
@@ -64,15 +67,29 @@ class Scope {
 
   // All device work in scope, by track and then by start.
   std::vector<SpanId> device_work() const;
+  // See make_ledger().
+  std::shared_ptr<const Ledger> ledger(const std::vector<TimedStep>& steps) const;
+
+  // What `make` returns, which may depend on the profile, on all its steps and on `key`, but not on the selection.
+  template <typename Key, typename Make>
+  auto shared_result(const Key& key, Make make) const {
+    return shared_ == nullptr ? make() : shared_->get(std::pair(found_, key), make);
+  }
+  // The same for what depends on the selection too, which is shared only where everything is selected.
+  template <typename Make, typename Key = std::tuple<>>
+  auto shared_if_whole(Make make, const Key& key = {}) const {
+    return windows_ ? make() : shared_result(key, make);
+  }
 
  private:
   static inline const std::vector<TimedStep> kNoSteps;
 
-  Scope(const Profile& profile, std::shared_ptr<const ProfileSteps> found);
+  Scope(const Profile& profile, std::shared_ptr<const ProfileSteps> found, SharedResults* shared);
   void choose(std::vector<TimedStep> steps);
   void cut_to(Interval range);
 
   const Profile* profile_;
+  SharedResults* shared_;
   std::shared_ptr<const ProfileSteps> found_;
   std::vector<TimedStep> selected_;
   std::optional<IntervalSet> windows_;

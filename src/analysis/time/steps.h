@@ -22,6 +22,8 @@ struct TimedStep {
   Interval host;                  // What starts in it belongs to the step, and so does the work launched in it.
   Interval period;                // From its beginning to its completion. Periods do not overlap.
   StepState state = StepState::kSteady;
+
+  bool operator==(const TimedStep&) const = default;
 };
 
 struct ProfileSteps {

@@ -53,8 +53,8 @@ RuleContext::RuleContext(const Scope& selected, Depth depth) : selected_(selecte
   parallel_invoke({
       [&] { replay_.emplace(scope(), is_sample_ ? steps : steps_to_replay(selected_, steps)); },
       [&] {
-        ledger_ = make_ledger(profile(), steps);
-        for (const DeviceLedger& device : ledger_.devices) times_ += device.times(time_);
+        ledger_ = scope().ledger(steps);
+        for (const DeviceLedger& device : ledger_->devices) times_ += device.times(time_);
       },
       [&] { stages_.emplace(timeline(), steps.empty() ? Interval() : hull(steps.front().host, steps.back().host)); },
       [&] { beside_model_ = time_beside_model(timeline(), scope().steps()); },
@@ -69,7 +69,7 @@ RuleContext::RuleContext(const Scope& selected, Depth depth) : selected_(selecte
           timed_calls_ = find_timed_calls(scope(), std::nullopt);
       },
   });
-  if (!profile().has(Facet::kTimeline) && ledger_.devices.empty()) step_time_ = 0;  // As in a memory snapshot.
+  if (!profile().has(Facet::kTimeline) && ledger_->devices.empty()) step_time_ = 0;  // As in a memory snapshot.
   list_computations();
   traits_ = traits_of(scope(), device_work_);
 }
@@ -228,11 +228,11 @@ std::vector<SpanId> RuleContext::outermost_where(Passes passes) const {
 
 Nanos RuleContext::per_step(Nanos total) const { return std::llround(static_cast<double>(total) / step_count_); }
 
-Nanos RuleContext::per_device(Nanos total) const { return total / std::max<Nanos>(std::ssize(ledger_.devices), 1); }
+Nanos RuleContext::per_device(Nanos total) const { return total / std::max<Nanos>(std::ssize(ledger_->devices), 1); }
 
 std::vector<LedgerEntry> RuleContext::idle_where(bool (*passes)(const LedgerEntry&)) const {
   std::vector<LedgerEntry> idle;
-  for (const DeviceLedger& device : ledger_.devices) {
+  for (const DeviceLedger& device : ledger_->devices) {
     const size_t first = idle.size();
     device.for_each(time_, [&](const LedgerEntry& entry) {
       if (entry.use != Use::kIdle || !passes(entry)) return;
@@ -245,7 +245,7 @@ std::vector<LedgerEntry> RuleContext::idle_where(bool (*passes)(const LedgerEntr
 
 IntervalSet RuleContext::idle_time(bool (*passes)(const LedgerEntry&), Interval within) const {
   std::vector<Interval> windows;
-  for (const DeviceLedger& device : ledger_.devices) {
+  for (const DeviceLedger& device : ledger_->devices) {
     device.for_each(time_.clipped(within), [&](const LedgerEntry& entry) {
       if (entry.use != Use::kIdle || !passes(entry)) return;
       if (windows.empty() || windows.back().end != entry.window.start) windows.push_back(entry.window);

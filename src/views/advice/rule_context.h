@@ -64,7 +64,7 @@ class RuleContext {
 
   const std::vector<SpanId>& device_work() const { return device_work_; }           // By start.
   const std::vector<KernelGroup>& kernel_groups() const { return kernel_groups_; }  // Compute only; most time first.
-  bool computes_on_host() const { return ledger_.is_of_host(); }
+  bool computes_on_host() const { return ledger_->is_of_host(); }
   const std::vector<Computation>& computations() const { return computations_; }  // By track and then by start.
   // With their FLOPs and bytes. Empty unless shapes and the device's peaks are known.
   const TimedCalls& timed_calls() const { return timed_calls_; }
@@ -73,7 +73,7 @@ class RuleContext {
   const RunTraits& traits() const { return traits_; }
   const SourceMap& sources() const { return *sources_; }
 
-  const Ledger& ledger() const { return ledger_; }
+  const Ledger& ledger() const { return *ledger_; }
   const IntervalSet& periods() const { return time_; }
   IntervalSet host_windows() const;             // The host's spans of the scope's steps.
   IntervalSet host_time_of(Stage stage) const;  // Within those.
@@ -138,7 +138,7 @@ class RuleContext {
   Nanos step_time_ = 0;
   std::vector<SpanId> device_work_;
   std::vector<KernelGroup> kernel_groups_;
-  Ledger ledger_;
+  std::shared_ptr<const Ledger> ledger_;
   IntervalSet time_;  // The periods of the scope's steps.
   LedgerTimes times_;
   std::vector<SpanRange> host_ranges_;

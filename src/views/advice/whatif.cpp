@@ -130,7 +130,7 @@ Table prediction_table(const JointGraph& joint, const std::vector<Lags>& lags, b
                           {"predicted_high_ns", Unit::kNanos, "At worst"}}};
   std::vector<GraphStep> steps;
   for (const JointGraph::Rank& rank : joint.ranks) steps.insert(steps.end(), rank.steps.begin(), rank.steps.end());
-  const Schedule schedule(joint.graph, rounds_for(joint.graph, joint.ranks.front().steps.size()), steps,
+  const Schedule schedule(*joint.graph, rounds_for(*joint.graph, joint.ranks.front().steps.size()), steps,
                           joint.collectives);
   const auto replayed = replayed_steps(joint, schedule.times({}));
   std::vector<std::vector<std::vector<Nanos>>> estimates;

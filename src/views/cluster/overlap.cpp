@@ -12,7 +12,8 @@ OverlapTimes& OverlapTimes::operator+=(const OverlapTimes& more) {
 std::vector<WorkerOverlap> worker_overlaps(const Scope& scope) {
   const Profile& profile = scope.profile();
   std::vector<WorkerOverlap> workers;
-  for (const DeviceLedger& device : make_ledger(profile, scope.steps_or_whole()).devices) {
+  const std::shared_ptr<const Ledger> ledger = scope.ledger(scope.steps_or_whole());
+  for (const DeviceLedger& device : ledger->devices) {
     WorkerOverlap& worker =
         workers.emplace_back(WorkerOverlap{profile.rank, profile.capture, device.device, !device.device});
     for (const TimedStep& step : scope.steps_or_whole()) {

@@ -31,10 +31,11 @@ struct Request {
   Selection selection;
   std::map<std::string, std::string, std::less<>> options;
   UserSettings settings;
-  Visits* visits = nullptr;      // Set by run_view().
-  bool reads_whole_run = false;  // Likewise; see View.
-  TimeText time_text;            // Likewise.
-  bool is_for_text = false;      // Tables that text output leaves out may then stay empty.
+  std::shared_ptr<SharedResults> shared;  // Where the same request is put to many views.
+  Visits* visits = nullptr;               // Set by run_view().
+  bool reads_whole_run = false;           // Likewise; see View.
+  TimeText time_text;                     // Likewise.
+  bool is_for_text = false;               // Tables that text output leaves out may then stay empty.
 
   const Run& run() const { return *runs.front(); }
   std::string_view text(std::string_view option) const;  // Empty when absent.

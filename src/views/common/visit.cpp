@@ -69,7 +69,7 @@ void visit_entries(const Request& request, const std::vector<const RunEntry*>& e
     } catch (const FileError& error) {
       return void(slot.visit.failure.emplace(std::string(error.what(), error.cause() - 2), error.cause()));
     }
-    const Scope scope(*slot.profile, request.selection);
+    const Scope scope(*slot.profile, request.selection, request.shared.get());
     for (const TimedStep& step : scope.all_steps()) slot.visit.step_numbers.push_back(step.number.value_or(0));
     slot.visit.has_selection = !scope.is_empty();
     if (request.reads_whole_run || !scope.is_empty()) slot.result = work(scope);

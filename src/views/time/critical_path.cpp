@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/scope/ancestors.h"
+#include "base/gallop.h"
 #include "base/units.h"
 #include "views/time/read_joint_graph.h"
 
@@ -39,7 +40,9 @@ NodeLabels label_nodes(const Scope& scope, const StepGraph& graph) {
   const Timeline& timeline = scope.timeline();
   const Spans& spans = scope.spans();
   NodeLabels nodes{.labels = {{category_of(kNoSpan, spans)}}, .origin = timeline.extent.start};
-  absl::flat_hash_map<std::tuple<const char*, StringId, TrackId>, uint32_t> known;
+  using Key = std::tuple<const char*, StringId, TrackId>;
+  absl::flat_hash_map<Key, uint32_t> known;
+  std::pair<Key, uint32_t> latest;  // Most nodes are shown as the one before.
   EnclosingSpans operators(spans, SpanKind::kOperator, EnclosingSpans::Which::kInnermost);
   nodes.of_node.reserve(graph.nodes.size());
   for (const StepNode& node : graph.nodes) {
@@ -50,10 +53,13 @@ NodeLabels label_nodes(const Scope& scope, const StepGraph& graph) {
                           : spans.kind[node.span] == SpanKind::kStep ? StringId::kEmpty
                                                                      : spans.name[node.span];
     const std::string_view category = category_of(node.span, spans);
-    const auto found = known.try_emplace({category.data(), name, spans.track[node.span]}, nodes.labels.size());
-    if (found.second)
-      nodes.labels.push_back({category, std::string(scope.profile().strings[name]), spans.track[node.span]});
-    label = found.first->second;
+    if (const Key key{category.data(), name, spans.track[node.span]}; key != latest.first) {
+      const auto found = known.try_emplace(key, nodes.labels.size());
+      if (found.second)
+        nodes.labels.push_back({category, std::string(scope.profile().strings[name]), spans.track[node.span]});
+      latest = *found.first;
+    }
+    label = latest.second;
   }
   return nodes;
 }
@@ -66,8 +72,7 @@ struct PathPiece {
 
 class PathWalker {
  public:
-  explicit PathWalker(const JointGraph& joint)
-      : graph_(joint.graph), nodes_(joint.graph.nodes), edges_(joint.graph.edges) {
+  explicit PathWalker(const JointGraph& joint) : graph_(*joint.graph), nodes_(graph_.nodes), edges_(graph_.edges) {
     for (const Rendezvous& collective : joint.collectives) {
       const NodeId last = std::ranges::min(collective.members, {}, &std::pair<NodeId, Nanos>::second).first;
       for (const auto& member : collective.members) last_member_[member.first] = last;
@@ -80,12 +85,13 @@ class PathWalker {
     std::vector<PathPiece> pieces;
     NodeId id = std::ranges::max(step.finishes, {}, [&](NodeId one) { return nodes_[one].time; });
     Nanos now = nodes_[id].time, left = step.step.period.length();
+    size_t near = 0;
     for (size_t hops = 0; left > 0 && hops < nodes_.size() && nodes_[id].activity != Activity::kStart; ++hops) {
       if (const auto last = last_member_.find(id); last != last_member_.end()) {
         now = nodes_[last->second].time - (nodes_[id].time - now);
         id = last->second;
       }
-      const StepEdge binding = binding_edge(id);
+      const StepEdge binding = binding_edge(id, near);
       const Nanos from = std::clamp(nodes_[binding.from].time, now - left, now);
       if (from < now) pieces.push_back({{from, now}, id, binding.activity});
       left -= now - from;
@@ -97,10 +103,12 @@ class PathWalker {
   }
 
  private:
-  StepEdge binding_edge(NodeId id) const {
+  // `first` becomes the node's first edge, which mostly lies just before the one that it was.
+  StepEdge binding_edge(NodeId id, size_t& first) const {
     StepEdge binding{id, id - 1, graph_.lag(id), nodes_[id].activity};
-    for (auto edge = std::ranges::lower_bound(edges_, id, {}, &StepEdge::to); edge != edges_.end() && edge->to == id;
-         ++edge) {
+    const auto is_before = [&](const StepEdge& edge) { return edge.to < id; };
+    first = gallop(edges_, first - std::min<size_t>(first, 4), is_before);
+    for (auto edge = edges_.begin() + first; edge != edges_.end() && edge->to == id; ++edge) {
       if (!edge->is_from_last_round && nodes_[edge->from].time + edge->lag > nodes_[binding.from].time + binding.lag)
         binding = *edge;
     }

@@ -35,14 +35,14 @@ Row with_causes(Row row, const IdleTime& time) {
 IdleTotals::IdleTotals(const Scope& scope) {
   const Profile& profile = scope.profile();
   const std::vector<TimedStep>& steps = scope.steps_or_whole();
-  const Ledger ledger = make_ledger(profile, steps);
-  if (ledger.devices.empty() || ledger.is_of_host()) return;
+  const std::shared_ptr<const Ledger> ledger = scope.ledger(steps);
+  if (ledger->devices.empty() || ledger->is_of_host()) return;
   std::vector<Gap> gaps;
   for (const TimedStep& step : steps) {
     StepSum& row = steps_.emplace_back(StepSum{profile.rank, profile.capture, step.number});
     const IntervalSet time = scope.time_of({step});
     gaps.clear();
-    for (const DeviceLedger& device : ledger.devices) {
+    for (const DeviceLedger& device : ledger->devices) {
       step_time_ += time.length();
       const size_t first = gaps.size();
       device.for_each(time, [&](const LedgerEntry& entry) {

@@ -260,6 +260,13 @@ OpTotals count_ops(const Scope& scope, OpGrouping grouping, bool with_parts) {
   return std::move(all.totals);
 }
 
+OpTotals shared_totals(const Scope& scope, OpGrouping grouping, bool with_parts) {
+  if (grouping != OpGrouping::kName &&
+      !scope.profile().has(grouping == OpGrouping::kShape ? Facet::kShapes : Facet::kModules))
+    grouping = OpGrouping::kName;
+  return scope.shared_if_whole([&] { return count_ops(scope, grouping, with_parts); }, std::pair(grouping, with_parts));
+}
+
 }  // namespace
 
 void OpSum::add(const OpSum& other) {
@@ -290,8 +297,8 @@ void OpTotals::merge(const OpTotals& other) {
   has_phases |= other.has_phases;
 }
 
-OpTotals op_totals(const Scope& scope, OpGrouping grouping) { return count_ops(scope, grouping, false); }
+OpTotals op_totals(const Scope& scope, OpGrouping grouping) { return shared_totals(scope, grouping, false); }
 
-OpTotals op_totals_with_parts(const Scope& scope, OpGrouping grouping) { return count_ops(scope, grouping, true); }
+OpTotals op_totals_with_parts(const Scope& scope, OpGrouping grouping) { return shared_totals(scope, grouping, true); }
 
 }  // namespace opscope

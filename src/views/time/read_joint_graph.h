@@ -20,7 +20,7 @@ auto read_joint_graph(const Request& request, Share share, Describe describe) {
         request, request.run(),
         [&](const Scope& scope) {
           RankGraph rank = rank_graph(scope, request.selection, shared);
-          Description description = describe(scope, rank.graph);
+          Description description = describe(scope, *rank.graph);
           return std::pair(std::move(rank), std::move(description));
         },
         [&](std::pair<RankGraph, Description> one) {

@@ -77,11 +77,12 @@ StepTotals step_totals(const Scope& scope, const Ledger& ledger) {
 }
 
 StepTotals step_totals(const Scope& scope) {
-  Ledger ledger;
-  std::optional<HostStages> host;
-  parallel_invoke({[&] { ledger = make_ledger(scope.profile(), scope.steps_or_whole()); },
-                   [&] { host.emplace(scope.timeline()); }});
-  return totals_of(scope, ledger, *host);
+  return scope.shared_if_whole([&] {
+    std::shared_ptr<const Ledger> ledger;
+    std::optional<HostStages> host;
+    parallel_invoke({[&] { ledger = scope.ledger(scope.steps_or_whole()); }, [&] { host.emplace(scope.timeline()); }});
+    return totals_of(scope, *ledger, *host);
+  });
 }
 
 }  // namespace opscope
