@@ -2,7 +2,7 @@
 opscope_library(base HOT LINKS TBB::tbb PkgConfig::re2 PkgConfig::utf8proc)
 set_source_files_properties(base/parallel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # bench/ replaces it.
 target_link_libraries(opscope_base PUBLIC Boost::headers FastFloat::fast_float fmt::fmt absl::flat_hash_map absl::flat_hash_set)
-opscope_library(io HOT USES base LINKS simdjson::simdjson LibArchive::LibArchive PkgConfig::isal PkgConfig::zstd
+opscope_library(io HOT USES base LINKS simdjson::simdjson LibArchive::LibArchive PkgConfig::isal ZLIB::ZLIB PkgConfig::zstd
                 PkgConfig::uchardet SQLite::SQLite3)
 opscope_library(report USES base)
 opscope_library(catalog HOT USES base)

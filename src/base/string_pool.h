@@ -23,6 +23,9 @@ class StringPool {
 
   StringId intern(std::string_view text);
   std::optional<StringId> find(std::string_view text) const;
+  // A large pool misses the cache for each new text, unless it is told of that a little before.
+  static uint32_t hash_of(std::string_view text);
+  void expect(uint32_t hash) const;
   std::string_view operator[](StringId id) const { return views_[index_of(id)]; }
   size_t size() const { return views_.size(); }
   size_t bytes() const { return bytes_; }

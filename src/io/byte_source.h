@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace opscope {
 
@@ -19,6 +20,10 @@ class ByteSource {
   // file's own bytes and goes on after those.
   using DeferredRead = std::function<void(char* buffer)>;
   virtual DeferredRead defer(size_t /*size*/) { return {}; }
+  // Until it is called with null, the work of checking what is read may be left in `checks`, for any thread. They must
+  // run before those bytes change or move, and before damage() is asked.
+  using Checks = std::vector<std::function<void()>>;
+  virtual void defer_checks(Checks* /*checks*/) {}
 
   // Returns less than `size` only at the end.
   size_t fill(char* buffer, size_t size);
@@ -35,6 +40,7 @@ class PeekedSource : public ByteSource {
   size_t read(char* buffer, size_t size) override;
   std::string_view damage() const override { return inner_->damage(); }
   DeferredRead defer(size_t size) override { return used_ == head_.size() ? inner_->defer(size) : DeferredRead(); }
+  void defer_checks(Checks* checks) override { inner_->defer_checks(checks); }
 
  private:
   std::unique_ptr<ByteSource> inner_;

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/error.h"
+#include "io/gzip_checksums.h"
 
 namespace opscope {
 namespace {
@@ -34,7 +36,7 @@ class Decompressor : public ByteSource {
     if (expands_too_far(packed_, unpacked_)) throw FileError(name_, std::string(kExpansionRefusal));
     return produced;
   }
-  std::string_view damage() const final { return damage_.empty() ? inner_->damage() : damage_; }
+  std::string_view damage() const override { return damage_.empty() ? inner_->damage() : damage_; }
 
  protected:
   // Takes bytes off the front of `input` and returns the number written.
@@ -62,13 +64,19 @@ class GzipSource : public Decompressor {
     start_member();
   }
 
+  void defer_checks(Checks* checks) override { checks_ = checks; }
+  std::string_view damage() const override {
+    return checksums_.all_match() ? Decompressor::damage() : "the gzip checksum does not match";
+  }
+
  private:
+  // ISA-L only inflates: its own checksum would take a fifth of the time of the one thread that can.
   void start_member() {
     isal_inflate_init(&state_);
-    state_.crc_flag = ISAL_GZIP;
     header_ = {};
+    trailer_.clear();
   }
-  bool between_frames() const override { return state_.block_state == ISAL_BLOCK_FINISH; }
+  bool between_frames() const override { return trailer_.size() == GzipChecksums::kTrailerBytes; }
 
   size_t decode(std::string_view& input, char* output, size_t size) override {
     if (between_frames()) {
@@ -77,25 +85,43 @@ class GzipSource : public Decompressor {
       if (input.empty()) return 0;
       start_member();
     }
+    const size_t produced = state_.block_state == ISAL_BLOCK_FINISH ? 0 : inflate(input, output, size);
+    if (produced > 0) {
+      std::function<void()> check = checksums_.add({output, produced});
+      checks_ != nullptr ? checks_->push_back(std::move(check)) : check();
+    }
+    if (state_.block_state == ISAL_BLOCK_FINISH) read_trailer(input);
+    return produced;
+  }
+
+  size_t inflate(std::string_view& input, char* output, size_t size) {
     size = std::min<size_t>(size, 1 << 30);
     state_.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(input.data()));
     state_.avail_in = input.size();
     state_.next_out = reinterpret_cast<uint8_t*>(output);
     state_.avail_out = size;
-    // isal_inflate() can read the header too, but forgets its flags if the input ends in the middle of it.
     int status = state_.wrapper_flag != 0 ? ISAL_DECOMP_OK : isal_read_gzip_header(&state_, &header_);
     if (status == ISAL_DECOMP_OK) status = isal_inflate(&state_);
-    if (status == ISAL_INCORRECT_CHECKSUM) {
-      end("the gzip checksum does not match");
-    } else if (status < 0) {
-      end("the gzip data is corrupt");
-    }
+    if (status < 0) end("the gzip data is corrupt");
     input.remove_prefix(input.size() - std::min<size_t>(state_.avail_in, input.size()));
     return size - std::min<size_t>(state_.avail_out, size);
   }
 
+  // ISA-L has read ahead, so the trailer starts with the whole bytes among its bits.
+  void read_trailer(std::string_view& input) {
+    const int bits = std::exchange(state_.read_in_length, 0);
+    for (int bit = bits % 8; bit < bits; bit += 8) trailer_ += static_cast<char>(state_.read_in >> bit);
+    const std::string_view rest = input.substr(0, GzipChecksums::kTrailerBytes - trailer_.size());
+    trailer_ += rest;
+    input.remove_prefix(rest.size());
+    if (between_frames()) checksums_.end_member(trailer_);
+  }
+
   inflate_state state_{};
   isal_gzip_header header_{};
+  std::string trailer_;
+  GzipChecksums checksums_;
+  Checks* checks_ = nullptr;
 };
 
 class ZstdSource : public Decompressor {

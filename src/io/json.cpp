@@ -53,11 +53,16 @@ void write_tree(const Json& tree, JsonWriter& out) {
 std::optional<Json> Json::parse(std::string_view json) {
   // The scan checks all that On-Demand would skip. The brackets let a lone number or string be read like any value.
   std::string checked = "[";
+  checked.reserve(json.size() + 2 + simdjson::SIMDJSON_PADDING);
   const JsonScan scan = scan_json(json, checked);
   if (scan.status != ScanStatus::kComplete || !trim(json.substr(scan.size)).empty()) return std::nullopt;
   checked += ']';
   checked.reserve(checked.size() + simdjson::SIMDJSON_PADDING);
-  simdjson::ondemand::parser parser;
+  // A parser keeps the room that it needed, which for short texts costs more to get than to use.
+  constexpr size_t kShortText = 4 << 10;
+  thread_local simdjson::ondemand::parser kept;
+  simdjson::ondemand::parser own;
+  simdjson::ondemand::parser& parser = checked.size() <= kShortText ? kept : own;
   simdjson::ondemand::document document = parser.iterate(checked.data(), checked.size(), checked.capacity());
   Json tree;
   for (simdjson::ondemand::value value : document.get_array()) fill_tree(value, tree);
@@ -75,7 +80,7 @@ const Json& Json::operator[](std::string_view member) const {
 
 std::optional<int64_t> Json::integer() const { return text.empty() ? std::nullopt : parse_scaled(text, 0); }
 
-std::optional<double> Json::number() const { return parse_double(text); }
+std::optional<double> Json::number() const { return text.empty() ? std::nullopt : parse_double(text); }
 
 std::string Json::dump() const {
   std::string out;

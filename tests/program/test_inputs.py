@@ -3,6 +3,7 @@
 import gzip
 import io
 import lzma
+import re
 import subprocess
 import tarfile
 import zipfile
@@ -91,6 +92,18 @@ class InputTest(ProgramTest):
         content[-6] ^= 1
         report = self.report(self.write("flipped", content))
         self.assertEqual((device_times(report), warning_codes(report)), ([(0, 6000)], ["file.damaged"]))
+
+    def test_each_member_of_a_long_gzip_is_checked(self):
+        text = synthetic_trace(kernels=30000).encode()
+        members = [gzip.compress(part, 0) for part in (text[:-500000], b"", text[-500000:])]
+        whole, first = b"".join(members), len(members[0])
+        self.assertEqual(warning_codes(self.report(self.write("sound", whole))), [])
+        # A digit of a time in each member, and then the first one's checksum and its size.
+        digits = [re.compile(rb'"ts": ?\d\d').search(whole, start).end() - 1 for start in (first // 2, first + 9000)]
+        for place in (*digits, first - 8, first - 1):
+            content = bytearray(whole)
+            content[place] ^= 1
+            self.assertIn("file.damaged", warning_codes(self.report(self.write("flipped", content))), place)
 
     def test_a_compression_bomb_is_refused(self):
         bomb = zstd(b'{"traceEvents": [{"ph": "X"},') + zstd(b" " * 2**24) * 100

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from program import ProgramTest
 
-CALLS = 10_000
+CALLS = 20_000
 
 
 def trace(rank):

@@ -105,7 +105,7 @@ TEST_F(Sql, LooksAnIdUpAsSqliteWouldCompareIt) {
   EXPECT_EQ(ask("SELECT id FROM spans WHERE id IN (2, 1, 999) ORDER BY id DESC"), "2;1");
 }
 
-// Past some rows, a scan in order reads ahead, block by block.
+// Past some rows, a scan in order reads ahead, block by block. A plus keeps rows from being merged first.
 TEST_F(Sql, GroupsAndOrdersALongTable) {
   constexpr int kCalls = 120'000;
   std::vector<std::string> events;
@@ -115,14 +115,14 @@ TEST_F(Sql, GroupsAndOrdersALongTable) {
   }
   const TempFolder folder;
   run_ = open_run({folder.write("trace", trace_of(events))});
-  EXPECT_EQ(ask("SELECT name, count(*), sum(time_ns), count(parent_id) FROM spans GROUP BY name"),
+  EXPECT_EQ(ask("SELECT name, count(*), sum(+time_ns), count(parent_id) FROM spans GROUP BY name"),
             "inner,40000,40000000,40000;op0,40000,40000000,0;op1,40000,80000000,0;op2,40000,120000000,0");
   EXPECT_EQ(ask("SELECT name, start_ns FROM spans ORDER BY name DESC, start_ns LIMIT 2 OFFSET 119999"),
             "op0,1199970000;inner,21000");
   EXPECT_EQ(ask("SELECT time_ns, name FROM spans ORDER BY time_ns, name DESC LIMIT 2 OFFSET 79999"),
             "1000,inner;2000,op1");
   // Sums of 10 us times 0, 3, 6 ... 119,997, and of the same plus 21 us. The scan stops while it is reading ahead.
-  EXPECT_EQ(ask("SELECT name, sum(start_ns) FROM spans GROUP BY name LIMIT 2"),
+  EXPECT_EQ(ask("SELECT name, sum(+start_ns) FROM spans GROUP BY name LIMIT 2"),
             "inner,24000240000000;op0,23999400000000");
 }
 

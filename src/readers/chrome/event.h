@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -21,11 +23,22 @@ struct HotArgument {
   std::optional<int64_t> (*parse)(std::string_view) = parse_integer;
 };
 
+// Where arguments never repeat, decoding them is most of a dialect's work. Each parsing thread then has one of these.
+class ArgumentDecoder {
+ public:
+  virtual ~ArgumentDecoder() = default;
+  // On that thread. `place` counts from 0 in each piece of the trace.
+  virtual void decode(size_t place, std::string_view json) = 0;
+  // On the dialect's, just before it gets the event whose arguments those are.
+  virtual void hand_over(size_t place, StringId json) = 0;
+};
+
 // What a dialect tells the parser. These functions run on many threads at once.
 struct Syntax {
   std::span<const HotArgument> hot_arguments;
   // Optional. Cuts off an end of a name that differs from event to event. It gets the name as escaped in the file.
   std::string_view (*clean_name)(std::string_view) = nullptr;
+  std::function<std::unique_ptr<ArgumentDecoder>()> make_argument_decoder;  // Optional.
 };
 
 // One record of the event array. Absent text is empty and absent numbers are kUnknown.

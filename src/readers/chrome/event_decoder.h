@@ -25,7 +25,10 @@ class EventDecoder {
   // Whether ids have changed their meaning since this was last called.
   bool take_ids_are_new() { return std::exchange(ids_are_new_, false); }
 
-  // Both take ids of the latest decode().
+  // These take ids of the latest decode().
+  bool is_interned(StringId own) const {
+    return own == StringId::kEmpty || shared_ids_[index_of(own)] != StringId::kEmpty;
+  }
   std::string_view text(StringId own) const;
   StringId intern(StringId own, StringPool& pool) {
     StringId& shared = shared_ids_[index_of(own)];

@@ -54,7 +54,7 @@ inline uint32_t EventGroups::group_for(const Event& event) {
   const Key key{{both(index_of(event.name), event.category), both(index_of(event.process), event.thread),
                  both(event.hot_present << 8 | event.phase, event.arguments)}};
   const auto found = places_.try_emplace(key, groups_.size());
-  if (found.second) groups_.push_back({.phase = event.phase});
+  if (found.second) groups_.emplace_back().phase = event.phase;
   if (event.form != 0) group_of_form_[event.form] = found.first->second;
   return found.first->second;
 }
@@ -70,6 +70,7 @@ void EventGroups::find(const std::vector<Event>& events, bool ids_are_new) {
   }
   group_of_.assign(events.size(), 0);
   undecided_.clear();
+  new_groups_.clear();
   latest_ = kUnknown;
   for (size_t index = 0; index < events.size(); ++index) {
     const Event& event = events[index];
@@ -77,7 +78,10 @@ void EventGroups::find(const std::vector<Event>& events, bool ids_are_new) {
       latest_ = std::max(latest_, event.time + (is_flow(event) ? 0 : event.duration));
       Group& group = groups_[group_of_[index] = group_for(event)];
       group.last_offset = event.offset;
-      if (group.count++ == 0) used_.push_back(group_of_[index]);
+      if (group.count++ == 0) {
+        used_.push_back(group_of_[index]);
+        if (!group.was_offered) new_groups_.push_back(index);
+      }
     }
     if (!has_rule(index)) undecided_.push_back(index);
   }

@@ -48,6 +48,8 @@ class EventGroups {
 
   // The events that had no rule when they were found. The thread that decides offers each in turn, and then reserves.
   const std::vector<uint32_t>& undecided() const { return undecided_; }
+  // Of those, the first of each group that has not been offered yet.
+  const std::vector<uint32_t>& new_groups() const { return new_groups_; }
   bool has_rule(size_t event) const { return groups_[group_of_[event]].rule.has_value(); }
   // Calls `rule_for` if it is the first event of its group. True if the group has a rule.
   template <typename RuleFor>
@@ -91,6 +93,7 @@ class EventGroups {
   std::vector<uint32_t> used_;  // The groups of the latest piece.
   std::vector<uint32_t> group_of_;
   std::vector<uint32_t> undecided_;
+  std::vector<uint32_t> new_groups_;
   Nanos latest_ = kUnknown;
   // The next of each that is reserved.
   size_t next_span_ = 0;

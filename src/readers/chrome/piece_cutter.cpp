@@ -36,10 +36,13 @@ std::string_view first_record(std::string_view text) {
   return text;
 }
 
-size_t PieceCutter::fill(char* buffer, size_t size) {
-  const size_t copied = pending_.copy(buffer, size, pending_used_);
-  pending_used_ += copied;
-  return copied + source_.fill(buffer + copied, size - copied);
+size_t PieceCutter::fill(Piece& piece, size_t from, size_t size) {
+  size_t count = pending_.copy(piece.data() + from, size, pending_used_);
+  pending_used_ += count;
+  source_.defer_checks(&piece.jobs);
+  count += source_.fill(piece.data() + from + count, size - count);
+  source_.defer_checks(nullptr);
+  return count;
 }
 
 // Only the end of a piece is needed to cut it, so the rest is left to the thread that parses it. Returns how much.
@@ -48,14 +51,13 @@ size_t PieceCutter::defer_most(Piece& piece, size_t wanted) {
   if (wanted <= kEndBytes || pending_used_ < pending_.size()) return 0;
   const ByteSource::DeferredRead read = source_.defer(wanted - kEndBytes);
   if (!read) return 0;
-  piece.read_rest = [read, place = piece.data() + piece.size] { read(place); };
+  piece.jobs.emplace_back([read, place = piece.data() + piece.size] { read(place); });
   return wanted - kEndBytes;
 }
 
 bool PieceCutter::next(Piece& piece) {
   if (done_) return false;
   piece.size = 0;
-  piece.read_rest = nullptr;
   size_t cut = 0;
   for (size_t wanted = piece_bytes_; cut == 0; wanted = std::max(wanted, piece.size)) {
     const size_t needed = 1 + piece.size + left_over_.size() + wanted + kDecodePadding;
@@ -63,15 +65,15 @@ bool PieceCutter::next(Piece& piece) {
     piece.size += left_over_.copy(piece.data() + piece.size, left_over_.size());
     left_over_.clear();
     const size_t deferred = defer_most(piece, wanted), known_from = deferred > 0 ? piece.size + deferred : 0;
-    const size_t count = deferred + fill(piece.data() + piece.size + deferred, wanted - deferred);
+    const size_t count = deferred + fill(piece, piece.size + deferred, wanted - deferred);
     piece.size += count;
     done_ = count < wanted;
     if (done_) break;
     if (const size_t found = last_boundary(piece.text().substr(known_from))) {
       cut = known_from + found;
-    } else if (deferred > 0) {
-      std::exchange(piece.read_rest, nullptr)();
-      cut = last_boundary(piece.text());
+    } else {
+      piece.complete();  // The buffer may now move.
+      if (deferred > 0) cut = last_boundary(piece.text());
     }
     if (cut == 0 && piece.size >= kLongestPiece) cut = piece.size;
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "base/unfilled_vector.h"
 #include "io/byte_source.h"
@@ -14,8 +15,12 @@ struct Piece {
   size_t size = 0;
   int64_t offset = 0;  // In the whole text.
   bool last = false;
-  std::function<void()> read_rest;  // If set, most of the text is still missing. It may run on any thread.
+  ByteSource::Checks jobs;  // They read the rest of the text, or check it.
 
+  // On any thread, before the text is used.
+  void complete() {
+    for (const std::function<void()>& job : std::exchange(jobs, {})) job();
+  }
   char* data() { return buffer.data() + 1; }
   std::string_view text() const { return {buffer.data() + 1, size}; }
 };
@@ -35,7 +40,7 @@ class PieceCutter {
   bool next(Piece& piece);
 
  private:
-  size_t fill(char* buffer, size_t size);
+  size_t fill(Piece& piece, size_t from, size_t size);
   size_t defer_most(Piece& piece, size_t wanted);
 
   ByteSource& source_;

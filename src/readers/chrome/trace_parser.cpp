@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "io/json_scan.h"
 #include "readers/chrome/event_decoder.h"
+#include "readers/chrome/new_arguments.h"
 #include "readers/chrome/piece_cutter.h"
 #include "readers/chrome/record_repair.h"
 #include "readers/chrome/trace_head.h"
@@ -29,13 +30,13 @@ constexpr Problem kTrailingText{"trace.trailing_text",
 
 // One piece on its way through the pipeline.
 struct Slot {
-  Slot(const Syntax& syntax, bool with_groups) : decoder(syntax) {
+  Slot(const Syntax& syntax, bool with_groups) : decoder(syntax), new_arguments(syntax) {
     if (with_groups) groups.emplace();
   }
 
   void parse() {
     is_delivered = false;
-    if (piece.read_rest) piece.read_rest();
+    piece.complete();
     if (!parse_whole()) parse_by_record(piece.text());
   }
 
@@ -48,7 +49,7 @@ struct Slot {
     piece.buffer[text.size()] = ',';
     for (Event& event : events) --event.offset;
     repaired = {.used = piece.size};
-    if (valid && groups) groups->find(events, decoder.take_ids_are_new());
+    if (valid && groups) find_groups();
     return valid;
   }
 
@@ -61,11 +62,19 @@ struct Slot {
     for (size_t index = 0; index < events.size(); ++index) {
       events[index].offset = static_cast<int64_t>(repaired.offsets[index]);
     }
-    if (groups) groups->find(events, decoder.take_ids_are_new());
+    if (groups) find_groups();
+  }
+
+  void find_groups() {
+    const bool dictionary_overflowed = decoder.take_ids_are_new();
+    groups->find(events, dictionary_overflowed);
+    if (dictionary_overflowed) new_arguments.turn_on();
+    new_arguments.decode(events, groups->new_groups(), decoder);
   }
 
   Piece piece;
   EventDecoder decoder;
+  NewArguments new_arguments;
   std::vector<Event> events;
   RepairedRecords repaired;
   std::optional<EventGroups> groups;
@@ -145,6 +154,7 @@ class Merger {
       for (StringId* text : {&event.name, &event.category, &event.process, &event.thread, &event.arguments}) {
         *text = slot.decoder.intern(*text, profile_.strings);
       }
+      slot.new_arguments.hand_over(index, event.arguments, profile_.strings);
       const auto rule_for = [&] { return groups_->rule_for(event); };
       if (!slot.groups || !slot.groups->offer(index, rule_for)) sink_(event, counter_arguments);
     }

@@ -56,19 +56,54 @@ std::string module_path(std::string_view hierarchy) {
   return join(path, "/");
 }
 
+class DecoderOfThread : public chrome::ArgumentDecoder {
+ public:
+  DecoderOfThread(StringPool& shared, DecodedArguments& latest) : shared_(shared), latest_(latest) {}
+
+  void decode(size_t place, std::string_view json) override {
+    if (place == 0) {
+      own_ = StringPool();
+      shared_ids_.clear();
+      decoded_.clear();
+    }
+    decoded_.push_back(decode_arguments(json, own_));
+    shared_ids_.resize(own_.size());
+  }
+
+  // Every text that decode_arguments() sets, in the same order.
+  void hand_over(size_t place, StringId json) override {
+    latest_ = decoded_[place];
+    Details& details = latest_.details;
+    details.arguments = json;
+    for (StringId* text :
+         {&details.input_shapes, &details.input_types, &details.module, &details.kernel.grid, &details.kernel.block,
+          &details.input_values, &details.call_stack, &details.input_strides, &latest_.rest.stream}) {
+      if (*text == StringId::kEmpty) continue;
+      StringId& shared = shared_ids_[index_of(*text)];
+      if (shared == StringId::kEmpty) shared = shared_.intern(own_[*text]);
+      *text = shared;
+    }
+  }
+
+ private:
+  StringPool& shared_;
+  DecodedArguments& latest_;
+  StringPool own_;
+  std::vector<StringId> shared_ids_;  // By own id.
+  std::vector<DecodedArguments> decoded_;
+};
+
 }  // namespace
 
 chrome::Syntax syntax() { return {.hot_arguments = kHotArguments}; }
 
-Arguments decode_arguments(StringId category, StringId json, StringPool& strings, TimelineBuilder& builder) {
-  const Json all = Json::parse(strings[json]).value_or(Json());
+DecodedArguments decode_arguments(std::string_view json, StringPool& strings) {
+  const Json all = Json::parse(json).value_or(Json());
   const Json& shapes = either(all["Input Dims"], all["Input dims"]);
   const Json& strides = all["Input Strides"];
   const std::string& own_path = all["Module path"].text;  // Written by opscope.profile.
   const bool is_copy = !all["direction"].is_null();
   const Details details{
-      .category = category,
-      .arguments = json,
       .input_shapes = strings.intern(shapes.items.empty() ? "" : shapes.dump()),
       .input_types = strings.intern(joined_texts(all["Input type"], ',')),
       .module = strings.intern(own_path.empty() ? module_path(all["Module Hierarchy"].text) : own_path),
@@ -79,14 +114,18 @@ Arguments decode_arguments(StringId category, StringId json, StringPool& strings
       .input_strides = strings.intern(strides.items.empty() ? "" : strides.dump()),
       .stated_flops = amount_in(all["kernel_flop"], 1),
       .stated_bytes = amount_in(all["kernel_num_gb"], 1e9)};
-  return {.details = builder.add_details(details),
-          .device = either(all["device"], all["Device Id"]).integer(),
-          .stream = strings.intern(all["stream"].text),
-          .is_backward = all["Fwd thread id"].integer() > 0,
-          .names_collective = !all["Collective name"].is_null(),
-          .is_hardware_event = !all["HW event name"].is_null(),
-          .memory_change = all["Bytes"].integer(),
-          .on_host = all["Device Type"].integer() == 0};
+  return {details,
+          {.device = either(all["device"], all["Device Id"]).integer(),
+           .stream = strings.intern(all["stream"].text),
+           .is_backward = all["Fwd thread id"].integer() > 0,
+           .names_collective = !all["Collective name"].is_null(),
+           .is_hardware_event = !all["HW event name"].is_null(),
+           .memory_change = all["Bytes"].integer(),
+           .on_host = all["Device Type"].integer() == 0}};
+}
+
+std::unique_ptr<chrome::ArgumentDecoder> argument_decoder(StringPool& strings, DecodedArguments& latest) {
+  return std::make_unique<DecoderOfThread>(strings, latest);
 }
 
 }  // namespace opscope::pytorch

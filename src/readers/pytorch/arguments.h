@@ -23,6 +23,15 @@ struct Arguments {
   bool on_host = false;
 };
 
-Arguments decode_arguments(StringId category, StringId json, StringPool& strings, TimelineBuilder& builder);
+// The same before it is in a timeline.
+struct DecodedArguments {
+  Details details;  // Without a category. Its `arguments` say which text this is of.
+  Arguments rest;
+};
+
+DecodedArguments decode_arguments(std::string_view json, StringPool& strings);
+
+// What it hands over goes to `latest`, with its texts in `strings`.
+std::unique_ptr<chrome::ArgumentDecoder> argument_decoder(StringPool& strings, DecodedArguments& latest);
 
 }  // namespace opscope::pytorch

@@ -96,7 +96,11 @@ class PyTorchDialect : public chrome::Dialect {
     profile_.recording_hints = {kRecordingHints.begin(), kRecordingHints.end()};
   }
 
-  chrome::Syntax syntax() const override { return pytorch::syntax(); }
+  chrome::Syntax syntax() const override {
+    chrome::Syntax syntax = pytorch::syntax();
+    syntax.make_argument_decoder = [this] { return argument_decoder(strings_, decoded_); };
+    return syntax;
+  }
 
   bool has_rules() const override { return merged_ == nullptr; }
 
@@ -206,7 +210,11 @@ class PyTorchDialect : public chrome::Dialect {
     if (*place != 0 && profile_.timeline.details[arguments_[*place - 1].details].category != event.category)
       place = &further_arguments_[pair_key(event.category, event.arguments)];
     if (*place == 0) {
-      arguments_.push_back(decode_arguments(event.category, event.arguments, strings_, builder_));
+      if (decoded_.details.arguments != event.arguments || event.arguments == StringId::kEmpty)
+        decoded_ = decode_arguments(strings_[event.arguments], strings_);
+      decoded_.details.category = event.category;
+      decoded_.details.arguments = event.arguments;
+      arguments_.emplace_back(decoded_.rest).details = builder_.add_details(decoded_.details);
       *place = arguments_.size();
     }
     return arguments_[*place - 1];
@@ -251,6 +259,7 @@ class PyTorchDialect : public chrome::Dialect {
   bool is_pytorch_ = false;
   absl::flat_hash_map<uint64_t, Meaning> meanings_;
   absl::flat_hash_map<uint64_t, Meaning> meanings_without_category_;
+  mutable DecodedArguments decoded_;  // The latest, which may come from a parsing thread.
   std::deque<Arguments> arguments_;
   // Places in that, from 1: by text, for the first category that has it; and by both, for the others.
   std::vector<uint32_t> first_arguments_;

@@ -41,6 +41,34 @@ TEST(LongTrace, NestsLinksAndMarksEachCallAlike) {
   EXPECT_EQ(profile->timeline.stage_marks.size(), kCalls);
 }
 
+// Past some megabytes of them, the parsing threads decode the arguments.
+TEST(LongTrace, KeepsArgumentsThatNeverRepeat) {
+  constexpr int kEvents = 20'000;
+  std::vector<std::string> events;
+  for (int index = 0; index < kEvents; ++index) {
+    const std::string arguments = fmt::format(
+        R"("Input Dims":[[{0}]],"Input type":["t{0}"],"Module path":"m{0}","grid":[{0},1],"block":[{0},2],)"
+        R"("Concrete Inputs":["v{0}"],"Call stack":"f{0}","Input Strides":[[{0},3]],"bytes":{0},"stream":"s{1}",)"
+        R"("device":0,"note":"{2:400}")",
+        index, 2 * index / kEvents, "");
+    events.push_back(host_event("kernel", "k", 10 * index + 10, 5, arguments));
+  }
+  std::shared_ptr<const Profile> profile;
+  with_threads(1, [&] { profile = load_text(trace_of(events), {.piece_bytes = 100'000}); });
+  ASSERT_EQ(profile->timeline.spans.size(), kEvents);
+  for (const SpanId id : profile->timeline.spans.all()) {
+    const Details& own = profile->timeline.details_of(id);
+    std::string texts = std::to_string(own.bytes.value_or(-1));
+    for (const StringId text :
+         {own.category, own.input_shapes, own.input_types, own.module, own.kernel.grid, own.kernel.block,
+          own.input_values, own.call_stack, own.input_strides, profile->timeline.track_of(id).thread})
+      texts.append(" ").append(profile->strings[text]);
+    ASSERT_EQ(texts, fmt::format("{0} kernel [[{0}]] t{0} m{0} [{0},1] [{0},2] v{0} f{0} [[{0},3]] s{1}", id,
+                                 2 * id / kEvents));
+    ASSERT_THAT(std::string(profile->strings[own.arguments]), testing::HasSubstr(fmt::format("\"t{}\"", id)));
+  }
+}
+
 TEST(LongTrace, AddsUpItsOperators) {
   const TempFolder folder;
   const Json ops = run_json({"ops", folder.write("trace", long_trace())});
