@@ -94,7 +94,8 @@ class Grouper {
 
 // Each range of rows is grouped by itself, and SQLite merges the rest. Null where that would spare it too little.
 std::shared_ptr<const Groups> groups_of(const Aggregation& aggregation, const Part& part) {
-  constexpr size_t kMostGroupsOfARange = 1 << 14;
+  constexpr size_t kMostCellsOfARange = 1 << 16;
+  const size_t most_groups = kMostCellsOfARange / std::max<size_t>(aggregation.partials.size(), 4);
   std::atomic<bool> gave_up = false;
   const bool selects_all = part.selects_all();
   const std::vector<Groups> ranges = RowRanges(0, part.size()).map([&](size_t row, size_t last) {
@@ -105,7 +106,7 @@ std::shared_ptr<const Groups> groups_of(const Aggregation& aggregation, const Pa
       for (; row < last && count < rows.size(); ++row) {
         if (selects_all || part.is_selected(row)) rows[count++] = row;
       }
-      if (!grouper.add({rows.data(), count}) || grouper.groups.first_rows.size() > kMostGroupsOfARange) gave_up = true;
+      if (!grouper.add({rows.data(), count}) || grouper.groups.first_rows.size() > most_groups) gave_up = true;
     }
     return std::move(grouper.groups);
   });
@@ -124,6 +125,7 @@ class MergedPart : public Part {
   MergedPart(const Aggregation& aggregation, std::shared_ptr<const Part> source, std::shared_ptr<const Groups> groups)
       : aggregation_(aggregation), source_(std::move(source)), groups_(std::move(groups)) {}
 
+  bool has_groups() const { return groups_ != nullptr; }
   size_t size() const override { return groups_ ? groups_->first_rows.size() : source_->size(); }
   bool is_selected(size_t row) const override { return groups_ || source_->is_selected(row); }
   bool selects_all() const override { return groups_ || source_->selects_all(); }
@@ -151,18 +153,19 @@ class MergedPart : public Part {
   std::shared_ptr<const Groups> groups_;
 };
 
-// SQLite scans a table once for each value of an IN, so groups that are asked for twice are kept.
+// SQLite scans a table once for each value of an IN, so groups that are asked for twice are kept. So are those of a
+// table's only part.
 class GroupsOfParts {
  public:
   GroupsOfParts(Aggregation aggregation, Budget& budget) : aggregation_(std::move(aggregation)), budget_(budget) {}
 
-  std::shared_ptr<const Part> open(PartKey key) {
+  std::shared_ptr<const MergedPart> open(PartKey key) {
     const std::shared_ptr<const Part> part = aggregation_.source.open(key);
     if (!part) return nullptr;
     const auto found = kept_.try_emplace(key.profile);
     std::optional<std::shared_ptr<const Groups>>& kept = found.first->second;
     const std::shared_ptr<const Groups> groups = kept ? *kept : groups_of(aggregation_, *part);
-    if (!found.second && !kept) {
+    if (!kept && (!found.second || aggregation_.source.parts.size() == 1)) {
       if (groups)
         budget_.take_memory(std::span(groups->first_rows).size_bytes() + std::span(groups->figures).size_bytes());
       kept = groups;
@@ -180,13 +183,17 @@ class GroupsOfParts {
 
 std::string partial_column_name(size_t index) { return fmt::format("partial aggregate {}", index); }
 
-Relation merged_rows(const Relation& source, std::vector<size_t> keys, std::vector<PartialAggregate> partials,
-                     Budget& budget) {
+std::optional<Relation> merged_rows(const Relation& source, std::vector<size_t> keys,
+                                    std::vector<PartialAggregate> partials, Budget& budget) {
   Relation merged = source;
   for (size_t index = 0; index < partials.size(); ++index)
     merged.columns.push_back({partial_column_name(index), Unit::kCount});
   merged.storage.resize(merged.columns.size(), Storage::kInteger);
   const auto parts = std::make_shared<GroupsOfParts>(Aggregation{source, std::move(keys), std::move(partials)}, budget);
+  if (source.parts.size() == 1) {
+    const std::shared_ptr<const MergedPart> only = parts->open(source.parts.front());
+    if (!only || !only->has_groups()) return std::nullopt;
+  }
   merged.open = [parts](PartKey key) { return parts->open(key); };
   return merged;
 }

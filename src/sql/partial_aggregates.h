@@ -16,8 +16,9 @@ struct PartialAggregate {
 std::string partial_column_name(size_t index);
 
 // `source` with a further column for each partial aggregate. One row may stand for many that agree in `keys`, which
-// must have codes. Its other columns are then those of the first of them.
-Relation merged_rows(const Relation& source, std::vector<size_t> keys, std::vector<PartialAggregate> partials,
-                     Budget& budget);
+// must have codes. Its other columns are then those of the first of them. Nothing where it is known that few rows would
+// be spared.
+std::optional<Relation> merged_rows(const Relation& source, std::vector<size_t> keys,
+                                    std::vector<PartialAggregate> partials, Budget& budget);
 
 }  // namespace opscope::sql

@@ -155,9 +155,10 @@ class Query {
       keys.push_back(std::ranges::find(columns, name, &Column::name) - columns.begin());
       if (name == "id" || keys.back() == columns.size() || !has_codes(*model_table_, keys.back())) return nullptr;
     }
-    Relation merged = merged_rows(*model_table_, std::move(keys), query->partials, budget_);
-    merged.name = kMergedTable;
-    add_virtual_table(connection_.get(), std::move(merged), budget_);
+    std::optional<Relation> merged = merged_rows(*model_table_, std::move(keys), query->partials, budget_);
+    if (!merged) return nullptr;
+    merged->name = kMergedTable;
+    add_virtual_table(connection_.get(), std::move(*merged), budget_);
     return prepare_if_valid(query->of_merged_rows);
   }
 

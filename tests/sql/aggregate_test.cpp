@@ -112,15 +112,17 @@ TEST_F(Aggregates, LoadOnlyTheRankThatIsAskedFor) {
 }
 
 TEST_F(Aggregates, SpanManyRangesOfRowsAndManyGroups) {
-  const opscope::Run run = open_run({folder_.write("long/trace.json", calls_trace(60'000))});
+  folder_.write("1.json", calls_trace(60'000, 1));
+  const opscope::Run run = open_run({folder_.path()});
   // Each name has 20,000 calls, of 2 to 6 us equally often.
   EXPECT_EQ(rows_of(answer(run,
                            "SELECT count(*), sum(time_ns), avg(time_ns), min(time_ns), count(input_shapes) "
-                           "FROM spans WHERE name = 'op1'")),
+                           "FROM spans WHERE name = 'op1' AND rank = 1")),
             "20000|80000000|4000r|2000|10000|");
   const std::string many =
       "SELECT start_ns / 100000000, count(*), sum(time_ns), count(input_shapes), max(device) FROM spans GROUP BY 1";
-  EXPECT_EQ(answer(run, many), answer(run, in_subquery(many)));
+  for (const Selection& selection : {Selection(), Selection{.ranks = {1}}})
+    EXPECT_EQ(answer(run, many, selection), answer(run, in_subquery(many), selection));
 }
 
 TEST_F(Aggregates, ASumThatOverflowsIsAnError) {
