@@ -19,6 +19,9 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xlsxwriter REQUIRED IMPORTED_TARGET xlsxwriter)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
+# Left to itself, it gives its parser another layout in optimised folders than in the others.
+target_compile_definitions(simdjson::simdjson INTERFACE SIMDJSON_DEVELOPMENT_CHECKS=0)
+
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 add_library(protozero INTERFACE IMPORTED)
 target_include_directories(protozero INTERFACE ${PROTOZERO_INCLUDE_DIR})
