@@ -64,10 +64,11 @@ class FetchTest(ServedTest):
     def test_a_connection_killed_midway_leaves_nothing_that_looks_complete_and_resumes(self):
         content = os.urandom(3_000_000)
         self.put("new/a.bin", content)
-        # Sends a million bytes, then kills the sshd process of its own connection.
+        # Sends a million bytes, then kills the sshd process of its own connection, unless that is already gone.
         tail = self.replace_remote_tail(
             '/usr/bin/tail "$@" | head -c 1000000; sleep 1; p=$$\n'
-            'until grep -q ^sshd /proc/$p/comm; do p=$(cut -d" " -f4 /proc/$p/stat); done; kill -9 $p\n'
+            'until grep -q ^sshd /proc/$p/comm; do p=$(cut -d" " -f4 /proc/$p/stat)\n'
+            '[ "${p:-0}" -gt 1 ] || exit; done; kill -9 $p\n'
         )
         self.assertIn("ssh ended with exit status 255", self.fail_to_fetch(f"box:{self.remote}"))
         self.assertEqual(self.fetch("--list")[0][1], "incomplete")
