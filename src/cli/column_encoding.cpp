@@ -22,6 +22,7 @@ class ColumnEncoder {
     const Unit unit = relation_.columns[index].unit;
     column.nulls.clear();
     column.values.clear();
+    if (part_.is_all_null(index)) return store_nulls(relation_.storage[index]);
     if (sql::has_codes(relation_, index)) {
       coded_ = sql::column_codes(relation_, part_, index, rows_, std::move(coded_));
       return relation_.storage[index] == sql::Storage::kText ? store_texts(unit) : store_integers();
@@ -40,12 +41,19 @@ class ColumnEncoder {
   template <typename Item, typename Number>
   void store(char type, const UnfilledVector<Number>& numbers) {
     column.items.resize(numbers.size() * sizeof(Item) + 1);
-    char* next = column.items.data();
-    for (const Number number : numbers) {
-      const auto item = static_cast<Item>(number);
-      next = static_cast<char*>(std::memcpy(next, &item, sizeof(Item))) + sizeof(Item);
-    }
-    *next = type;
+    RowRanges(0, numbers.size()).for_each([from = numbers.data(), to = column.items.data()](size_t first, size_t last) {
+      char* next = to + first * sizeof(Item);
+      for (const Number number : std::span(from + first, from + last)) {
+        const auto item = static_cast<Item>(number);
+        next = static_cast<char*>(std::memcpy(next, &item, sizeof(Item))) + sizeof(Item);
+      }
+    });
+    column.items.back() = type;
+  }
+
+  void store_nulls(sql::Storage storage) {
+    column.items.assign(rows_.size(), 0).push_back('b');
+    storage == sql::Storage::kText ? column.values = "[null]" : column.nulls.assign(rows_.size(), 1);
   }
 
   void store_codes(int64_t reach) {
@@ -62,9 +70,14 @@ class ColumnEncoder {
 
   void store_integers() {
     int64_t reach = 0;
-    for (size_t place = 0; place < rows_.size(); ++place) {
-      const int64_t number = coded_.codes[place];
-      number == kUnknown ? mark_null(place) : void(reach |= number < 0 ? ~number : number);
+    size_t nulls = 0;
+    for (const int64_t number : coded_.codes) {
+      nulls += number == kUnknown ? 1 : 0;
+      reach |= number == kUnknown ? 0 : number ^ (number >> 63);
+    }
+    if (nulls > 0) {
+      column.nulls.resize(rows_.size());
+      std::ranges::transform(coded_.codes, column.nulls.begin(), [](int64_t number) { return number == kUnknown; });
     }
     store_codes(reach);
   }

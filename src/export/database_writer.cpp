@@ -97,7 +97,7 @@ void DatabaseWriter::insert_batches(const sql::Relation& relation, const sql::Pa
   constexpr size_t kBatchRows = 1 << 14;
   const std::vector<uint32_t> rows = sql::selected_rows(part);
   if (rows.empty()) return;
-  RowBatch batch, next;
+  RowBatch batch(relation, part), next = batch;
   const auto read_from = [&](size_t first) {
     next.fill(relation, part, std::span(rows).subspan(first, std::min(kBatchRows, rows.size() - first)));
   };

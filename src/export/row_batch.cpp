@@ -70,12 +70,18 @@ sqlite3_module batch_module() {
 
 }  // namespace
 
+RowBatch::RowBatch(const sql::Relation& relation, const sql::Part& part) {
+  for (const sql::Storage storage : relation.storage) {
+    columns.push_back({storage, part.is_all_null(columns.size())});
+    if (columns.back().is_all_null) columns.back().constant.emplace();
+  }
+}
+
 void RowBatch::fill(const sql::Relation& relation, const sql::Part& part, std::span<const uint32_t> rows) {
   size = rows.size();
-  columns.resize(relation.columns.size());
   for (size_t place = 0; place < columns.size(); ++place) {
     Column& column = columns[place];
-    column.storage = relation.storage[place];
+    if (column.is_all_null) continue;
     if (sql::has_codes(relation, place)) {
       column.coded = sql::column_codes(relation, part, place, rows, std::move(column.coded));
       column.constant = constant_of(column.coded);

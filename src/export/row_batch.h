@@ -8,11 +8,14 @@ namespace opscope {
 
 // A copy of some rows of a table, which SQLite can take in one statement.
 struct RowBatch {
+  RowBatch(const sql::Relation& relation, const sql::Part& part);
+  // With the same relation and part.
   void fill(const sql::Relation& relation, const sql::Part& part, std::span<const uint32_t> rows);
 
   struct Column {
     sql::Storage storage = sql::Storage::kValue;
-    sql::ColumnCodes coded;  // The cells are in one of these two.
+    bool is_all_null = false;  // In the whole part. It then holds no cells.
+    sql::ColumnCodes coded;    // The cells are in one of these two.
     Row values;
     std::optional<Value> constant;  // What every row has, if that is null or a whole number.
   };

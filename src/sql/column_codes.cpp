@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace opscope::sql {
 namespace {
@@ -53,6 +54,11 @@ void code_texts(const Part& part, size_t column, std::span<const uint32_t> rows,
 }  // namespace
 
 std::vector<uint32_t> selected_rows(const Part& part) {
+  if (part.selects_all()) {
+    std::vector<uint32_t> all(part.size());
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+  }
   return RowRanges(0, part.size()).collect<uint32_t>([&](uint32_t row, std::vector<uint32_t>& rows) {
     if (part.is_selected(row)) rows.push_back(row);
   });

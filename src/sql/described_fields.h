@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 
@@ -55,8 +56,9 @@ constexpr Unit unit_for(Measure measure) {
                     Unit::kCycles, Unit::kNanos, Unit::kNanos,   Unit::kId}[static_cast<size_t>(measure)];
 }
 
-// `kRow` gives the row that an At stands for. Columns of types that SQL cannot show have no name.
-template <auto kRow>
+// `kRow` gives the row that an At stands for. Columns of types that SQL cannot show have no name. Where many
+// share one row, `kDistinctRows` gives those of a profile.
+template <auto kRow, auto... kDistinctRows>
 std::vector<Field> described_fields() {
   using Row = std::remove_cvref_t<std::invoke_result_t<decltype(kRow), const At&>>;
   std::vector<Field> fields;
@@ -64,6 +66,13 @@ std::vector<Field> described_fields() {
     using Cell = std::remove_cvref_t<decltype(Column::cell(std::declval<Row&>()))>;
     const auto add = [&](auto read) {
       fields.emplace_back(column.name, unit_for<Cell>(Column::kMeasure), +read, column.meaning);
+      if constexpr (sizeof...(kDistinctRows) == 1 &&
+                    (std::same_as<Cell, StringId> || std::same_as<Cell, std::optional<int64_t>>)) {
+        fields.back().is_all_null = [](const Profile& profile) {
+          return std::ranges::all_of(kDistinctRows(profile)...,
+                                     [](const Row& row) { return Column::cell(row) == Cell(); });
+        };
+      }
     };
     if (column.name.empty()) return;
     if constexpr (std::same_as<Cell, Interval>) {

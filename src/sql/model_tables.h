@@ -65,6 +65,7 @@ struct Field {
   ReadValue read = nullptr;  // Just one of these is set.
   ReadInteger read_integer = nullptr;
   ReadText read_text = nullptr;
+  bool (*is_all_null)(const Profile&) = nullptr;  // Set where that can be told without reading each row.
 };
 
 // A part of the model as a table. A column `id` counts the rows of a profile; one named `..._id` holds such an id.

@@ -37,6 +37,10 @@ class ModelPart : public Part {
   bool selects_all() const override {
     return table_.is_selected == nullptr || (table_.selects_by_scope && !loaded_->scope.windows());
   }
+  bool is_all_null(size_t column) const override {
+    const auto test = table_.fields[column].is_all_null;
+    return test != nullptr && test(*loaded_->profile);
+  }
   Value cell(size_t row, size_t column) const override {
     const Field& field = table_.fields[column];
     if (field.read_integer == nullptr)

@@ -25,7 +25,8 @@ class Part {
 
   virtual size_t size() const = 0;
   virtual bool is_selected(size_t /*row*/) const { return true; }
-  virtual bool selects_all() const { return true; }  // If false, it still may.
+  virtual bool selects_all() const { return true; }                    // If false, it still may.
+  virtual bool is_all_null(size_t /*column*/) const { return false; }  // Likewise.
   virtual Value cell(size_t row, size_t column) const = 0;
   // Only for a column of Storage::kText. Empty for null.
   virtual std::string_view text(size_t /*row*/, size_t /*column*/) const { return {}; }

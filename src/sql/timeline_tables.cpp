@@ -10,6 +10,7 @@ namespace {
 
 const Spans& spans(const At& at) { return at.timeline().spans; }
 const Details& details(const At& at) { return at.timeline().details_of(at.row); }
+const auto& distinct_details(const Profile& profile) { return profile.timeline.details; }
 const KernelDetails& kernel(const At& at) { return details(at).kernel; }
 const MetricColumn& metric(const At& at) { return at.profile.metrics.columns[at.group]; }
 const Track& track(const At& at) { return at.timeline().tracks[at.row]; }
@@ -58,9 +59,11 @@ ModelTable spans_table() {
       {"cause_id", Unit::kId, [](const At& at) { return at.span_id(spans(at).cause[at.row]); },
        "The launch of device work, or the forward of a backward operator"},
       {"owner_id", Unit::kId, owner_of_span, "The operator that ops credits with this device work"}};
+  Field module("module", Unit::kText, [](const At& at) { return at.places.module(at.row); });
+  module.is_all_null = [](const Profile& profile) { return !profile.has(Facet::kModules); };
   const std::vector<Field> derived = {
       {"role", Unit::kText, role_of_span, "user_range, communication on the host, or an operator's phase"},
-      {"module", Unit::kText, [](const At& at) { return at.places.module(at.row); }},
+      module,
       {"family", Unit::kText, family_of_span, "The family of a kernel or an operator"},
       {"op", Unit::kText, [](const At& at) { return at.profile.class_of(at.row).op; }, "The vendor-neutral operator"},
       {"data_type", Unit::kText, [](const At& at) { return at.profile.class_of(at.row).data_type; },
@@ -71,7 +74,7 @@ ModelTable spans_table() {
           "Everything on the timeline: operators, annotations, runtime calls, Python frames and device work",
           [](const Profile& profile) { return std::vector{profile.timeline.spans.size()}; },
           [](const At& at) { return at.scope.contains(at.row); },
-          joined({own, joined({described_fields<details>(), derived},
+          joined({own, joined({described_fields<details, distinct_details>(), derived},
                               "category input_shapes input_types input_values output_shapes output_types operator_type "
                               "role module bytes arguments call_stack")}),
           true};

@@ -50,9 +50,7 @@ Device described(const Hardware& hardware, int64_t id) {
   return found != hardware.devices.end() ? *found : Device{.id = id};
 }
 
-}  // namespace
-
-std::vector<DeviceUse> device_use(const Scope& scope) {
+std::vector<DeviceUse> measure_use(const Scope& scope) {
   const Profile& profile = scope.profile();
   if (profile.lacks_kernels) return {};
   const std::vector<TimedStep>& steps = scope.steps_or_whole();
@@ -78,6 +76,12 @@ std::vector<DeviceUse> device_use(const Scope& scope) {
     devices.push_back(std::move(use));
   }
   return devices;
+}
+
+}  // namespace
+
+std::vector<DeviceUse> device_use(const Scope& scope) {
+  return scope.shared_if_whole([&] { return measure_use(scope); });
 }
 
 Table device_use_table(const std::vector<DeviceUse>& devices) {
