@@ -2,7 +2,6 @@
 
 import importlib.util
 import json
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Mapping, Optional, Sequence
 
 Row = dict[str, Any]
@@ -61,12 +60,17 @@ def installed_frames() -> Optional[str]:
 
 
 class Columns:
-    def __init__(self, heads: Sequence[Mapping[str, str]]) -> None:
+    def __init__(self, heads: Sequence[Mapping[str, str]], for_pandas: bool = False) -> None:
+        """With `for_pandas`, each column becomes an array as it comes, while the program encodes the next."""
         self._units = {head["name"]: head["unit"] for head in heads}
         self._pieces: list[Column] = []
+        self._for_pandas = for_pandas
+        self._arrays: dict[Column, Any] = {}  # The first frame takes them.
 
     def add(self, column: Column) -> None:
         """Each profile's columns come in turn."""
+        if self._for_pandas:
+            self._arrays[column] = column.as_array(list(self._units.values())[len(self._pieces) % len(self._units)])
         self._pieces.append(column)
 
     def _by_name(self) -> list[tuple[str, str, list[Column]]]:
@@ -85,16 +89,10 @@ class Columns:
         import numpy
         import pandas
 
-        def whole(unit: str, pieces: list[Column]) -> Any:
-            arrays = [piece.as_array(unit) for piece in pieces] or [numpy.empty(0, dtype=object)]
-            return arrays[0] if len(arrays) == 1 else numpy.concatenate(arrays)
-
-        # NumPy widens numbers without Python's lock, so those columns are made beside the ones of text.
-        with ThreadPoolExecutor(max_workers=4) as pool:
-            columns = [(name, unit, pool.submit(whole, unit, pieces)) for name, unit, pieces in self._by_name()]
         series = {}
-        for name, unit, made in columns:
-            cells = made.result()
+        for name, unit, pieces in self._by_name():
+            arrays = [self._arrays.pop(one) if one in self._arrays else one.as_array(unit) for one in pieces]
+            cells = arrays[0] if len(arrays) == 1 else numpy.concatenate(arrays or [numpy.empty(0, dtype=object)])
             series[name] = pandas.Series(cells, dtype=cells.dtype, copy=False)
             if cells.dtype == object and unit not in ("text", "symbol"):
                 series[name] = pandas.Series(cells.tolist())

@@ -5,7 +5,7 @@ import os
 import warnings
 from typing import Any, Mapping, Optional, Sequence, Union
 
-from ._columns import Row
+from ._columns import Row, installed_frames
 from ._program import GATE_TRIPPED, AnyPath, OpscopeError, OpscopeWarning, as_flags, run_program
 from ._report import Report
 from ._session import Answer, Session
@@ -72,19 +72,21 @@ class Run(Views):
 
     def table(self, name: str, frame: Optional[str] = None, **options: object) -> Any:
         """The same as a frame; see `Report.table`."""
-        return self._whole_table(name, options).table("result", frame)
+        for_pandas = frame in (None, "pandas") and installed_frames() == "pandas"
+        return self._whole_table(name, options, for_pandas).table("result", frame)
 
     def sql(self, query: str, frame: Optional[str] = None, **options: object) -> Any:
         """The result of a query, in the form that `table` gives. The tables of the run `other=` start with other_."""
         # The space keeps a query that opens with a -- comment from passing for an option.
         return self._report("sql", [self.path, " " + query], options).table("result", frame)
 
-    def _whole_table(self, name: str, options: Mapping[str, object]) -> Report:
+    def _whole_table(self, name: str, options: Mapping[str, object], for_pandas: bool = False) -> Report:
         query = [self.path, 'SELECT * FROM "{}"'.format(name.replace('"', '""'))]
         is_plain = not options.keys() & {"time_limit", "memory_limit", "row_limit", "other", "output", "top"}
-        return self._report("sql", query, options, ("table", [self.path, name]) if is_plain else None)
+        return self._report("sql", query, options, ("table", [self.path, name]) if is_plain else None, for_pandas)
 
-    def _ask(self, command: str, operands: Sequence[str], options: Mapping[str, object]) -> Answer:
+    def _ask(self, command: str, operands: Sequence[str], options: Mapping[str, object],
+             for_pandas: bool = False) -> Answer:
         options = {
             name: _path_of(value) if name in _PATH_OPTIONS and value is not None else value
             for name, value in options.items()
@@ -95,14 +97,15 @@ class Run(Views):
             if self._stamps.setdefault(path, stamps) != stamps:
                 self._stamps[path] = stamps
                 self._session.close()
-        return _checked(self._session.ask([*command.split(), *as_flags(options, REPEATED_OPTIONS), *operands]))
+        arguments = [*command.split(), *as_flags(options, REPEATED_OPTIONS), *operands]
+        return _checked(self._session.ask(arguments, for_pandas=for_pandas))
 
     def _report(self, command: str, operands: Sequence[str], options: Mapping[str, object],
-                shortcut: Optional[tuple[str, Sequence[str]]] = None) -> Report:
+                shortcut: Optional[tuple[str, Sequence[str]]] = None, for_pandas: bool = False) -> Report:
         question = {name: value for name, value in options.items() if name not in ("output", "format")}
         if options.get("output") is not None:
             self._ask(command, operands, {**options, "output": os.path.abspath(str(options["output"]))})
-        answer = self._ask(*(shortcut or (command, operands)), question)
+        answer = self._ask(*(shortcut or (command, operands)), question, for_pandas)
         if answer.report is None:
             raise OpscopeError(f"'{command}' is no view")
 

@@ -55,7 +55,7 @@ class Session:
         self._process = None
         self._end()
 
-    def ask(self, arguments: Sequence[str], until_output: bool = False) -> Answer:
+    def ask(self, arguments: Sequence[str], until_output: bool = False, for_pandas: bool = False) -> Answer:
         """With `until_output`, the command runs on after its first output."""
         if self._owner != os.getpid():
             self._owner, self._lock = os.getpid(), threading.RLock()
@@ -67,7 +67,7 @@ class Session:
                 process.stdin.write(
                     json.dumps(list(arguments), ensure_ascii=False).encode(errors="surrogateescape") + b"\n"
                 )
-                return self._answer(process, until_output)
+                return self._answer(process, until_output, for_pandas)
             except KeyboardInterrupt:
                 self._cancel(process)
                 raise
@@ -124,7 +124,7 @@ class Session:
         self._is_within_frame = False
         return kind, data
 
-    def _answer(self, process: "subprocess.Popen[bytes]", until_output: bool) -> Answer:
+    def _answer(self, process: "subprocess.Popen[bytes]", until_output: bool, for_pandas: bool) -> Answer:
         answer = Answer()
         table = Columns([])
         while True:
@@ -142,7 +142,7 @@ class Session:
                 answer.messages += data.decode(errors="replace")
             elif kind == b"t":
                 head = json.loads(data)
-                table = answer.tables[head["name"]] = Columns(head["columns"])
+                table = answer.tables[head["name"]] = Columns(head["columns"], for_pandas)
             elif kind == b"i":
                 table.add(Column(data, self._frame(process)[1], self._frame(process)[1]))
             elif kind == b"r":
