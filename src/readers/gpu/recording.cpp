@@ -241,6 +241,9 @@ bool Recordings::has_work() const {
   return std::ranges::any_of(all_, [](const auto& one) { return one.second->has_work(); });
 }
 
+// Under a sanitizer nothing else sets the C library's heap up, and two readers must not do that at once.
+[[maybe_unused]] static const int kHeapIsSetUp = malloc_trim(0);
+
 std::vector<Profile> Recordings::finish() && {
   malloc_trim(0);  // The readers' tables of ids are gone by now, and were millions of small blocks.
   if (all_.empty()) of(kUnknown);
