@@ -38,6 +38,8 @@ def seconds_in_perfetto(shell: str, trace: Path, name: str) -> float:
 
 
 def timed(label: str, work: Callable[[], object], repeats: int) -> float:
+    """After a run that warms its memory, as the commands that it is set against are; see `measure`."""
+    work()
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -55,10 +57,10 @@ def main() -> None:
     commands = measure({"summary": [OPSCOPE, "summary", trace], "advise": [OPSCOPE, "advise", trace],
                         "load": [OPSCOPE, "sql", trace, "SELECT count(*) FROM tracks"]}, options.repeats)
     exports = []
-    for _ in range(3):
+    for _ in range(1 + options.repeats):
         exports.append(run_once([OPSCOPE, "export", trace, "-o", database]).seconds)
         database.unlink()
-    export = statistics.median(exports)
+    export = statistics.median(exports[1:])
     print(f"{'export':<40}{export:8.3f} s")
 
     os.environ["OPSCOPE"] = str(OPSCOPE)
@@ -67,7 +69,7 @@ def main() -> None:
         run.sql("SELECT count(*) FROM tracks")
         times = {name: timed(name, lambda: run.sql(query), options.repeats) for name, query in QUERIES.items()}
         second = timed("kernels, as a second question", run.kernels, options.repeats)
-        frame = timed("all spans as a DataFrame", lambda: run.table("spans"), 3)
+        frame = timed("all spans as a DataFrame", lambda: run.table("spans"), options.repeats)
         if importlib.util.find_spec("duckdb"):
             duckdb = importlib.import_module("duckdb").connect()
             duckdb.from_df(run.sql("SELECT id, name, time_ns, parent_id FROM spans")).create("spans")
